@@ -17,7 +17,7 @@ e2e:
 
 lint:
 	@.ci/tools $(TOOLS) judges
-	@test -z "$$(gofmt -l cmd components e2e internal)" || { gofmt -d cmd components e2e internal; exit 1; }
+	@test -z "$$(gofmt -l .)" || { gofmt -d .; exit 1; }
 	go build ./...
 	go vet -tags e2e ./...
 	$(TOOLS)/bin/golangci-lint run

@@ -8,16 +8,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caasrel/caasrel/internal/pipeline/check"
+	"github.com/caasrel/caasrel/pipeline"
 )
 
-func findings(w *workspace, args ...string) (string, check.Report) {
+func findings(w *workspace, args ...string) (string, pipeline.Report) {
 	w.t.Helper()
 	o := execute(w.t, w.command(append([]string{"check", "--json"}, args...)...))
 	if o.stdout == "" {
 		w.t.Fatal(o.stderr)
 	}
-	report := decode[check.Report](w.t, o.stdout)
+	report := decode[pipeline.Report](w.t, o.stdout)
 	equal(w.t, "failure", o.code == 1, report.Failed())
 	var rules []string
 	for _, f := range report.Findings {

@@ -23,9 +23,9 @@ import (
 	"time"
 
 	"github.com/caasrel/caasrel/e2e/internal/rig"
-	"github.com/caasrel/caasrel/internal/releases"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases"
 )
 
 // localPatience bounds the wait for an event that should come at once.

@@ -28,8 +28,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/crane"
 
 	"github.com/caasrel/caasrel/e2e/internal/rig"
-	"github.com/caasrel/caasrel/internal/releases"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases"
 )
 
 // netFault spoils one request. The build must show its cause.

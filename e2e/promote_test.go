@@ -16,8 +16,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caasrel/caasrel/internal/releases"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases"
 )
 
 type arrived struct {

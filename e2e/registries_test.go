@@ -22,7 +22,7 @@ import (
 	"testing"
 
 	"github.com/caasrel/caasrel/e2e/internal/rig"
-	"github.com/caasrel/caasrel/internal/releases"
+	"github.com/caasrel/caasrel/releases"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caasrel/caasrel/internal/releases"
+	"github.com/caasrel/caasrel/releases"
 )
 
 const masterDefaults = "components/kubernetes/ansible/roles/kube_master/defaults/main.yaml.in"

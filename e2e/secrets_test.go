@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/caasrel/caasrel/e2e/internal/rig"
-	spaces "github.com/caasrel/caasrel/internal/spec/workspace"
+	spaces "github.com/caasrel/caasrel/spec/workspace"
 )
 
 // secretGate lets only one password through.

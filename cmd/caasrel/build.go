@@ -10,11 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/images"
-	"github.com/caasrel/caasrel/internal/pipeline"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/spec/workspace"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/web"
+	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 type buildFlags struct {
@@ -75,7 +76,7 @@ func (f *buildFlags) validate() error {
 	case f.dryRunRegistry != "" && !f.dryRun:
 		return problem.Usage("--dry-run-registry is for a dry run").Hint("add --dry-run, or use --registry")
 	case f.dryRun && f.dryRunRegistry == "" && f.registry != "" && !web.IsLoopback(images.Host(f.registry)):
-		return problem.Usage("a dry run does not push to %s, which is not this machine", web.WithoutSecrets("://" + f.registry)[3:]).
+		return problem.Usage("a dry run does not push to %s, which is not this machine", redact.WithoutSecrets("://" + f.registry)[3:]).
 			Hint("name a loopback registry, or pass --dry-run-registry if that one is for rehearsals")
 	}
 	return nil

@@ -10,11 +10,11 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/pipeline/changes"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/spec/bump"
-	"github.com/caasrel/caasrel/internal/spec/workspace"
+	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/spec/bump"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 type bumpFlags struct {
@@ -111,7 +111,7 @@ func (a *app) planBump(ctx context.Context, w *workspace.Workspace, f bumpFlags,
 		if _, err := w.Select(nil); err != nil {
 			return nil, err
 		}
-		since, err := changes.Since(ctx, repo, w, cmp.Or(f.base, "HEAD"))
+		since, err := pipeline.Since(ctx, repo, w, cmp.Or(f.base, "HEAD"))
 		if err != nil {
 			return nil, err
 		}

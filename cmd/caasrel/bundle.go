@@ -8,7 +8,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/git"
 	"github.com/caasrel/caasrel/internal/progress"
-	"github.com/caasrel/caasrel/internal/releases"
+	"github.com/caasrel/caasrel/releases"
 )
 
 func (a *app) exportCommand() *cobra.Command {

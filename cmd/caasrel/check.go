@@ -8,10 +8,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/pipeline"
-	"github.com/caasrel/caasrel/internal/pipeline/changes"
-	"github.com/caasrel/caasrel/internal/pipeline/check"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/pipeline"
 )
 
 type checkFlags struct {
@@ -89,7 +87,7 @@ func (a *app) check(ctx context.Context, f checkFlags, names []string) error {
 	return err
 }
 
-func (a *app) runChecks(ctx context.Context, f checkFlags, names []string) (none check.Report, err error) {
+func (a *app) runChecks(ctx context.Context, f checkFlags, names []string) (none pipeline.Report, err error) {
 	how, err := a.checking(ctx, f)
 	if err != nil {
 		return none, err
@@ -111,7 +109,7 @@ func (a *app) runChecks(ctx context.Context, f checkFlags, names []string) (none
 	}
 	var unchecked []string
 	if f.base != "" {
-		since, err := changes.Since(ctx, a.repo(s.Workspace()), s.Workspace(), f.base)
+		since, err := pipeline.Since(ctx, a.repo(s.Workspace()), s.Workspace(), f.base)
 		if err != nil {
 			return none, err
 		}

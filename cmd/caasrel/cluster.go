@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/pipeline/pki"
+	"github.com/caasrel/caasrel/internal/pki"
 	"github.com/caasrel/caasrel/internal/problem"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/releases"
+	"github.com/caasrel/caasrel/releases"
 )
 
 func (a *app) diffCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/spec/workspace"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 var rewrite = flag.Bool("rewrite", false, "rewrite the generated documents")

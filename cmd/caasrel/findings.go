@@ -5,11 +5,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/pipeline/check"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/pipeline"
 )
 
-func (a *app) printFindings(report check.Report) {
+func (a *app) printFindings(report pipeline.Report) {
 	say := func(format string, args ...any) { a.printf("%s", a.wrap(a.stdout, fmt.Sprintf(format, args...))) }
 	counts := map[string]int{}
 	for _, f := range report.Findings {
@@ -33,7 +33,7 @@ func (a *app) printFindings(report check.Report) {
 }
 
 // printAnnotations writes workflow commands, escaped so that no text can start another.
-func (a *app) printAnnotations(report check.Report) {
+func (a *app) printAnnotations(report pipeline.Report) {
 	text := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	for _, f := range report.Findings {

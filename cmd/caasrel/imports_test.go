@@ -16,7 +16,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	forbidden := map[string][]string{
 		"internal/spec":     {"net/http", "internal/web", "internal/images", "internal/pipeline", "internal/releases"},
 		"internal/images":   {"internal/spec", "internal/pipeline", "internal/releases"},
-		"internal/releases": {"internal/pipeline", "internal/spec/workspace"},
+		"internal/releases": {"internal/pipeline", "spec/workspace"},
 	}
 	imports := map[string][]string{}
 	root := os.DirFS("../..")

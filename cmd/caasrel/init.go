@@ -14,7 +14,7 @@ import (
 	"github.com/caasrel/caasrel/components"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/spec/workspace"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 const starterConfig = `# Every key is optional. See: caasrel schema caasrel.yaml

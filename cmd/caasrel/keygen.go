@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/git"
-	"github.com/caasrel/caasrel/internal/images"
 	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/spec/workspace"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // keyPair is one kind of signing key.

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/images"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/spec/workspace"
 	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 const (

@@ -10,28 +10,28 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caasrel/caasrel/internal/git"
-	"github.com/caasrel/caasrel/internal/pipeline/changes"
-	"github.com/caasrel/caasrel/internal/spec/workspace"
-	"github.com/caasrel/caasrel/internal/web"
+	"github.com/caasrel/caasrel/internal/redact"
+	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // summary is a component as list and show print it.
 type summary struct {
-	Name     string        `json:"name"`
-	Package  string        `json:"package"`
-	Epoch    int           `json:"epoch"`
-	Version  string        `json:"version"`
-	Release  string        `json:"release"`
-	Upstream string        `json:"upstream"`
-	Tag      string        `json:"tag"`
-	Spec     string        `json:"spec"`
-	Follows  string        `json:"follows,omitempty"`
-	Enabled  bool          `json:"enabled"`
-	State    changes.State `json:"state"`
-	Changed  []string      `json:"changed,omitempty"`
-	Packages []string      `json:"packages"`
-	Images   []string      `json:"images"`
-	Sources  []string      `json:"sources"`
+	Name     string         `json:"name"`
+	Package  string         `json:"package"`
+	Epoch    int            `json:"epoch"`
+	Version  string         `json:"version"`
+	Release  string         `json:"release"`
+	Upstream string         `json:"upstream"`
+	Tag      string         `json:"tag"`
+	Spec     string         `json:"spec"`
+	Follows  string         `json:"follows,omitempty"`
+	Enabled  bool           `json:"enabled"`
+	State    pipeline.State `json:"state"`
+	Changed  []string       `json:"changed,omitempty"`
+	Packages []string       `json:"packages"`
+	Images   []string       `json:"images"`
+	Sources  []string       `json:"sources"`
 
 	evr string
 }
@@ -39,8 +39,8 @@ type summary struct {
 func (a *app) repo(w *workspace.Workspace) git.Repo { return git.Repo{Dir: w.Root, Env: a.env} }
 
 // states compares with base. With none it tries HEAD, and does without git if it must.
-func (a *app) states(ctx context.Context, w *workspace.Workspace, base string) (changes.Report, error) {
-	report, err := changes.Since(ctx, a.repo(w), w, cmp.Or(base, "HEAD"))
+func (a *app) states(ctx context.Context, w *workspace.Workspace, base string) (pipeline.Changes, error) {
+	report, err := pipeline.Since(ctx, a.repo(w), w, cmp.Or(base, "HEAD"))
 	if base == "" {
 		return report, context.Cause(ctx)
 	}
@@ -56,7 +56,7 @@ func addBaseFlag(cmd *cobra.Command, base *string) {
 	cmd.Flags().StringVar(base, "base", "", "look for changes since `GITREF` (default: HEAD)")
 }
 
-func (a *app) summarise(w *workspace.Workspace, change changes.Change) summary {
+func (a *app) summarise(w *workspace.Workspace, change pipeline.Change) summary {
 	c := change.Component
 	evr := c.Spec.Main().EVR()
 	s := summary{
@@ -76,7 +76,7 @@ func (a *app) summarise(w *workspace.Workspace, change changes.Change) summary {
 	}
 	urls, bases := c.Remotes()
 	for _, source := range append(urls, bases...) {
-		s.Sources = append(s.Sources, web.WithoutSecrets(source))
+		s.Sources = append(s.Sources, redact.WithoutSecrets(source))
 	}
 	return s
 }
@@ -124,7 +124,7 @@ func (s summary) remark() string {
 		return "not chosen"
 	}
 	var remarks []string
-	if s.State != changes.Unchanged && s.State != changes.Unknown {
+	if s.State != pipeline.Unchanged && s.State != pipeline.Unknown {
 		remarks = append(remarks, string(s.State))
 	}
 	if s.Follows != "" {

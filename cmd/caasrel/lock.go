@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/spec/workspace"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 func (a *app) lockCommand() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/pipeline/sources"
-	"github.com/caasrel/caasrel/internal/spec/workspace"
 	"github.com/caasrel/caasrel/internal/web"
+	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 type upstreamState struct {
@@ -52,7 +52,7 @@ func (a *app) outdated(ctx context.Context, names []string) error {
 		}
 		group.Go(func() {
 			switch newer, err := s.Sources.Newer(ctx, c); {
-			case errors.Is(err, sources.ErrNoUpstream):
+			case errors.Is(err, pipeline.ErrNoUpstream):
 				states[i].Note = "no upstream is set"
 			case err != nil:
 				states[i].Note, errs[i] = "could not be asked", err
@@ -82,6 +82,6 @@ func (a *app) latestUpstream(ctx context.Context, w *workspace.Workspace, c *wor
 	if err != nil {
 		return "", err
 	}
-	newer, err := (&sources.Fetcher{Workspace: w, Client: client}).Newer(ctx, c)
+	newer, err := (&pipeline.Fetcher{Workspace: w, Client: client}).Newer(ctx, c)
 	return append([]string{""}, newer...)[len(newer)], err
 }

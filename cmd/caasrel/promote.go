@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/images"
-	"github.com/caasrel/caasrel/internal/releases"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/web"
+	"github.com/caasrel/caasrel/releases"
 )
 
 func (a *app) promoteCommand() *cobra.Command {

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/caasrel/caasrel/internal/pipeline"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/pipeline"
 )
 
 type renderFlags struct {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/spec/workspace"
 	"github.com/caasrel/caasrel/internal/yamlfile"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 func schemaFor(file string) *yamlfile.Schema {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/caasrel/caasrel/internal/images"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/safefile"
 )
 

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caasrel/caasrel/internal/macro"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
-	"github.com/caasrel/caasrel/internal/spec/macro"
-	"github.com/caasrel/caasrel/internal/spec/workspace"
 	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // scriptEnv is the environment for all that a spec runs.

@@ -10,13 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/pipeline"
-	"github.com/caasrel/caasrel/internal/pipeline/sources"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/spec/workspace"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/internal/web"
+	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 type networkFlags struct{ web.Options }
@@ -84,7 +83,7 @@ func (a *app) sessionFor(ctx context.Context, w *workspace.Workspace) (*pipeline
 	if err != nil {
 		return nil, err
 	}
-	lock, err := sources.ReadLock(w.Path(workspace.LockName))
+	lock, err := pipeline.ReadLock(w.Path(workspace.LockName))
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +91,7 @@ func (a *app) sessionFor(ctx context.Context, w *workspace.Workspace) (*pipeline
 		return nil, err
 	}
 	s.Cache = store.Open(ctx, a.cacheDir(), s.Scratch, a.session.noCache)
-	s.Sources = &sources.Fetcher{Workspace: w, Lock: lock, Cache: s.Cache, Client: client, Locked: a.session.locked}
+	s.Sources = &pipeline.Fetcher{Workspace: w, Lock: lock, Cache: s.Cache, Client: client, Locked: a.session.locked}
 	return s, nil
 }
 

@@ -7,10 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/pipeline"
-	"github.com/caasrel/caasrel/internal/pipeline/ansible"
-	"github.com/caasrel/caasrel/internal/pipeline/deploy"
-	"github.com/caasrel/caasrel/internal/spec/workspace"
+	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // siteFlags say where a release is deployed, as Ansible's flags do.
@@ -25,18 +23,18 @@ func (f *siteFlags) addExtra(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.extra, "extra-vars", "e", nil, "Ansible `VARS`: NAME=VALUE, YAML, JSON or @FILE")
 }
 
-func (a *app) site(ctx context.Context, f siteFlags) (site deploy.Site, err error) {
+func (a *app) site(ctx context.Context, f siteFlags) (site pipeline.Site, err error) {
 	defer func() {
-		for _, path := range ansible.Vaults(site.Inventory, site.Extra) {
+		for _, path := range pipeline.Vaults(site.Inventory, site.Extra) {
 			a.notef("warning: %s is encrypted with Ansible Vault: its variables are left out, so defaults may stand in for them", path)
 		}
 	}()
-	if site.Extra, err = ansible.ParseExtra(f.extra); err != nil || len(f.inventories) == 0 {
+	if site.Extra, err = pipeline.ParseExtra(f.extra); err != nil || len(f.inventories) == 0 {
 		return site, err
 	}
 	// An inventory program needs its cloud's credentials, but never the signing keys.
 	signing := regexp.MustCompile(`^(` + cosignPassword + `|` + rpmPassword + `)=|(COSIGN|SIGSTORE|PGP) PRIVATE KEY`)
-	site.Inventory, err = ansible.LoadInventory(ctx, f.inventories, slices.DeleteFunc(slices.Clone(a.env), func(entry string) bool {
+	site.Inventory, err = pipeline.LoadInventory(ctx, f.inventories, slices.DeleteFunc(slices.Clone(a.env), func(entry string) bool {
 		return signing.MatchString(entry)
 	}))
 	return site, err

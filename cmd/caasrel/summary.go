@@ -5,12 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/pipeline"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/progress"
-	"github.com/caasrel/caasrel/internal/releases"
-	"github.com/caasrel/caasrel/internal/releases/yum"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/yum"
 )
 
 // printBuild closes a build with what was made, and how to check it.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/images"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/releases"
 	"github.com/caasrel/caasrel/internal/web"
+	"github.com/caasrel/caasrel/releases"
 )
 
 // verifyFlags are for commands that start by verifying a record.

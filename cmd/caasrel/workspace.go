@@ -12,8 +12,8 @@ import (
 
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/spec"
-	"github.com/caasrel/caasrel/internal/spec/workspace"
+	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // workspaceFlags say how a workspace is read.

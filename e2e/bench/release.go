@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/caasrel/caasrel/e2e/internal/rig"
-	"github.com/caasrel/caasrel/internal/images"
+	"github.com/caasrel/caasrel/internal/oci"
 )
 
 // The release that every tool makes: one large RPM, and three images.
@@ -96,9 +96,9 @@ func (b *bench) floor() sample {
 	began := time.Now()
 	var group sync.WaitGroup
 	for _, name := range allBinaries() {
-		codec, f := images.Gzip, must(os.Open(b.path("bin", name)))
+		codec, f := oci.Gzip, must(os.Open(b.path("bin", name)))
 		if slices.Contains(inRPM, name) {
-			codec = images.Zstd
+			codec = oci.Zstd
 		}
 		group.Go(func() {
 			defer f.Close()

@@ -7,15 +7,17 @@ import (
 	"net/url"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/redact"
+	"github.com/caasrel/caasrel/internal/retry"
 )
 
 // Get passes the body at address to use, which may be called again after a fault.
 func (c *Client) Get(ctx context.Context, address string, use func(body io.Reader, size int64) error) error {
-	shown := Redact(address)
+	shown := redact.URLs(address)
 	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" {
 		return problem.New("%s is no HTTP or HTTPS URL", shown).Hint("correct it, or put the file beside the spec")
 	}
-	return Retry(ctx, "download "+shown, func() error {
+	return retry.Do(ctx, "download "+shown, func() error {
 		req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 		if err != nil {
 			return err

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/retry"
 )
 
 // DefaultTimeout is how long a connection may be silent.
@@ -32,7 +33,7 @@ type Options struct {
 }
 
 // Client is an http.RoundTripper that gives up on a silent connection, and turns
-// a server's "try later" into an error that Retry understands.
+// a server's "try later" into an error that retry.Do understands.
 type Client struct {
 	Options
 	inner *http.Transport
@@ -75,7 +76,7 @@ func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, problem.New("--offline forbids asking %s", req.URL.Host).Hint("run `caasrel lock` while online, or set a mirror folder")
 	}
 	ctx, cancel := context.WithCancelCause(req.Context())
-	timer := time.AfterFunc(c.Timeout, func() { cancel(&busyError{cause: req.URL.Host + " was silent for " + c.Timeout.String()}) })
+	timer := time.AfterFunc(c.Timeout, func() { cancel(&retry.BusyError{Cause: req.URL.Host + " was silent for " + c.Timeout.String()}) })
 	stop := func() { timer.Stop(); cancel(nil) }
 	alive := func() { timer.Reset(c.Timeout) }
 	if req = req.WithContext(ctx); req.Body != nil && req.Body != http.NoBody {
@@ -92,7 +93,7 @@ func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
 		detail, _ := io.ReadAll(io.LimitReader(resp.Body, 200))
 		_ = resp.Body.Close()
 		cause := strings.Join(strings.Fields(req.URL.Host+" answered "+resp.Status+" "+string(detail)), " ")
-		return nil, &busyError{cause, retryAfter(resp.Header.Get("Retry-After"))}
+		return nil, &retry.BusyError{Cause: cause, After: retryAfter(resp.Header.Get("Retry-After"))}
 	}
 	return resp, nil
 }

@@ -1,0 +1,300 @@
+package images
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/partial"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/redact"
+	"github.com/caasrel/caasrel/internal/retry"
+	"github.com/caasrel/caasrel/internal/web"
+)
+
+// Host returns the host of HOST/PATH.
+func Host(address string) string {
+	host, _, _ := strings.Cut(address, "/")
+	return host
+}
+
+// Split takes an image reference apart, with Docker's defaults.
+func Split(reference string) (host, repository, tagOrDigest string, err error) {
+	ref, err := name.ParseReference(reference)
+	if err != nil {
+		return "", "", "", problem.New("%q is no image reference", redact.URLs(reference)).Hint("write it as HOST/NAME:TAG")
+	}
+	return ref.Context().RegistryStr(), ref.Context().RepositoryStr(), ref.Identifier(), nil
+}
+
+// Registry returns the place at HOST/PATH. Credentials come from the Docker
+// configuration and its helpers.
+func Registry(address string, client *web.Client) (*Place, error) {
+	address = strings.TrimSuffix(address, "/")
+	if strings.Contains(address, "@") {
+		return nil, problem.Usage("a registry's address cannot hold a user or a password").Hint("log in with `docker login`, and pass HOST/PATH")
+	}
+	host := Host(address)
+	_, err := name.NewRepository(address + "/image")
+	if err != nil || strings.Contains(address, "://") || host != "localhost" && !strings.ContainsAny(host, ".:") {
+		return nil, problem.Usage("%q is no registry address", address).Hint("write it as registry.example.com/caas, in lower case and without https://")
+	}
+	r := &registry{prefix: address + "/", host: host, client: client, plain: client.PlainHTTP || web.IsLoopback(host)}
+	r.credentials = sync.OnceValues(r.lookUpCredentials)
+	return &Place{&surveyed{backend: r}, r.prefix}, nil
+}
+
+type registry struct {
+	prefix, host string
+	client       *web.Client
+	plain        bool
+	credentials  func() (authn.Authenticator, error)
+
+	mu      sync.Mutex
+	current *session
+	// homes remembers a repository that has each blob.
+	homes sync.Map
+}
+
+// session keeps the handshakes. It keeps their failures too, so a retry starts a new one.
+type session struct {
+	*remote.Puller
+	*remote.Pusher
+}
+
+func (r *registry) lookUpCredentials() (authn.Authenticator, error) {
+	target, err := name.NewRegistry(r.host)
+	if err != nil {
+		return nil, err
+	}
+	auth, err := authn.DefaultKeychain.Resolve(target)
+	if err != nil {
+		// A helper's output may hold the secret itself.
+		cause, _, _ := strings.Cut(err.Error(), ", out:")
+		return nil, problem.New("cannot get the credentials for %s: %s", r.host, cause).
+			Hint("check the credential helper and the entries in the Docker configuration, config.json")
+	}
+	return auth, nil
+}
+
+// RoundTrip keeps the library from falling back to plain HTTP on private addresses.
+func (r *registry) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme == "http" && req.URL.Host == r.host && !r.plain {
+		return nil, errors.New("plain HTTP is not allowed")
+	}
+	return r.client.RoundTrip(req)
+}
+
+func (r *registry) session() (*session, error) {
+	auth, err := r.credentials()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err != nil || r.current != nil {
+		return r.current, err
+	}
+	// The library's own retries are silent and ignore Retry-After.
+	opts := []remote.Option{
+		remote.WithAuth(auth), remote.WithTransport(r), remote.WithUserAgent("caasrel"), remote.WithRetryStatusCodes(),
+		remote.WithRetryPredicate(func(error) bool { return false }), remote.WithRetryBackoff(remote.Backoff{Steps: 1}),
+	}
+	s := &session{}
+	if s.Puller, err = remote.NewPuller(opts...); err == nil {
+		s.Pusher, err = remote.NewPusher(opts...)
+	}
+	r.current = s
+	return s, err
+}
+
+// once makes one attempt at something in a repository.
+func (r *registry) once(verb, image string, work func(*session, name.Repository) error) error {
+	var opts []name.Option
+	if r.plain {
+		opts = append(opts, name.Insecure)
+	}
+	repository, err := name.NewRepository(r.prefix+image, opts...)
+	if err != nil {
+		return problem.New("%q is no repository name", r.prefix+image).Hint("use lower-case letters, digits, and . _ - /")
+	}
+	s, err := r.session()
+	if err != nil {
+		return err
+	}
+	if err = r.explain(work(s, repository), verb, repository.Name()); err != nil && !errors.Is(err, ErrMissing) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.current == s {
+			r.current = nil
+		}
+	}
+	return err
+}
+
+func (r *registry) do(ctx context.Context, verb, image string, work func(*session, name.Repository) error) error {
+	return retry.Do(ctx, verb+" "+r.prefix+image, func() error { return r.once(verb, image, work) })
+}
+
+// The verbs of messages.
+const (
+	read = "read"
+	push = "push to"
+)
+
+// explain makes a registry's refusal final, and leaves the rest to be retried.
+func (r *registry) explain(err error, verb, repository string) error {
+	// Where plain HTTP is allowed it is tried too, and its refusal would hide the cause.
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return untrusted
+	}
+	refusal, ok := errors.AsType[*transport.Error](err)
+	if !ok {
+		if !r.plain && (errors.Is(err, http.ErrSchemeMismatch) || errors.As(err, new(tls.RecordHeaderError))) {
+			return problem.New("%s does not speak TLS", r.host).Hint("pass --plain-http if you trust the network")
+		}
+		return err
+	}
+	detail := http.StatusText(refusal.StatusCode)
+	var code transport.ErrorCode
+	if len(refusal.Errors) > 0 {
+		code, detail = refusal.Errors[0].Code, redact.URLs(refusal.Errors[0].Message)
+	}
+	switch status := refusal.StatusCode; {
+	case status == http.StatusNotFound && verb == read:
+		return problem.New("%w", ErrMissing)
+	case status == http.StatusNotFound || status == http.StatusRequestedRangeNotSatisfiable || code == transport.BlobUploadInvalidErrorCode:
+		return err // The upload's session was lost.
+	case code == transport.DigestInvalidErrorCode:
+		return errors.Join(oci.ErrDamaged, err)
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return problem.New("not allowed to %s %s: %s", verb, repository, detail).
+			Hint("log in with `docker login %s`, as a user who has that right", r.host)
+	}
+	return problem.New("cannot %s %s: the registry answered %d, %s", verb, repository, refusal.StatusCode, detail).
+		Hint("check the repository's settings in the registry")
+}
+
+func reference(repository name.Repository, tagOrDigest string) name.Reference {
+	if isDigest(tagOrDigest) {
+		return repository.Digest(tagOrDigest)
+	}
+	return repository.Tag(tagOrDigest)
+}
+
+func (r *registry) manifest(ctx context.Context, image, ref string) (raw []byte, err error) {
+	err = r.do(ctx, read, image, func(s *session, repository name.Repository) error {
+		d, err := s.Get(ctx, reference(repository, ref))
+		if err == nil {
+			raw = d.Manifest
+		}
+		return err
+	})
+	return raw, err
+}
+
+func (r *registry) tags(ctx context.Context, image string) (tags []string, err error) {
+	err = r.do(ctx, read, image, func(s *session, repository name.Repository) (err error) {
+		tags, err = s.List(ctx, repository)
+		return err
+	})
+	return tags, err
+}
+
+// blob makes one attempt: only the reader of the stream can start it again.
+func (r *registry) blob(ctx context.Context, image, digest string) (body io.ReadCloser, err error) {
+	err = r.once(read, image, func(s *session, repository name.Repository) error {
+		layer, err := s.Layer(ctx, repository.Digest(digest))
+		if err == nil {
+			body, err = layer.Compressed()
+		}
+		return err
+	})
+	if errors.Is(err, ErrMissing) {
+		err = problem.New("the blob %s@%s %w", r.prefix+image, digest, ErrMissing).Hint("push the image again")
+	}
+	return body, err
+}
+
+func (r *registry) hasBlob(ctx context.Context, image, digest string) bool {
+	return r.do(ctx, read, image, func(s *session, repository name.Repository) error {
+		layer, err := s.Layer(ctx, repository.Digest(digest))
+		if err == nil {
+			_, err = layer.Size()
+		}
+		return err
+	}) == nil
+}
+
+func (r *registry) putBlob(ctx context.Context, image string, b Blob) error {
+	if home, ok := r.homes.Load(b.Digest); ok {
+		b.Home = home.(string)
+	}
+	return r.do(ctx, push, image, func(s *session, repository name.Repository) error {
+		layer, err := partial.CompressedToLayer(upload{b, ctx})
+		if err != nil {
+			return err
+		}
+		if home, err := name.NewRepository(b.Home); err == nil && home.RegistryStr() == repository.RegistryStr() {
+			layer = &remote.MountableLayer{Layer: layer, Reference: home.Digest(b.Digest.String())}
+		}
+		err = s.Upload(ctx, repository, layer)
+		if err == nil {
+			r.homes.Store(b.Digest, r.prefix+image)
+		} else if errors.Is(r.explain(err, push, ""), oci.ErrDamaged) {
+			// Find out whether the bytes were spoilt here or on the way.
+			if local := b.CopyTo(ctx, io.Discard); local != nil {
+				return local
+			}
+		}
+		return err
+	})
+}
+
+func (r *registry) putManifest(ctx context.Context, image, ref string, a *Artifact) error {
+	return r.do(ctx, push, image, func(s *session, repository name.Repository) error {
+		if isDigest(ref) {
+			if _, err := s.Head(ctx, repository.Digest(ref)); !errors.Is(r.explain(err, read, ""), ErrMissing) {
+				return err
+			}
+		}
+		return s.Put(ctx, reference(repository, ref), rawManifest{a})
+	})
+}
+
+// rawManifest and upload adapt to the library's interfaces.
+type rawManifest struct{ a *Artifact }
+
+func (m rawManifest) RawManifest() ([]byte, error)        { return m.a.Manifest, nil }
+func (m rawManifest) MediaType() (types.MediaType, error) { return m.a.MediaType, nil }
+
+type upload struct {
+	b   Blob
+	ctx context.Context
+}
+
+func (u upload) Digest() (v1.Hash, error)            { return u.b.Digest, nil }
+func (u upload) Size() (int64, error)                { return u.b.Size, nil }
+func (u upload) MediaType() (types.MediaType, error) { return u.b.MediaType, nil }
+
+func (u upload) Compressed() (io.ReadCloser, error) {
+	body, err := u.b.Open(u.ctx)
+	if err != nil {
+		return nil, err
+	}
+	progress.Expect(u.ctx, u.b.Size)
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.TeeReader(body, progress.Meter{Ctx: u.ctx}), body}, nil
+}

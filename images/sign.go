@@ -1,0 +1,126 @@
+package images
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/sigstore/cosign/v2/pkg/oci/static"
+	cosigntypes "github.com/sigstore/cosign/v2/pkg/types"
+	"github.com/sigstore/sigstore/pkg/signature/payload"
+
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/problem"
+)
+
+// Signatures have cosign's classic form, an image under a tag made from the
+// digest. It is the only one that cosign, skopeo and podman all read, and it
+// needs no referrers API.
+
+// SignatureTag returns the tag of a digest's signatures.
+func SignatureTag(digest string) string { return strings.Replace(digest, ":", "-", 1) + ".sig" }
+
+// attached returns the layers under a signature or attestation tag.
+func (p *Place) attached(ctx context.Context, name, tag string) ([]Blob, error) {
+	a, err := p.load(ctx, name, tag, loading{})
+	if errors.Is(err, ErrMissing) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return a.Layers, nil
+}
+
+// attach writes a tag with the layers that it had and new ones, in one step.
+func (p *Place) attach(ctx context.Context, name, tag string, had, added []Blob) error {
+	if len(added) == 0 {
+		return nil
+	}
+	layers := slices.Concat(had, added)
+	config := v1.ConfigFile{RootFS: v1.RootFS{Type: "layers"}}
+	for _, l := range layers {
+		config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, l.Digest)
+	}
+	raw, err := json.Marshal(config)
+	if err != nil {
+		return err
+	}
+	a, err := oci.NewImage(raw, layers, nil)
+	if err != nil {
+		return err
+	}
+	if err := p.putBlobs(ctx, name, &Artifact{Config: a.Config, Layers: added}); err != nil {
+		return err
+	}
+	if err = p.putManifest(ctx, name, tag, a); err != nil && len(had) > 0 && ctx.Err() == nil {
+		return problem.New("%s holds another key's signature, and this key's cannot be added: %w", p.Reference(name, tag), err).
+			Hint("if the registry's tags are immutable, sign with the first key, or have that tag deleted")
+	}
+	return err
+}
+
+// anyLayer reports whether the content of one of the layers passes a test.
+func anyLayer(ctx context.Context, layers []Blob, test func(Blob, []byte) bool) (bool, error) {
+	for _, l := range slices.Backward(layers) {
+		data, err := l.Bytes(ctx)
+		if err != nil && !errors.Is(err, ErrMissing) && !errors.Is(err, oci.ErrDamaged) {
+			return false, err
+		} else if err == nil && test(l, data) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func signedBy(ctx context.Context, layers []Blob, digest string, key *PublicKey) (bool, error) {
+	return anyLayer(ctx, layers, func(l Blob, message []byte) bool {
+		var claim payload.SimpleContainerImage
+		return json.Unmarshal(message, &claim) == nil && claim.Critical.Image.DockerManifestDigest == digest &&
+			key.Signed(message, l.Annotations[static.SignatureAnnotationKey])
+	})
+}
+
+// Sign makes sure that key has signed a digest, and proves it by reading the
+// signature back. Other keys' signatures stay.
+func (p *Place) Sign(ctx context.Context, name, digest string, key *Key) error {
+	had, err := p.attached(ctx, name, SignatureTag(digest))
+	if err != nil {
+		return err
+	}
+	if done, err := signedBy(ctx, had, digest, key.PublicKey); done || err != nil {
+		return err
+	}
+	message, err := json.Marshal(payload.SimpleContainerImage{Critical: payload.Critical{
+		Identity: payload.Identity{DockerReference: p.Repository(name)},
+		Image:    payload.Image{DockerManifestDigest: digest},
+		Type:     payload.CosignSignatureType,
+	}})
+	if err != nil {
+		return err
+	}
+	sig, err := key.Sign(message)
+	if err != nil {
+		return err
+	}
+	layer := oci.InMemory(cosigntypes.SimpleSigningMediaType, message)
+	layer.Annotations = map[string]string{static.SignatureAnnotationKey: sig}
+	if err := p.attach(ctx, name, SignatureTag(digest), had, []Blob{layer}); err != nil {
+		return err
+	}
+	return p.VerifySignature(ctx, name, digest, key.PublicKey)
+}
+
+// VerifySignature fails unless key has signed the digest.
+func (p *Place) VerifySignature(ctx context.Context, name, digest string, key *PublicKey) error {
+	layers, err := p.attached(ctx, name, SignatureTag(digest))
+	if err != nil {
+		return err
+	}
+	if ok, err := signedBy(ctx, layers, digest, key); ok || err != nil {
+		return err
+	}
+	return problem.New("%s has no signature by this key", p.Reference(name, digest)).Hint("check the key; running the build again signs what is unsigned")
+}

@@ -1,0 +1,222 @@
+package oci
+
+import (
+	"archive/tar"
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/store"
+)
+
+// ownLayer is the size from which a file gets a layer to itself, so that an
+// edit of its neighbours does not send it again.
+const ownLayer = 1 << 20
+
+// fixedTime stands for every time in an image.
+var fixedTime = time.Unix(0, 0).UTC()
+
+// The codecs for layers.
+var (
+	Gzip = compress.Codec{Format: compress.Gzip, Level: 2}
+	Zstd = compress.Codec{Format: compress.Zstd, Level: 3}
+)
+
+// File is a regular file, a symbolic link or a folder in an image.
+type File struct {
+	Path     string
+	Mode     int64
+	UID, GID int
+	Link     string
+	Dir      bool
+	Content  store.File
+}
+
+// Settings are the parts of the configuration to change.
+type Settings struct {
+	User, WorkDir   string
+	Entrypoint, Cmd []string
+	Env, Labels     map[string]string
+	Ports           []string
+}
+
+// Recipe describes an image for one architecture. Base is nil for scratch.
+type Recipe struct {
+	Base  *Artifact
+	Arch  string
+	Files []File
+	Settings
+	Codec compress.Codec
+}
+
+// Assemble makes an image, with its new layers in the cache.
+func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, error) {
+	config := &v1.ConfigFile{OS: "linux", Architecture: r.Arch, RootFS: v1.RootFS{Type: "layers", DiffIDs: []v1.Hash{}}}
+	var layers []Blob
+	if r.Base != nil {
+		config, layers = r.Base.ConfigFile(), slices.Clone(r.Base.Layers)
+	}
+	if changed := r.apply(&config.Config); r.Base != nil && !changed && len(r.Files) == 0 {
+		if r.Base.MediaType == types.OCIManifestSchema1 {
+			return r.Base, nil
+		}
+		// skopeo and podman pass over Docker's manifests in an OCI layout.
+		return NewImage(r.Base.RawConfig, layers, nil)
+	}
+	groups := r.groups()
+	made := make([]layer, len(groups))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for i, files := range groups {
+		group.Go(func() (err error) {
+			made[i], err = makeLayer(ctx, cache, r.Codec, store.KeyOf("layer", files, r.Codec), func(w io.Writer) error { return writeTar(ctx, w, files) })
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	config.Created = v1.Time{Time: fixedTime}
+	keepsHistory := len(config.History) > 0 || len(layers) == 0
+	for _, l := range made {
+		layers, config.RootFS.DiffIDs = append(layers, l.blob), append(config.RootFS.DiffIDs, Hash(l.DiffID))
+		if keepsHistory {
+			config.History = append(config.History, v1.History{Created: config.Created, CreatedBy: "caasrel"})
+		}
+	}
+	raw, err := json.Marshal(config)
+	if err != nil {
+		return nil, err
+	}
+	return NewImage(raw, layers, nil)
+}
+
+// apply changes a configuration as a Dockerfile would, and reports whether it did.
+func (s Settings) apply(c *v1.Config) bool {
+	c.User, c.WorkingDir = cmp.Or(s.User, c.User), cmp.Or(s.WorkDir, c.WorkingDir)
+	if s.Entrypoint != nil {
+		c.Entrypoint, c.Cmd = s.Entrypoint, nil
+	}
+	if s.Cmd != nil {
+		c.Cmd = s.Cmd
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		c.Env = append(slices.DeleteFunc(c.Env, func(e string) bool { return strings.HasPrefix(e, name+"=") }), name+"="+s.Env[name])
+	}
+	if c.Labels == nil {
+		c.Labels = map[string]string{}
+	}
+	maps.Copy(c.Labels, s.Labels)
+	if c.ExposedPorts == nil {
+		c.ExposedPorts = map[string]struct{}{}
+	}
+	for _, port := range s.Ports {
+		if !strings.Contains(port, "/") {
+			port += "/tcp"
+		}
+		c.ExposedPorts[port] = struct{}{}
+	}
+	return s.User+s.WorkDir != "" || s.Entrypoint != nil || s.Cmd != nil || len(s.Env)+len(s.Labels)+len(s.Ports) > 0
+}
+
+// groups returns the files of each layer: the large ones alone, then the rest.
+func (r Recipe) groups() [][]File {
+	var groups [][]File
+	var small []File
+	for _, f := range slices.SortedFunc(slices.Values(r.Files), byPath) {
+		if f.Content.Size >= ownLayer {
+			groups = append(groups, []File{f})
+		} else {
+			small = append(small, f)
+		}
+	}
+	if len(small) > 0 {
+		groups = append(groups, small)
+	}
+	// Over a base, an entry for a parent would replace the base's link or mode.
+	if r.Base == nil {
+		for i, files := range groups {
+			groups[i] = withParents(files)
+		}
+	}
+	return groups
+}
+
+func byPath(a, b File) int { return strings.Compare(a.Path, b.Path) }
+
+func withParents(files []File) []File {
+	known := map[string]bool{"/": true}
+	for _, f := range files {
+		known[f.Path] = true
+	}
+	for _, f := range files {
+		for dir := path.Dir(f.Path); !known[dir]; dir = path.Dir(dir) {
+			known[dir], files = true, append(files, File{Path: dir, Mode: 0o755, Dir: true})
+		}
+	}
+	slices.SortFunc(files, byPath)
+	return files
+}
+
+func writeTar(ctx context.Context, w io.Writer, files []File) error {
+	for _, f := range files {
+		progress.Expect(ctx, f.Content.Size)
+	}
+	archive := tar.NewWriter(w)
+	for _, f := range files {
+		h := &tar.Header{Typeflag: tar.TypeReg, Name: f.Path[1:], Mode: f.Mode, Uid: f.UID, Gid: f.GID, Size: f.Content.Size, ModTime: fixedTime}
+		if f.Dir {
+			h.Typeflag, h.Name = tar.TypeDir, h.Name+"/"
+		} else if f.Link != "" {
+			h.Typeflag, h.Linkname = tar.TypeSymlink, f.Link
+		}
+		err := archive.WriteHeader(h)
+		if err == nil && h.Typeflag == tar.TypeReg {
+			err = f.Content.CopyTo(archive)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+type layer struct {
+	Digest, DiffID string
+	blob           Blob
+}
+
+// makeLayer compresses the tar that fill writes, unless the cache has the result.
+func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, key store.Key, fill func(io.Writer) error) (l layer, err error) {
+	var f store.File
+	ok := cache.Recall(key, &l)
+	if ok {
+		f, ok = cache.Get(l.Digest)
+	}
+	if !ok {
+		plain := store.NewDigester()
+		if f, err = cache.Put(func(w io.Writer) error {
+			return codec.Stream(ctx, w, func(w io.Writer) error { return fill(io.MultiWriter(plain, w)) })
+		}); err != nil {
+			return l, err
+		}
+		l = layer{Digest: f.Digest, DiffID: plain.Blob().Digest}
+		cache.Remember(key, l)
+	}
+	if l.blob = cached(cache, types.OCILayer, f); codec.Format == compress.Zstd {
+		l.blob.MediaType = types.OCILayerZStd
+	}
+	return l, nil
+}

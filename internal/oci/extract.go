@@ -1,0 +1,67 @@
+package oci
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
+)
+
+const maxLinks = 8
+
+// ExtractProgram writes the program that a container's command names: a path,
+// or a name in the usual folders of PATH.
+func (a *Artifact) ExtractProgram(ctx context.Context, w io.Writer, command string) error {
+	wanted := []string{path.Clean("/" + command)}
+	if !strings.Contains(command, "/") {
+		wanted = append(wanted, "/usr/local/bin/"+command, "/usr/bin/"+command, "/bin/"+command)
+	}
+	// From the top layer down, and from the top again after each link.
+	for i, links := len(a.Layers)-1, 0; i >= 0 && links <= maxLinks; i-- {
+		found, link, err := a.Layers[i].extract(ctx, w, wanted)
+		if found || err != nil {
+			return err
+		} else if link != "" {
+			wanted, i, links = []string{link}, len(a.Layers), links+1
+		}
+	}
+	return problem.New("the image has no %s", command).Hint("make the manifest's command and the image's files agree")
+}
+
+func (b Blob) extract(ctx context.Context, w io.Writer, wanted []string) (found bool, link string, err error) {
+	raw, err := b.Open(ctx)
+	if err != nil {
+		return false, "", err
+	}
+	defer raw.Close()
+	plain, err := compress.Decompress(raw)
+	if err != nil {
+		return false, "", err
+	}
+	defer plain.Close()
+	for archive := tar.NewReader(plain); ; {
+		h, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return false, "", nil
+		} else if err != nil {
+			return false, "", err
+		}
+		switch name := path.Clean("/" + h.Name); {
+		case !slices.Contains(wanted, name):
+		case h.Typeflag == tar.TypeReg:
+			_, err := io.Copy(io.MultiWriter(w, progress.Meter{Ctx: ctx}), archive)
+			return true, "", err
+		case h.Typeflag == tar.TypeLink || path.IsAbs(h.Linkname):
+			return false, path.Clean("/" + h.Linkname), nil
+		case h.Typeflag == tar.TypeSymlink:
+			return false, path.Join(path.Dir(name), h.Linkname), nil
+		}
+	}
+}

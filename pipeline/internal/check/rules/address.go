@@ -1,0 +1,60 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+)
+
+// unexpanded reports whether something may still fill in part of a value on the host.
+func unexpanded(value string) bool { return unknown(value) || strings.ContainsAny(value, "$%{_") }
+
+func (r *Report) badAddresses(c deploy.Command, v deploy.View) {
+	if c.Program == "etcd" {
+		return
+	}
+	line := lineOf(c)
+	for _, name := range []string{"advertise-address", "bind-address"} {
+		f, _ := line.get(name)
+		value := strings.Trim(f.value, ` "'`)
+		// A real inventory may name its hosts by their addresses.
+		madeUp := v.Example && slices.ContainsFunc(v.Masters, func(m deploy.Master) bool { return m.Name == value })
+		if value == "" || unexpanded(value) || madeUp || net.ParseIP(value) != nil {
+			continue
+		}
+		// With no inventory, the value may be a default that every site replaces.
+		r.add(f.pos, []string{c.Host}, Finding{
+			Rule: "bad-address", Severity: errorIf(!v.Example), Message: fmt.Sprintf("--%s is %q, which is no IP address", name, value),
+			Consequence: c.Program + " exits as it starts", Fix: "give it an IP address, with no port; it does not look up names",
+		})
+	}
+}
+
+func (r *Report) portClashes(c deploy.Command, listeners []deploy.Listener) {
+	if c.Program != "kube-apiserver" {
+		return
+	}
+	line := lineOf(c)
+	port, portSet := line.get("secure-port")
+	bind, bindSet := line.get("bind-address")
+	if _, shared := line.get("permit-port-sharing"); shared || unknown(port.value) || line.partial && (!portSet || !bindSet) {
+		return
+	}
+	everywhere := func(address string) bool {
+		return address == "" || address == "*" || net.ParseIP(address).IsUnspecified()
+	}
+	for _, l := range listeners {
+		overlap := everywhere(l.Address) || everywhere(bind.value) || l.Address == bind.value && !unknown(l.Address)
+		if l.Host == c.Host && l.Port == cmp.Or(port.value, "6443") && overlap {
+			r.add(l.Pos, []string{c.Host}, Finding{
+				Rule: "port-clash", Severity: errorIf(l.Installed()), Message: "HAProxy binds port " + l.Port + ", the API server's --secure-port on the same host",
+				Consequence: "whichever starts second exits",
+				Fix:         "give them different ports; the stock roles take them from loadBalancer.listenPort and destinationPort",
+			})
+		}
+	}
+}

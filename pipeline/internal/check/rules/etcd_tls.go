@@ -1,0 +1,124 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+)
+
+// link is a flag that holds URLs, and the flags that put TLS on them.
+type link struct {
+	urls string
+	tls  []string
+	// listens is set for a server, which may offer plain URLs beside TLS ones.
+	listens     bool
+	consequence string
+}
+
+var apiServerLink = link{
+	urls: "etcd-servers", tls: []string{"etcd-cafile", "etcd-certfile", "etcd-keyfile"},
+	consequence: "the API server cannot reach etcd, and exits soon after it starts",
+}
+
+func linksOf(program string, line commandLine) []link {
+	_, configured := line.get("config-file")
+	switch {
+	case program == "kube-apiserver":
+		return []link{apiServerLink}
+	case program != "etcd" || configured:
+		return nil
+	case line.subcommand == "grpc-proxy start":
+		return []link{{"endpoints", []string{"cacert", "cert", "key"}, false, "the proxy cannot reach the etcd members"}}
+	}
+	return []link{
+		{"listen-client-urls", []string{"cert-file", "key-file", "auto-tls"}, true, "etcd does not serve its clients over TLS"},
+		{"listen-peer-urls", []string{"peer-cert-file", "peer-key-file", "peer-auto-tls"}, true, "etcd does not serve its peers over TLS"},
+	}
+}
+
+// fault returns the disagreement between the URLs and the TLS flags, if there is
+// one. sure is false if something unknown could hide one.
+func (k link) fault(line commandLine) (message, fix string, sure bool) {
+	var plain, secure, hidden bool
+	for _, e := range line.endpoints(k.urls) {
+		plain = plain || e.scheme == "http"
+		secure = secure || e.scheme == "https"
+		hidden = hidden || unknown(e.scheme) || e.scheme == "" && unknown(e.host)
+	}
+	tls := line.given(k.tls...)
+	mixed := k.listens && (secure || hidden)
+	switch {
+	case len(tls) > 0 && plain && !mixed:
+		return fmt.Sprintf("--%s uses http://, but TLS is set up by %s", k.urls, listed(tls)),
+			fmt.Sprintf("use https:// in --%s, or drop the TLS flags", k.urls), true
+	case len(tls) == 0 && secure && !line.partial:
+		return fmt.Sprintf("--%s uses https://, but no TLS flag is set", k.urls),
+			fmt.Sprintf("set --%s and the flags that go with it, or use http://", k.tls[0]), true
+	}
+	return "", "", !hidden && (len(tls) > 0 || !line.partial)
+}
+
+func (r *Report) etcdTLS(c deploy.Command) {
+	line := lineOf(c)
+	if _, configured := line.get("config-file"); c.Program == "etcd" && !configured {
+		r.advertised(c.Host, line, "advertise-client-urls", "listen-client-urls", "clients")
+		r.advertised(c.Host, line, "initial-advertise-peer-urls", "listen-peer-urls", "peers")
+		r.advertised(c.Host, line, "initial-cluster", "listen-peer-urls", "peers")
+	}
+	for _, k := range linksOf(c.Program, line) {
+		urls, ok := line.get(k.urls)
+		if !ok {
+			continue
+		}
+		switch message, fix, sure := k.fault(line); {
+		case message != "":
+			r.add(urls.pos, []string{c.Host}, Finding{Rule: "etcd-tls", Severity: Error, Message: message, Consequence: k.consequence, Fix: fix})
+		case !sure:
+			r.skip("etcd-tls", urls.pos, "the scheme or TLS flags of --%s are known only at deploy time", k.urls)
+		}
+	}
+}
+
+// advertised compares the URLs that a member gives out with those that it listens on.
+// A port that it does not listen on may be a proxy's, with a scheme of its own.
+func (r *Report) advertised(host string, line commandLine, name, listen, callers string) {
+	urls, _ := line.get(name)
+	listeners := line.endpoints(listen)
+	wrong := func(e endpoint) bool {
+		other := map[string]string{"http": "https", "https": "http"}[e.scheme]
+		on := func(scheme string) bool {
+			return slices.ContainsFunc(listeners, func(l endpoint) bool { return l.port == e.port && (l.scheme == scheme || unknown(l.scheme)) })
+		}
+		return other != "" && !unknown(e.port) && on(other) && !on(e.scheme)
+	}
+	own := line.endpoints(name)
+	if name == "initial-cluster" {
+		own = ownPeerURLs(line, urls.value)
+	}
+	if i := slices.IndexFunc(own, wrong); i >= 0 {
+		r.add(urls.pos, []string{host}, Finding{
+			Rule: "etcd-tls", Severity: Error,
+			Message:     fmt.Sprintf("--%s uses %s:// on port %s, but --%s does not", name, own[i].scheme, own[i].port, listen),
+			Consequence: "etcd's " + callers + " cannot reach this member", Fix: "use the same scheme in both flags",
+		})
+	}
+}
+
+// ownPeerURLs picks a member's own entries from --initial-cluster. Where its name
+// does not tell, any entry will do, provided that they all have one scheme and port.
+func ownPeerURLs(line commandLine, cluster string) []endpoint {
+	self, _ := line.get("name")
+	var own, all []endpoint
+	for entry := range strings.SplitSeq(cluster, ",") {
+		name, url, _ := strings.Cut(entry, "=")
+		if all = append(all, parseEndpoint(url)); name == self.value {
+			own = append(own, parseEndpoint(url))
+		}
+	}
+	if own == nil && !slices.ContainsFunc(all, func(e endpoint) bool { return e.scheme != all[0].scheme || e.port != all[0].port }) {
+		return all
+	}
+	return own
+}

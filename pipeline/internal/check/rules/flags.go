@@ -1,0 +1,165 @@
+package rules
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+)
+
+var (
+	// Only a flag that opens a line counts: descriptions mention removed ones.
+	helpFlag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[ \t]{0,8}(?:-(\w), )?--?(\w[\w.-]*)`) })
+)
+
+func (r *Report) unknownFlags(ctx context.Context, s Subject, all []deploy.Command) {
+	var programs []string
+	commands := map[string][]deploy.Command{}
+	for _, c := range all {
+		programs = append(programs, c.Program)
+		commands[c.Program] = append(commands[c.Program], c)
+	}
+	programs = distinct(programs)
+	reports := make([]Report, len(programs))
+	var wg sync.WaitGroup
+	for i, program := range programs {
+		wg.Go(func() { reports[i].programFlags(ctx, s, commands[program]) })
+	}
+	wg.Wait()
+	for _, report := range reports {
+		r.include(report)
+	}
+}
+
+// programFlags judges the commands of one program.
+func (r *Report) programFlags(ctx context.Context, s Subject, commands []deploy.Command) {
+	manuals := map[string]*manual{}
+	for _, c := range commands {
+		line := parseArgs(c.Args)
+		if line.partial {
+			r.skip("unknown-flag", c.Pos, "some of %s's arguments are known only at deploy time", c.Program)
+		}
+		if len(line.flags) == 0 {
+			continue
+		}
+		m, asked := manuals[line.subcommand]
+		if !asked {
+			var err error
+			if m, err = readManual(ctx, s, c.Program, line.subcommand); err != nil {
+				r.skip("unknown-flag", problem.Pos{}, "%s could not be asked for its flags: %v", strings.TrimSpace(c.Program+" "+line.subcommand), err)
+			}
+			manuals[line.subcommand] = m
+		}
+		if m == nil {
+			continue
+		}
+		for _, f := range line.flags {
+			r.judgeFlag(ctx, m, c.Host, f)
+			if f.name == "feature-gates" {
+				r.judgeGates(ctx, m, c.Host, line, f)
+			}
+		}
+	}
+}
+
+func (r *Report) judgeFlag(ctx context.Context, m *manual, host string, f flag) {
+	// Kubernetes' programs read an underscore as a dash.
+	if slices.Contains(m.flags, f.name) || strings.HasPrefix(m.program, "kube") && slices.Contains(m.flags, strings.ReplaceAll(f.name, "_", "-")) {
+		return
+	}
+	if v := m.tryFlag(ctx, f.name); v.refused {
+		r.add(f.pos, []string{host}, m.finding("flag", "--", f.name, m.flags))
+	} else if v.err != nil {
+		r.skip("unknown-flag", f.pos, "%s could not be asked about --%s: %v", m.program, f.name, v.err)
+	}
+}
+
+// manual is what a program says of itself. It remembers answers, as every host asks the same.
+type manual struct {
+	subject      Subject
+	program      string
+	subcommand   []string
+	flags, gates []string
+	tried        map[string]verdict
+	triedGates   map[string]gateVerdict
+}
+
+type verdict struct {
+	refused bool
+	err     error
+}
+
+func readManual(ctx context.Context, s Subject, program, subcommand string) (*manual, error) {
+	m := &manual{subject: s, program: program, subcommand: strings.Fields(subcommand), tried: map[string]verdict{}, triedGates: map[string]gateVerdict{}}
+	var help string
+	var err error
+	switch {
+	case subcommand == "" && s.Usage != nil:
+		help, err = s.Usage(ctx, program)
+	case subcommand == "" || s.Accepts == nil:
+		err = errors.New("there is no binary to run")
+	case program == "etcd" && (subcommand == "grpc-proxy start" || subcommand == "gateway start"):
+		help, err = s.Accepts(ctx, program, slices.Concat(m.subcommand, []string{"--help"})...)
+	default:
+		// After other words, --help might be ignored and the command carried out.
+		err = errors.New("its arguments do not start with a flag")
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Line by line, because a search through all of the text is slow.
+	for line := range strings.Lines(help) {
+		if !strings.HasPrefix(strings.TrimLeft(line, " \t"), "-") {
+			continue
+		}
+		if match := helpFlag().FindStringSubmatch(line[:min(len(line), 120)]); match != nil {
+			m.flags = append(m.flags, match[1:]...)
+		}
+	}
+	if m.flags = distinct(m.flags); len(m.flags) == 0 {
+		return nil, errors.New("its --help lists none")
+	}
+	before := strings.Split(help, "=true|false")
+	for _, text := range before[:len(before)-1] {
+		m.gates = append(m.gates, text[strings.LastIndexAny(text, " \t\n:")+1:])
+	}
+	return m, nil
+}
+
+// tryFlag asks the program itself, since help hides deprecated flags.
+func (m *manual) tryFlag(ctx context.Context, name string) verdict {
+	v, ok := m.tried[name]
+	if ok {
+		return v
+	}
+	// Without a value of its own the flag could take --help as one, and the server would start.
+	out, err := m.subject.Accepts(ctx, m.program, slices.Concat(m.subcommand, []string{"--" + name + "=1", "--help"})...)
+	if err != nil {
+		out += err.Error()
+	}
+	v.refused = strings.Contains(out, "unknown flag: --") || strings.Contains(out, "flag provided but not defined")
+	// A complaint about the value shows that the flag exists.
+	if !strings.Contains(out, "invalid argument") && !strings.Contains(out, "invalid value") && !helpFlag().MatchString(out) {
+		v.err = err
+	}
+	m.tried[name] = v
+	return v
+}
+
+func (m *manual) finding(kind, dashes, name string, known []string) Finding {
+	f := Finding{
+		Rule: "unknown-flag", Severity: Error, Fix: "remove it, or use what replaced it in this version",
+		Message:     fmt.Sprintf("%s does not know the %s %s%s", m.program, kind, dashes, name),
+		Consequence: m.program + " exits as it starts",
+	}
+	if near := problem.Nearest(name, known); near != "" {
+		f.Fix = fmt.Sprintf("remove it, or did you mean %s%s?", dashes, near)
+	}
+	return f
+}

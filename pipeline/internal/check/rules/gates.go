@@ -1,0 +1,99 @@
+package rules
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/caasrel/caasrel/internal/yamlfile"
+	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+)
+
+// stopAfterGates is a flag that ends a program after it has read its gates, and before it
+// serves or dials anything. --help ends them all too early, and so does --version for these two.
+func stopAfterGates(program string) string {
+	switch program {
+	case "kubelet":
+		return "--config=/dev/null/none"
+	case "kube-proxy":
+		return "--write-config-to=written.yaml"
+	}
+	return "--version"
+}
+
+// gateVerdict is a program's answer to one gate's setting.
+type gateVerdict struct {
+	unrecognized, locked bool
+	err                  error
+}
+
+// judgeGates asks the program about each gate that its help leaves out. Stable gates are
+// among those, and a removed gate's name often stays in the binary.
+func (r *Report) judgeGates(ctx context.Context, m *manual, host string, line commandLine, f flag) {
+	for pair := range strings.SplitSeq(f.value, ",") {
+		gate, value, _ := strings.Cut(strings.Trim(pair, ` "'`), "=")
+		gate = strings.TrimSpace(gate)
+		name := gate[strings.LastIndex(gate, ":")+1:]
+		switch {
+		case name == "" || slices.Contains(m.gates, name):
+			continue
+		case unknown(gate) || strings.Contains(gate, "$"):
+			r.skip("unknown-flag", f.pos, "%s's feature gates are known only at deploy time", m.program)
+			continue
+		}
+		on, unreadable := strconv.ParseBool(strings.TrimSpace(value))
+		switch v := m.tryGate(ctx, line, gate, on); {
+		case v.unrecognized:
+			r.add(f.pos, []string{host}, m.finding("feature gate", "", name, m.gates))
+		case v.locked && unreadable == nil:
+			r.add(f.pos, []string{host}, Finding{
+				Rule: "unknown-flag", Severity: Error, Message: fmt.Sprintf("%s has the feature gate %s locked to %t", m.program, name, !on),
+				Consequence: m.program + " exits as it starts", Fix: "remove it",
+			})
+		case v.err != nil:
+			r.skip("unknown-flag", f.pos, "%s could not be asked about the feature gate %s: %v", m.program, name, v.err)
+		case !m.tryGate(ctx, line, "NoSuchFeatureGate", true).unrecognized:
+			r.skip("unknown-flag", f.pos, "%s gives no verdict on the feature gate %s", m.program, name)
+		}
+	}
+}
+
+// tryGate asks about one gate at a time, since most programs name only the first that is wrong.
+func (m *manual) tryGate(ctx context.Context, line commandLine, gate string, on bool) gateVerdict {
+	args := []string{fmt.Sprintf("--feature-gates=%s=%t", gate, on), stopAfterGates(m.program)}
+	if emulated, ok := line.get("emulated-version"); unknown(emulated.value) {
+		return gateVerdict{err: errors.New("--emulated-version is known only at deploy time")}
+	} else if ok {
+		args = append(args, "--emulated-version="+emulated.value)
+	}
+	key := strings.Join(args, " ")
+	v, ok := m.triedGates[key]
+	if !ok {
+		out, err := m.subject.Accepts(ctx, m.program, args...)
+		v = gateVerdict{strings.Contains(out, "unrecognized feature gate"), strings.Contains(out, "feature is locked to"), err}
+		m.triedGates[key] = v
+	}
+	return v
+}
+
+// configuredGates words the featureGates of a configuration file as its program's flags.
+func configuredGates(m deploy.Manifest, objects []*yaml.Node) (commands []deploy.Command) {
+	for _, o := range objects {
+		c := deploy.Command{Program: map[string]string{"KubeletConfiguration": "kubelet", "KubeProxyConfiguration": "kube-proxy"}[yamlfile.Text(o, "kind")]}
+		if c.Program == "" {
+			continue
+		}
+		for _, p := range yamlfile.Pairs(yamlfile.Get(o, "featureGates")) {
+			c.Args = append(c.Args, deploy.Arg{Text: "--feature-gates=" + p.Key.Value + "=" + p.Value.Value, Pos: place(m, p.Key.Line, p.Key.Value, "featureGates")})
+		}
+		for _, c.Host = range m.Hosts {
+			commands = append(commands, c)
+		}
+	}
+	return commands
+}

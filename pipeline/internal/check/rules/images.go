@@ -1,0 +1,81 @@
+package rules
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/caasrel/caasrel/internal/yamlfile"
+	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+)
+
+func (r *Report) unpinnedImages(m deploy.Manifest, objects []*yaml.Node, images map[string]string) {
+	for _, o := range objects {
+		walk(o, func(key, value *yaml.Node) {
+			if key.Value != "containers" && key.Value != "initContainers" && key.Value != "ephemeralContainers" {
+				return
+			}
+			for _, container := range yamlfile.Items(value) {
+				ref := yamlfile.Text(container, "image")
+				if ref == "" {
+					continue
+				}
+				at := place(m, yamlfile.Get(container, "image").Line, ref, "image:")
+				switch fault, doubt := imageFault(ref, images); {
+				case fault != "":
+					r.add(at, m.Hosts, Finding{
+						Rule: "unpinned-image", Severity: Warning, Message: "the image " + ref + " " + fault,
+						Consequence: "hosts may run something that this release did not ship, or find nothing to pull",
+						Fix:         "ship the image in a component, and refer to it as [[ images.NAME.ref ]]",
+					})
+				case doubt != "":
+					r.skip("unpinned-image", at, "%s", doubt)
+				}
+			}
+		})
+	}
+}
+
+// imageFault says what is wrong with ref, or else what could not be judged.
+func imageFault(ref string, images map[string]string) (fault, doubt string) {
+	tagged, digest, pinned := strings.Cut(ref, "@")
+	slash := strings.LastIndex(tagged, "/") + 1
+	base, _, _ := strings.Cut(tagged[slash:], ":")
+	name, possible := releaseImage(tagged[:slash]+base, images)
+	foreign := images != nil && name == "" && !possible
+	// An unknown name or tag may end in a digest.
+	bare := !pinned && !unknown(tagged[slash:])
+	switch {
+	case foreign && bare:
+		return "is not in this release, and has no digest", ""
+	case foreign:
+		return "is not in this release", ""
+	case bare:
+		return "has no digest", ""
+	case !pinned || unknown(digest) || possible:
+		return "", "the image is known only at deploy time"
+	case images == nil:
+		return "", "there is no release to look for the image in"
+	case images[name] != "" && images[name] != digest:
+		return "is not the one in this release, which is " + images[name], ""
+	}
+	return "", ""
+}
+
+// releaseImage returns the longest name that repository ends in. Failing that,
+// possible says whether its unknown part could complete one.
+func releaseImage(repository string, images map[string]string) (name string, possible bool) {
+	for candidate := range images {
+		if strings.HasSuffix("/"+repository, "/"+candidate) && len(candidate) > len(name) {
+			name = candidate
+		}
+	}
+	if name != "" || !unknown(repository) {
+		return name, false
+	}
+	tail := repository[strings.LastIndex(repository, ">")+1:]
+	for candidate := range images {
+		possible = possible || strings.HasSuffix(candidate, tail)
+	}
+	return "", possible || !strings.Contains(tail, "/")
+}

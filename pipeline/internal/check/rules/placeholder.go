@@ -1,0 +1,41 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+)
+
+var placeholderPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`__[A-Z][A-Z0-9]*(?:__?[A-Z0-9]+)*__`)
+})
+
+// calicoTokens are filled in on the node by calico's CNI installer.
+var calicoTokens = []string{
+	"__KUBERNETES_NODE_NAME__", "__KUBERNETES_SERVICE_HOST__", "__KUBERNETES_SERVICE_PORT__",
+	"__KUBECONFIG_FILEPATH__", "__SERVICEACCOUNT_TOKEN__", "__CNI_MTU__", "__LOG_LEVEL__",
+	"__LOG_FILE_PATH__", "__LOG_FILE_MAX_SIZE__", "__LOG_FILE_MAX_AGE__", "__LOG_FILE_MAX_COUNT__",
+	"__DATASTORE_TYPE__", "__ETCD_ENDPOINTS__", "__ETCD_DISCOVERY_SRV__",
+	"__ETCD_CERT_FILE__", "__ETCD_KEY_FILE__", "__ETCD_CA_CERT_FILE__",
+}
+
+func (r *Report) placeholders(m deploy.Manifest) {
+	if !strings.Contains(m.Text, "__") {
+		return
+	}
+	calico := strings.Contains(strings.ToLower(m.Text), "calico")
+	for i, line := range strings.Split(m.Text, "\n") {
+		for _, token := range placeholderPattern().FindAllString(uncommented(line), -1) {
+			if calico && slices.Contains(calicoTokens, token) {
+				continue
+			}
+			r.add(place(m, i+1, token), m.Hosts, Finding{
+				Rule: "placeholder", Severity: Warning, Message: token + " is never filled in",
+				Consequence: "the cluster gets the token itself as the value", Fix: "replace it with a value or a variable",
+			})
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/yamlfile"
+	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+)
+
+// removal says that Kubernetes 1.minor stopped serving kinds under api.
+type removal struct {
+	minor                   int
+	api, kinds, replacement string
+}
+
+const (
+	flowKinds    = "FlowSchema PriorityLevelConfiguration"
+	schedulerAPI = "kubescheduler.config.k8s.io/v1 (v1beta3 before 1.25)"
+)
+
+// removals follows Kubernetes' Deprecated API Migration Guide, through 1.34. Alpha
+// versions and configuration files, which it leaves out, come from the release notes.
+var removals = []removal{
+	{16, "extensions/v1beta1", "DaemonSet Deployment ReplicaSet", "apps/v1"},
+	{16, "extensions/v1beta1", "NetworkPolicy", "networking.k8s.io/v1"},
+	{16, "extensions/v1beta1", "PodSecurityPolicy", "policy/v1beta1 up to 1.24, and Pod Security Admission after it"},
+	{16, "apps/v1beta1", "Deployment StatefulSet ReplicaSet ControllerRevision", "apps/v1"},
+	{16, "apps/v1beta2", "DaemonSet Deployment StatefulSet ReplicaSet ControllerRevision", "apps/v1"},
+	{20, "settings.k8s.io/v1alpha1", "PodPreset", "a mutating admission webhook"},
+	{21, "batch/v2alpha1", "CronJob", "batch/v1"},
+	{22, "admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1"},
+	{22, "apiextensions.k8s.io/v1beta1", "CustomResourceDefinition", "apiextensions.k8s.io/v1"},
+	{22, "apiregistration.k8s.io/v1beta1", "APIService", "apiregistration.k8s.io/v1"},
+	{22, "authentication.k8s.io/v1beta1", "TokenReview", "authentication.k8s.io/v1"},
+	{22, "authorization.k8s.io/v1beta1", "LocalSubjectAccessReview SelfSubjectAccessReview SubjectAccessReview SelfSubjectRulesReview", "authorization.k8s.io/v1"},
+	{22, "certificates.k8s.io/v1beta1", "CertificateSigningRequest", "certificates.k8s.io/v1"},
+	{22, "coordination.k8s.io/v1beta1", "Lease", "coordination.k8s.io/v1"},
+	{22, "extensions/v1beta1", "Ingress", "networking.k8s.io/v1"},
+	{22, "networking.k8s.io/v1beta1", "Ingress IngressClass", "networking.k8s.io/v1"},
+	{22, "rbac.authorization.k8s.io/v1beta1", "ClusterRole ClusterRoleBinding Role RoleBinding", "rbac.authorization.k8s.io/v1"},
+	{22, "scheduling.k8s.io/v1beta1", "PriorityClass", "scheduling.k8s.io/v1"},
+	{22, "storage.k8s.io/v1beta1", "CSIDriver CSINode StorageClass VolumeAttachment", "storage.k8s.io/v1"},
+	{23, "rbac.authorization.k8s.io/v1alpha1", "ClusterRole ClusterRoleBinding Role RoleBinding", "rbac.authorization.k8s.io/v1"},
+	{23, "scheduling.k8s.io/v1alpha1", "PriorityClass", "scheduling.k8s.io/v1"},
+	{23, "kubescheduler.config.k8s.io/v1beta1", "KubeSchedulerConfiguration", schedulerAPI},
+	{24, "audit.k8s.io/v1alpha1", "Policy", "audit.k8s.io/v1"},
+	{24, "audit.k8s.io/v1beta1", "Policy", "audit.k8s.io/v1"},
+	{25, "batch/v1beta1", "CronJob", "batch/v1"},
+	{25, "discovery.k8s.io/v1beta1", "EndpointSlice", "discovery.k8s.io/v1"},
+	{25, "events.k8s.io/v1beta1", "Event", "events.k8s.io/v1"},
+	{25, "autoscaling/v2beta1", "HorizontalPodAutoscaler", "autoscaling/v2"},
+	{25, "policy/v1beta1", "PodDisruptionBudget", "policy/v1"},
+	{25, "policy/v1beta1", "PodSecurityPolicy", "Pod Security Admission"},
+	{25, "node.k8s.io/v1beta1", "RuntimeClass", "node.k8s.io/v1"},
+	{26, "flowcontrol.apiserver.k8s.io/v1beta1", flowKinds, "flowcontrol.apiserver.k8s.io/v1 (v1beta3 before 1.29)"},
+	{26, "autoscaling/v2beta2", "HorizontalPodAutoscaler", "autoscaling/v2"},
+	{27, "storage.k8s.io/v1beta1", "CSIStorageCapacity", "storage.k8s.io/v1"},
+	{28, "kubescheduler.config.k8s.io/v1beta2", "KubeSchedulerConfiguration", schedulerAPI},
+	{29, "kubescheduler.config.k8s.io/v1beta3", "KubeSchedulerConfiguration", schedulerAPI},
+	{29, "flowcontrol.apiserver.k8s.io/v1beta2", flowKinds, "flowcontrol.apiserver.k8s.io/v1"},
+	{32, "flowcontrol.apiserver.k8s.io/v1beta3", flowKinds, "flowcontrol.apiserver.k8s.io/v1"},
+}
+
+const criticalPod = "scheduler.alpha.kubernetes.io/critical-pod"
+
+func (r *Report) removedAPIs(m deploy.Manifest, objects []*yaml.Node, kubernetes, severity string) {
+	minor, known := minorOf(kubernetes)
+	gone := func(at problem.Pos, since int, f Finding) {
+		if !known {
+			r.skip("removed-api", at, "%s, and the version in use is not known; pass --kubernetes", f.Message)
+		} else if minor >= since {
+			r.add(at, m.Hosts, f)
+		}
+	}
+	for _, o := range objects {
+		api, kind := yamlfile.Text(o, "apiVersion"), yamlfile.Text(o, "kind")
+		if unknown(api + kind) {
+			r.skip("removed-api", problem.Pos{File: m.Path}, "an object's apiVersion or kind is known only at deploy time")
+		}
+		reader := "the API server"
+		if kind == "KubeSchedulerConfiguration" {
+			reader = "the scheduler"
+		}
+		for _, x := range removals {
+			if x.api == api && slices.Contains(strings.Fields(x.kinds), kind) {
+				gone(place(m, yamlfile.Get(o, "apiVersion").Line, api, "apiVersion"), x.minor, Finding{
+					Rule: "removed-api", Severity: severity,
+					Message:     fmt.Sprintf("%s %s was removed in Kubernetes 1.%d", api, kind, x.minor),
+					Consequence: reader + " refuses the object", Fix: "move it to " + x.replacement,
+				})
+			}
+		}
+		walk(o, func(key, _ *yaml.Node) {
+			if key.Value == criticalPod {
+				gone(place(m, key.Line, criticalPod), 16, Finding{
+					Rule: "removed-api", Severity: Warning,
+					Message:     "the annotation " + criticalPod + " has had no effect since Kubernetes 1.16",
+					Consequence: "it does not protect the pod from eviction",
+					Fix:         "remove it, and set priorityClassName to system-node-critical or system-cluster-critical",
+				})
+			}
+		})
+	}
+}

@@ -1,0 +1,139 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/caasrel/caasrel/internal/problem"
+)
+
+// Finding is one fault at one place.
+type Finding struct {
+	Rule        string   `json:"rule"`
+	Severity    string   `json:"severity"`
+	File        string   `json:"file"`
+	Line        int      `json:"line"`
+	Hosts       []string `json:"hosts,omitempty"`
+	Message     string   `json:"message"`
+	Consequence string   `json:"consequence"`
+	Fix         string   `json:"fix"`
+	// Waived is the reason of the waiver that covers the finding.
+	Waived string `json:"waived,omitempty"`
+}
+
+// Report holds what is wrong, and what could not be judged.
+type Report struct {
+	Findings  []Finding `json:"findings"`
+	Unchecked []string  `json:"unchecked"`
+}
+
+// Failed reports whether there is an error that is not waived.
+func (r Report) Failed() bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Error && f.Waived == "" })
+}
+
+// Waiver excuses a rule. File, if set, is a glob on the tail of a finding's path.
+type Waiver struct{ Rule, File, Reason string }
+
+func (w Waiver) covers(f Finding) bool {
+	if !strings.EqualFold(w.Rule, f.Rule) {
+		return false
+	}
+	if w.File == "" {
+		return true
+	}
+	for tail, more := filepath.ToSlash(f.File), true; more; _, tail, more = strings.Cut(tail, "/") {
+		if ok, _ := doublestar.Match(strings.TrimPrefix(w.File, "./"), tail); ok {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Report) add(at problem.Pos, hosts []string, f Finding) {
+	f.File, f.Line, f.Hosts = at.File, at.Line, hosts
+	r.Findings = append(r.Findings, f)
+}
+
+// skip records what a rule could not judge.
+func (r *Report) skip(rule string, at problem.Pos, format string, args ...any) {
+	text := rule + ": " + fmt.Sprintf(format, args...)
+	if at.File != "" {
+		text = at.String() + ": " + text
+	}
+	r.Unchecked = append(r.Unchecked, text)
+}
+
+func (r *Report) include(other Report) {
+	r.Findings = append(r.Findings, other.Findings...)
+	r.Unchecked = append(r.Unchecked, other.Unchecked...)
+}
+
+// Join makes one sorted report of several, in which nothing is said twice.
+func Join(reports []Report) Report {
+	var all Report
+	for _, report := range reports {
+		all.include(report)
+	}
+	return all.settled(Subject{})
+}
+
+// settled merges the findings that differ only by host, grades, waives and sorts them.
+func (r *Report) settled(s Subject) Report {
+	type identity struct {
+		at                      problem.Pos
+		rule, severity, message string
+	}
+	out := Report{Findings: []Finding{}, Unchecked: distinct(r.Unchecked)}
+	seen := map[identity]int{}
+	for _, f := range r.Findings {
+		if s.Strict {
+			f.Severity = Error
+		}
+		if s.View.Example {
+			f.Hosts = nil
+		}
+		if i := slices.IndexFunc(s.Waivers, func(w Waiver) bool { return w.covers(f) }); i >= 0 {
+			f.Waived = s.Waivers[i].Reason
+		}
+		id := identity{problem.Pos{File: f.File, Line: f.Line}, f.Rule, f.Severity, f.Message}
+		i, ok := seen[id]
+		if !ok {
+			i, seen[id] = len(out.Findings), len(out.Findings)
+			out.Findings = append(out.Findings, f)
+			out.Findings[i].Hosts = nil
+		}
+		if hosts := distinct(slices.Concat(out.Findings[i].Hosts, f.Hosts)); len(hosts) > 0 {
+			out.Findings[i].Hosts = hosts
+		}
+	}
+	slices.SortStableFunc(out.Findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Rule, b.Rule))
+	})
+	return out
+}
+
+// distinct keeps the first of each text that is not empty. It never returns nil.
+func distinct(texts []string) []string {
+	out, seen := []string{}, map[string]bool{"": true}
+	for _, t := range texts {
+		if !seen[t] {
+			seen[t] = true
+			out = append(out, t)
+		}
+	}
+	return out
+}
+
+// listed words names as "a, b and c".
+func listed(names []string) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+}

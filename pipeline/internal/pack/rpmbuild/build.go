@@ -1,0 +1,201 @@
+// Package rpmbuild does what the rpmbuild program does: it runs a spec's
+// scripts, collects its %files, and has them packed.
+package rpmbuild
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
+	"github.com/caasrel/caasrel/spec"
+)
+
+// Input is a file, a symbolic link or an empty folder that scripts get.
+type Input struct {
+	Name string
+	Mode fs.FileMode
+	Link string     `json:",omitempty"`
+	File store.File `json:",omitzero"`
+}
+
+// Request is one run of a spec.
+type Request struct {
+	Spec *spec.Spec
+	Arch spec.Arch
+	// Sources go into %{_sourcedir}.
+	Sources []Input
+	// Folder stands for the source named FolderSource, which is no real archive.
+	Folder       []Input
+	FolderSource string
+	// Keep lists files that %build makes and the caller wants, with where each is asked for.
+	Keep []spec.Line
+	// Pack is false if only Keep is wanted.
+	Pack bool
+	Time time.Time
+	Env  []string `json:"-"`
+	// Screen sees each small file that is packed. One that it flags is kept in the cache.
+	Screen func(data []byte) bool `json:"-"`
+}
+
+// Result is what a run made. All of it is in the cache.
+type Result struct {
+	Packages []Built
+	// Warnings are shown again whenever the result is reused.
+	Warnings []string `json:",omitempty"`
+	// Kept is keyed by the text of Request.Keep.
+	Kept map[string]store.Blob
+}
+
+// Built is one package.
+type Built struct {
+	rpmfile.Packed
+	// Files are its regular files.
+	Files []Packaged
+}
+
+// Run builds a spec below scratch, unless the cache has the result.
+func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (Result, error) {
+	codec, err := payloadCodec(req.Spec)
+	if err != nil {
+		return Result{}, err
+	}
+	var result Result
+	key, cacheable := cacheKey(req)
+	if cacheable && cache.Recall(key, &result) && result.intact(cache) {
+		return result, nil
+	}
+	top, err := os.MkdirTemp(scratch, "rpm")
+	if err != nil {
+		return Result{}, safefile.Explain(scratch, err)
+	}
+	// Nothing waits for this: the caller removes all of scratch in the end.
+	defer func() { go safefile.RemoveTree(top) }()
+	b := &build{Request: req, cache: cache, top: top, codec: codec}
+	if result, err = b.run(ctx); err == nil {
+		err = b.checkLent()
+	}
+	if err == nil && cacheable {
+		cache.Remember(key, result)
+	}
+	return result, err
+}
+
+func (r Result) intact(cache *store.Store) bool {
+	for _, p := range r.Packages {
+		for _, f := range p.Files {
+			if f.Flagged {
+				if _, ok := cache.Get(f.Digest); !ok {
+					return false
+				}
+			}
+		}
+		if !p.Intact(cache) {
+			return false
+		}
+	}
+	for _, blob := range r.Kept {
+		if _, ok := cache.Get(blob.Digest); !ok {
+			return false
+		}
+	}
+	return true
+}
+
+type build struct {
+	Request
+	cache *store.Store
+	codec compress.Codec
+	top   string
+}
+
+// real replaces the spec's stand-in for the build's folder.
+func (b *build) real(text string) string { return strings.ReplaceAll(text, spec.TopDir, b.top) }
+
+// root returns the build root, which a spec may move within the build's folder.
+func (b *build) root() string { return filepath.Clean(b.real(b.Spec.Macro("buildroot"))) }
+
+// inBuildDir resolves a path as scripts after %prep see it.
+func (b *build) inBuildDir(path string) string {
+	if path = b.real(path); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(b.real(spec.BuildDir), b.Spec.Macro("buildsubdir"), path)
+}
+
+func (b *build) run(ctx context.Context) (result Result, err error) {
+	if err := b.stage(ctx); err != nil {
+		return result, safefile.Explain(b.top, err)
+	}
+	if err := b.steps(ctx, "prep", "conf", "build"); err != nil {
+		return result, err
+	}
+	result.Kept = map[string]store.Blob{}
+	for _, want := range b.Keep {
+		made, err := store.HashOnce(ctx, b.inBuildDir(want.Text))
+		if err != nil {
+			return result, want.Pos.Errorf("%%build made no file %s", want.Text).Hint("give its path from the folder that %%build runs in")
+		}
+		if _, err := b.cache.Put(made.CopyTo); err != nil {
+			return result, err
+		}
+		result.Kept[want.Text] = made.Blob
+	}
+	if !b.Pack {
+		return result, nil
+	}
+	if err := b.steps(ctx, "install", "check"); err != nil {
+		return result, err
+	}
+	packages, err := b.collect(ctx)
+	if err != nil {
+		return result, err
+	}
+	for _, pkg := range packages {
+		var built Built
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() (err error) { built.Packed, err = rpmfile.Pack(ctx, b.cache, pkg); return err })
+		group.Go(func() (err error) { built.Files, err = b.inventory(ctx, pkg); return err })
+		if err := group.Wait(); err != nil {
+			return result, err
+		}
+		result.Packages = append(result.Packages, built)
+		result.Warnings = append(result.Warnings, foreignPrograms(pkg, b.Arch)...)
+	}
+	return result, nil
+}
+
+// payloadCodec honours %_binary_payload. The rpm of EL7 cannot read zstd.
+func payloadCodec(s *spec.Spec) (compress.Codec, error) {
+	setting := s.Macro("_binary_payload")
+	if setting == "" && regexp.MustCompile(`\.(el[67]|amzn2)\b|\.el[67]_`).MatchString(s.Main().Tag("release")) {
+		setting = "w2.xzdio"
+	} else if setting == "" {
+		setting = "w3.zstdio"
+	}
+	formats := map[string]compress.Codec{
+		"zstdio": {Format: compress.Zstd, Level: 3}, "gzdio": {Format: compress.Gzip, Level: 6},
+		"xzdio": {Format: compress.XZ, Level: 2}, "ufdio": {Format: compress.None},
+	}
+	if m := regexp.MustCompile(`^w(\d*)(?:[TL]\d*)*\.(\w+)$`).FindStringSubmatch(setting); m != nil {
+		codec, ok := formats[m[2]]
+		if level, err := strconv.Atoi(m[1]); err == nil {
+			codec.Level = level
+		}
+		if ok && (codec.Format != compress.Gzip || codec.Level <= 9) {
+			return codec, nil
+		}
+	}
+	return compress.Codec{}, definedAt(s, "_binary_payload").Errorf("the payload format %s is not supported", setting).
+		Hint("set %%_binary_payload to w3.zstdio, w2.xzdio, w9.gzdio or w.ufdio")
+}

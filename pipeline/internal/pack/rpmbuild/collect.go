@@ -1,0 +1,161 @@
+package rpmbuild
+
+import (
+	"context"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
+	"github.com/caasrel/caasrel/spec"
+)
+
+// collect turns the build root into packages.
+func (b *build) collect(ctx context.Context) ([]rpmfile.Package, error) {
+	var lists []*fileList
+	for _, pkg := range b.Spec.Packages {
+		if pkg.Files == nil {
+			continue
+		}
+		list, err := b.listFiles(ctx, pkg)
+		if err != nil {
+			return nil, err
+		}
+		lists = append(lists, list)
+	}
+	if len(lists) == 0 {
+		return nil, b.Spec.Main().Pos.Errorf("the spec has no %%files section, so there is no package to write").Hint("add one; it may be empty")
+	}
+	if err := b.refuseUnlisted(lists); err != nil {
+		return nil, err
+	}
+	var packages []rpmfile.Package
+	for _, list := range lists {
+		pkg, err := b.describePackage(ctx, list)
+		if err != nil {
+			return nil, problem.Locate(err, list.pkg.Files.Pos)
+		}
+		packages = append(packages, pkg)
+	}
+	return packages, nil
+}
+
+func (b *build) refuseUnlisted(lists []*fileList) error {
+	root := lists[0].root
+	var unlisted []string
+	err := filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(path, root)
+		if err == nil && !d.IsDir() && !slices.ContainsFunc(lists, func(l *fileList) bool { return l.files[name] != nil }) {
+			unlisted = append(unlisted, name)
+		}
+		return nil
+	})
+	if err != nil || len(unlisted) == 0 || b.Spec.Macro("_unpackaged_files_terminate_build") == "0" {
+		return err
+	}
+	return lists[0].pkg.Files.Pos.Errorf("installed, but not listed in %%files (%d):%s", len(unlisted), process.Excerpt(unlisted[:min(len(unlisted), 20)])).
+		Hint("list each, or %%exclude it")
+}
+
+func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Package, error) {
+	main := b.Spec.Main()
+	pkg := rpmfile.Package{
+		Arch: b.Arch.RPM, Changelog: b.Spec.Changelog.Entries, Time: b.Time, Codec: b.codec,
+		SourceRPM: main.Name + "-" + main.Tag("version") + "-" + main.Tag("release") + ".src.rpm",
+	}
+	var err error
+	if pkg.Package, err = b.withScriptFiles(list.pkg); err != nil {
+		return pkg, err
+	}
+	if pkg.Tag("buildarch") == "noarch" {
+		pkg.Arch = "noarch"
+	}
+	files, total := list.contents(), int64(0)
+	for _, f := range files {
+		if total += f.Size; f.Size > rpmfile.MaxSize {
+			return pkg, rpmfile.TooLarge(pkg.Files.Pos, f.Path)
+		}
+		pkg.Contents = append(pkg.Contents, &f.File)
+	}
+	if total > rpmfile.MaxSize {
+		return pkg, rpmfile.TooLarge(pkg.Files.Pos, pkg.Name)
+	}
+	generator, err := newGenerator(b.Spec, pkg, b.Arch)
+	if err != nil {
+		return pkg, err
+	}
+	var mu sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, f := range files {
+		if !f.Is(rpmfile.TypeRegular) || f.Flags&rpmfile.Ghost != 0 {
+			continue
+		}
+		group.Go(func() (err error) {
+			if f.Content, err = store.HashOnce(ctx, list.root+f.Path); os.IsPermission(err) {
+				return problem.New("%s was installed unreadable", f.Path).Hint("install it readable, and set its mode with %%attr")
+			} else if err != nil {
+				return err
+			}
+			found, err := generator.inspect(f)
+			mu.Lock()
+			defer mu.Unlock()
+			pkg.Generated = append(pkg.Generated, found...)
+			return err
+		})
+	}
+	err = group.Wait()
+	pkg.Generated = append(pkg.Generated, generator.implied()...)
+	stripPostfixes(pkg)
+	return pkg, err
+}
+
+// stripPostfixes applies RemovePathPostfixes.
+func stripPostfixes(pkg rpmfile.Package) {
+	postfixes := strings.FieldsFunc(pkg.Tag("removepathpostfixes"), func(r rune) bool { return r == ':' })
+	for _, postfix := range postfixes {
+		for _, f := range pkg.Contents {
+			f.Path = strings.TrimSuffix(f.Path, postfix)
+		}
+		slices.SortFunc(pkg.Contents, func(a, b *rpmfile.File) int { return strings.Compare(a.Path, b.Path) })
+	}
+}
+
+// withScriptFiles returns a copy of pkg whose scriptlets include their -f files.
+func (b *build) withScriptFiles(pkg *spec.Package) (*spec.Package, error) {
+	whole := *pkg
+	whole.Scriptlets, whole.Triggers = maps.Clone(pkg.Scriptlets), slices.Clone(pkg.Triggers)
+	var scripts []*spec.Script
+	for name, s := range whole.Scriptlets {
+		whole.Scriptlets[name] = new(*s)
+		scripts = append(scripts, whole.Scriptlets[name])
+	}
+	for i, t := range whole.Triggers {
+		whole.Triggers[i] = new(*t)
+		scripts = append(scripts, &whole.Triggers[i].Script)
+	}
+	for _, s := range scripts {
+		if s.File == "" {
+			continue
+		}
+		more, err := b.readExpanded(s.File, s.Pos)
+		if err != nil {
+			return nil, err
+		}
+		if body := s.Body(); body != "" {
+			more = append([]spec.Line{{Text: body}}, more...)
+		}
+		s.Lines = more
+	}
+	return &whole, nil
+}

@@ -1,0 +1,143 @@
+package rpmbuild
+
+import (
+	"archive/tar"
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/spec"
+)
+
+// folderDir holds the component's own folder, from which %setup takes it.
+const folderDir = spec.TopDir + "/FOLDER"
+
+// stage gives the scripts copies, so that they cannot change the workspace or
+// the cache, with modes and times that are the same on every machine.
+func (b *build) stage(ctx context.Context) error {
+	made := map[string]bool{b.top: true}
+	if err := os.Chmod(b.top, 0o700); err != nil { // Drops an inherited set-group-ID bit.
+		return err
+	}
+	var mkdir func(string) error
+	mkdir = func(dir string) error {
+		if made[dir] {
+			return nil
+		}
+		made[dir] = true
+		if err := mkdir(filepath.Dir(dir)); err != nil {
+			return err
+		}
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return err
+		}
+		return os.Chmod(dir, 0o755)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for dir, inputs := range map[string][]Input{spec.SourceDir: b.Sources, folderDir: b.Folder, spec.BuildDir: nil} {
+		err := mkdir(b.real(dir))
+		for i := 0; i < len(inputs) && err == nil; i++ {
+			in, path := inputs[i], filepath.Join(b.real(dir), inputs[i].Name)
+			if in.Mode.IsDir() {
+				err = mkdir(path)
+			} else if err = mkdir(filepath.Dir(path)); err == nil {
+				group.Go(func() error { return b.place(ctx, in, path) })
+			}
+		}
+		if err != nil {
+			_ = group.Wait()
+			return err
+		}
+	}
+	// %setup needs no archive, but a script that names it does.
+	if text := read.ScriptText(b.Spec); b.FolderSource != "" && strings.Contains(text, b.FolderSource) {
+		group.Go(func() error { return b.archiveFolder(ctx) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for dir := range made {
+		if err := os.Chtimes(dir, b.Time, b.Time); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *build) place(ctx context.Context, in Input, path string) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if in.Mode&fs.ModeSymlink != 0 {
+		return os.Symlink(in.Link, path)
+	}
+	if path == b.real(spec.SourceDir+"/"+in.Name) && b.lends(in) {
+		return os.Symlink(in.File.Path, path)
+	}
+	if err := in.File.CopyAs(path, in.Mode); err != nil {
+		return err
+	}
+	return os.Chtimes(path, b.Time, b.Time)
+}
+
+// worthLending is the size from which a source's copy is worth avoiding.
+const worthLending = 8 << 20
+
+// lends reports whether a link can stand for a source. It can if the scripts
+// only ever install from it: that follows links, and never writes to a source.
+func (b *build) lends(in Input) bool {
+	if in.File.Size < worthLending || read.ReadsSourceDir(b.Spec) || read.ListsSources(b.Spec) { // %doc would pack the link.
+		return false
+	}
+	source := spec.SourceDir + "/" + in.Name
+	for line := range strings.Lines(read.ScriptText(b.Spec)) {
+		words := spec.SplitWords(strings.TrimSpace(line))
+		if strings.Contains(line, source) && (words[0] != "install" || strings.ContainsAny(line, ";&|<>`(") || words[len(words)-1] == source) {
+			return false
+		}
+	}
+	return true
+}
+
+// checkLent fails if a source changed while the scripts had it.
+func (b *build) checkLent() error {
+	for _, in := range b.Sources {
+		if b.lends(in) {
+			if err := in.File.Unchanged(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *build) archiveFolder(ctx context.Context) error {
+	codec := compress.ForName(b.FolderSource)
+	prefix := b.Spec.Main().Name + "-" + b.Spec.Main().Tag("version") + "/"
+	return safefile.Stream(filepath.Join(b.real(spec.SourceDir), b.FolderSource), 0o644, func(w io.Writer) error {
+		return codec.Stream(ctx, w, func(w io.Writer) error {
+			archive := tar.NewWriter(w)
+			for _, in := range b.Folder {
+				header := &tar.Header{Name: prefix + in.Name, Mode: int64(in.Mode.Perm()), Size: in.File.Size, ModTime: b.Time, Linkname: in.Link}
+				header.Typeflag = map[fs.FileMode]byte{0: tar.TypeReg, fs.ModeDir: tar.TypeDir, fs.ModeSymlink: tar.TypeSymlink}[in.Mode.Type()]
+				err := archive.WriteHeader(header)
+				if err == nil && in.Mode.IsRegular() {
+					err = in.File.CopyTo(archive)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return archive.Close()
+		})
+	})
+}

@@ -1,0 +1,181 @@
+// Package rpmfile packs files into an RPM. rpmpack writes the headers, and the
+// payload is streamed past it, so that no file is ever held in memory.
+package rpmfile
+
+import (
+	"context"
+	"crypto/sha1"
+	"encoding/hex"
+	"io"
+	"math"
+	"time"
+
+	"github.com/google/rpmpack"
+
+	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/spec"
+)
+
+// MaxSize bounds a package's content: rpmpack's sizes have 32 bits.
+const MaxSize = math.MaxUint32 - 1
+
+// The bits of File.Flags.
+const (
+	Config    uint32 = 1 << 0
+	Doc       uint32 = 1 << 1
+	MissingOK uint32 = 1 << 3
+	NoReplace uint32 = 1 << 4
+	Ghost     uint32 = 1 << 6
+	License   uint32 = 1 << 7
+	Readme    uint32 = 1 << 8
+	Artifact  uint32 = 1 << 12
+)
+
+// The types in File.Mode.
+const (
+	TypeMask    uint16 = 0o170000
+	TypePipe    uint16 = 0o010000
+	TypeDir     uint16 = 0o040000
+	TypeRegular uint16 = 0o100000
+	TypeLink    uint16 = 0o120000
+)
+
+// Package is everything that goes into one RPM.
+type Package struct {
+	*spec.Package
+	Arch, SourceRPM string
+	// Generated are dependencies beyond those in the spec.
+	Generated []spec.Dependency
+	// Contents are sorted by path.
+	Contents  []*File
+	Changelog []spec.ChangelogEntry
+	Time      time.Time
+	Codec     compress.Codec
+}
+
+// File is one path of a package.
+type File struct {
+	Path, User, Group string
+	Link, Caps, Lang  string
+	// Content is set for a regular file that is no ghost.
+	Content store.File
+	Size    int64
+	// Inode is the same for hard links of each other, and 0 for any other file.
+	Inode         uint64
+	Flags, Verify uint32
+	Mode          uint16
+}
+
+// Is reports whether the file has that type.
+func (f *File) Is(kind uint16) bool { return f.Mode&TypeMask == kind }
+
+// Packed is an RPM in the cache, in pieces and not yet signed.
+type Packed struct {
+	Name, Version, Release, Arch string
+	Header                       store.Blob
+	Payload                      Payload
+}
+
+// FileName returns NAME-VERSION-RELEASE.ARCH.rpm.
+func (p Packed) FileName() string {
+	return p.Name + "-" + p.Version + "-" + p.Release + "." + p.Arch + ".rpm"
+}
+
+// Intact reports whether all pieces are in the cache.
+func (p Packed) Intact(cache *store.Store) bool {
+	_, ok := cache.Get(p.Header.Digest)
+	for _, piece := range p.Payload.Pieces {
+		_, has := cache.Get(piece.Digest)
+		ok = ok && has
+	}
+	return ok
+}
+
+// Pack compresses a package into the cache.
+func Pack(ctx context.Context, cache *store.Store, pkg Package) (Packed, error) {
+	packed := Packed{Name: pkg.Name, Version: pkg.Tag("version"), Release: pkg.Tag("release"), Arch: pkg.Arch}
+	var err error
+	if packed.Payload, err = packPayload(ctx, cache, pkg); err != nil {
+		return packed, err
+	}
+	if span := packed.Payload.span(); max(span.Raw, span.Packed) > MaxSize-(256<<20) {
+		return packed, TooLarge(pkg.Pos, pkg.Name)
+	}
+	digester := store.NewDigester()
+	if err := packed.Payload.writeTo(cache, digester); err != nil {
+		return packed, err
+	}
+	packed.Payload.Whole = digester.Blob()
+	header, err := mainHeader(pkg, packed.Payload.Whole.Digest)
+	if err != nil {
+		return packed, err
+	}
+	kept, err := cache.PutBytes(header)
+	packed.Header = kept.Blob
+	return packed, err
+}
+
+// TooLarge is the refusal of content beyond MaxSize.
+func TooLarge(at problem.Pos, what string) error {
+	return at.Errorf("%s reaches the limit of 4 GiB for an RPM", what).Hint("split it into subpackages, or ship it in an image")
+}
+
+// Signer makes detached OpenPGP signatures.
+type Signer interface {
+	Sign(message func(io.Writer) error) ([]byte, error)
+	IsRSA() bool
+}
+
+// Write writes the RPM, signed if signer is not nil.
+func (p Packed) Write(cache *store.Store, w io.Writer, signer Signer) error {
+	kept, _ := cache.Get(p.Header.Digest)
+	header, err := kept.Bytes()
+	if err != nil || store.Digest(header) != p.Header.Digest {
+		return damaged(cache, p.Header.Digest)
+	}
+	headerOnly := func(w io.Writer) error {
+		_, err := w.Write(header)
+		return err
+	}
+	headerAndPayload := func(w io.Writer) error {
+		if err := headerOnly(w); err != nil {
+			return err
+		}
+		return p.Payload.writeTo(cache, w)
+	}
+	legacySum := sha1.Sum(header) // All that the rpm of EL7 checks a header by.
+	tags := entries{
+		sigSHA1:        rpmpack.EntryString(hex.EncodeToString(legacySum[:])),
+		sigSHA256:      rpmpack.EntryString(store.Hex(p.Header.Digest)),
+		sigSize:        number(uint32(p.Header.Size + p.Payload.Whole.Size)),
+		sigPayloadSize: number(uint32(p.Payload.span().Raw)),
+	}
+	if signer != nil {
+		messages := map[int]func(io.Writer) error{sigDSA: headerOnly, sigGPG: headerAndPayload}
+		if signer.IsRSA() {
+			messages = map[int]func(io.Writer) error{sigRSA: headerOnly, sigPGP: headerAndPayload}
+		}
+		for tag, message := range messages {
+			signature, err := signer.Sign(message)
+			if err != nil {
+				return err
+			}
+			tags[tag] = rpmpack.EntryBytes(signature)
+		}
+	}
+	front, _, err := headers(rpmpack.RPMMetaData{Name: p.Name, Version: p.Version, Release: p.Release}, nil, tags)
+	if err != nil {
+		return err
+	}
+	if _, err := w.Write(front); err != nil {
+		return err
+	}
+	return headerAndPayload(w)
+}
+
+func damaged(cache *store.Store, digest string) error {
+	cache.Evict(digest)
+	return problem.New("the cache entry %s was damaged, and has been dropped", digest).Hint("run the command again")
+}

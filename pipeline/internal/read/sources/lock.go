@@ -1,0 +1,111 @@
+package sources
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/yamlfile"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// Pins maps URLs and image references, as the workspace writes them, to digests.
+type Pins struct {
+	Version int               `yaml:"version" json:"-"`
+	Files   map[string]string `yaml:"files,omitempty" json:"files"`
+	Images  map[string]string `yaml:"images,omitempty" json:"images"`
+}
+
+// Lock is caasrel.lock.
+type Lock struct {
+	path  string
+	mu    sync.Mutex
+	pins  Pins
+	saved Pins
+	lines map[string]int
+}
+
+// ReadLock reads a lock, which need not exist.
+func ReadLock(path string) (*Lock, error) {
+	l := &Lock{path: path, lines: map[string]int{}}
+	if _, err := os.Stat(path); err == nil {
+		root, err := workspace.LoadVersioned(path, &l.saved)
+		if err != nil {
+			return nil, err
+		}
+		valid := regexp.MustCompile(`(?i)^sha256:[0-9a-f]{64}$`)
+		for _, p := range append(yamlfile.Pairs(yamlfile.Get(root, "files")), yamlfile.Pairs(yamlfile.Get(root, "images"))...) {
+			if l.lines[p.Key.Value] = p.Value.Line; !valid.MatchString(p.Value.Value) {
+				return nil, l.at(p.Key.Value).Errorf("%q is no SHA-256 digest", p.Value.Value).Hint("remove the line, and run `caasrel lock`")
+			}
+		}
+	}
+	l.pins = Pins{workspace.FormatVersion, map[string]string{}, map[string]string{}}
+	maps.Copy(l.pins.Files, l.saved.Files)
+	maps.Copy(l.pins.Images, l.saved.Images)
+	return l, nil
+}
+
+func (l *Lock) at(source string) problem.Pos { return problem.Pos{File: l.path, Line: l.lines[source]} }
+
+func (l *Lock) section(source string) map[string]string {
+	if workspace.IsURL(source) {
+		return l.pins.Files
+	}
+	return l.pins.Images
+}
+
+// Digest returns what a source is pinned to, or "".
+func (l *Lock) Digest(source string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return strings.ToLower(l.section(source)[source])
+}
+
+// pin records a digest on first use, and checks it ever after.
+func (l *Lock) pin(source, digest, from string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch want := l.section(source)[source]; {
+	case want == "":
+		l.section(source)[source] = digest
+	case !strings.EqualFold(want, digest):
+		return l.at(source).Errorf("wrong checksum for %s\n    the lock has %s\n    but %s has %s", source, want, from, digest).
+			Hint("find out why it changed; to accept it, run `caasrel lock --update`")
+	}
+	return nil
+}
+
+// Forget drops a pin, so that the source is fetched anew.
+func (l *Lock) Forget(source string) { delete(l.section(source), source) }
+
+// Keep drops every pin but those of the given sources.
+func (l *Lock) Keep(wanted func(source string) bool) {
+	for _, section := range []map[string]string{l.pins.Files, l.pins.Images} {
+		maps.DeleteFunc(section, func(source, _ string) bool { return !wanted(source) })
+	}
+}
+
+// Pins returns the lock's content.
+func (l *Lock) Pins() Pins { return l.pins }
+
+// Save writes the lock if it changed.
+func (l *Lock) Save() error {
+	if maps.Equal(l.pins.Files, l.saved.Files) && maps.Equal(l.pins.Images, l.saved.Images) {
+		return nil
+	}
+	out := bytes.NewBufferString("# Written by caasrel. Commit it: builds check every source against it.\n")
+	enc := yaml.NewEncoder(out)
+	enc.SetIndent(2)
+	if err := enc.Encode(l.pins); err != nil {
+		return err
+	}
+	return safefile.Write(l.path, out.Bytes(), 0o644)
+}

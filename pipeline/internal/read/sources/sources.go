@@ -1,0 +1,185 @@
+// Package sources gets remote files and base images, through the mirrors, the
+// lock and the cache.
+package sources
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/redact"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/internal/web"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// Fetcher is safe for concurrent use.
+type Fetcher struct {
+	Workspace *workspace.Workspace
+	Lock      *Lock
+	Cache     *store.Store
+	Client    *web.Client
+	// Locked refuses a source that the lock lacks.
+	Locked bool
+
+	registries sync.Map
+}
+
+// mirrored applies the longest prefix that matches whole path segments. If the
+// mirror is a folder, it returns that and the rest of the source.
+func (f *Fetcher) mirrored(source string) (remote, dir, rest string) {
+	best := ""
+	for prefix := range f.Workspace.Config.Mirrors {
+		// The origin's password is not for the mirror.
+		tail, ok := strings.CutPrefix(redact.WithoutUser(source), redact.WithoutUser(strings.TrimSuffix(prefix, "/")))
+		if ok && len(prefix) > len(best) && (tail == "" || strings.ContainsAny(tail[:1], "/:@")) {
+			best, rest = prefix, tail
+		}
+	}
+	target := strings.TrimSuffix(f.Workspace.Config.Mirrors[best], "/")
+	if best == "" {
+		if path, ok := strings.CutPrefix(source, "file://"); ok {
+			return "", "/", path
+		}
+		return source, "", ""
+	}
+	if path, ok := strings.CutPrefix(target, "file://"); ok {
+		return "", path, rest
+	}
+	_, missing := os.Stat(f.Workspace.Path(target))
+	isRegistry := !workspace.IsURL(source) && missing != nil && !strings.HasPrefix(target, ".") &&
+		(strings.ContainsAny(images.Host(target), ".:") || images.Host(target) == "localhost")
+	if workspace.IsURL(target) || isRegistry {
+		return target + rest, "", ""
+	}
+	return "", f.Workspace.Path(target), rest
+}
+
+// AtHand reports whether a source can be had without going to its origin.
+func (f *Fetcher) AtHand(source string) bool {
+	if remote, _, _ := f.mirrored(source); remote != source {
+		return true
+	}
+	_, cached := f.Cache.Get(f.Lock.Digest(redact.WithoutSecrets(source)))
+	return cached
+}
+
+func (f *Fetcher) pinned(source string) (string, error) {
+	digest := f.Lock.Digest(source)
+	if digest == "" && f.Locked {
+		return "", problem.New("%s is not in %s, and --locked forbids adding it", source, workspace.LockName).Hint("run `caasrel lock`, and commit the lock")
+	}
+	return digest, nil
+}
+
+// File returns the file at a URL. One in a mirror folder is used where it lies.
+func (f *Fetcher) File(ctx context.Context, address string) (file store.File, err error) {
+	source := redact.WithoutSecrets(address)
+	digest, err := f.pinned(source)
+	if err != nil {
+		return file, err
+	}
+	remote, dir, rest := f.mirrored(address)
+	if remote == "" {
+		rest, _, _ = strings.Cut(rest, "?")
+		if unescaped, err := url.PathUnescape(rest); err == nil {
+			rest = unescaped
+		}
+		path := filepath.Join(dir, filepath.Clean("/"+rest))
+		if file, err = f.Cache.Hash(ctx, path); err == nil {
+			return file, f.Lock.pin(source, file.Digest, path)
+		} else if !errors.Is(err, os.ErrNotExist) {
+			return file, err
+		}
+		err = problem.New("the mirror has no %s, for %s", path, source).Hint("put the file there, or correct `mirrors` in %s", workspace.ConfigName)
+	}
+	if kept, ok := f.Cache.Get(digest); ok {
+		return kept, nil
+	} else if err != nil {
+		return file, err
+	}
+	if f.Client.Offline {
+		return file, problem.New("%s is not in the cache, and --offline forbids fetching it", source).Hint("run `caasrel lock` while online")
+	}
+	err = f.Client.Get(ctx, remote, func(body io.Reader, size int64) (err error) {
+		progress.Expect(ctx, size)
+		file, err = f.Cache.Put(func(w io.Writer) error {
+			_, err := io.Copy(io.MultiWriter(w, progress.Meter{Ctx: ctx}), body)
+			return err
+		})
+		return err
+	})
+	if err != nil {
+		return file, err
+	}
+	return file, f.Lock.pin(source, file.Digest, redact.URLs(remote))
+}
+
+// Text returns a small document that is never pinned, such as a list of versions.
+func (f *Fetcher) Text(ctx context.Context, address string) (text string, err error) {
+	remote, dir, rest := f.mirrored(address)
+	if remote == "" {
+		return textfile.Read(filepath.Join(dir, filepath.Clean("/"+rest)))
+	}
+	err = f.Client.Get(ctx, remote, func(body io.Reader, _ int64) error {
+		data, err := io.ReadAll(io.LimitReader(body, textfile.MaxSize))
+		text = string(data)
+		return err
+	})
+	return text, err
+}
+
+// Locate returns where an image reference leads. A mirror folder is one OCI
+// layout whose images are named NAME:TAG, or has a layout for each NAME.
+func (f *Fetcher) Locate(reference string) (place *images.Place, name, tag string, err error) {
+	remote, dir, rest := f.mirrored(reference)
+	remote = strings.TrimPrefix(strings.TrimPrefix(remote, "https://"), "http://")
+	host, name, tag, err := images.Split(cmp.Or(remote, reference))
+	if err != nil {
+		return nil, "", "", err
+	}
+	if remote == "" {
+		name = strings.TrimPrefix(rest[:strings.IndexAny(rest+":", ":@")], "/")
+		if own := filepath.Join(dir, name); images.IsLayout(own) {
+			dir, name = own, ""
+		}
+		return images.Layout(dir, nil), name, tag, nil
+	}
+	if place, err = images.Registry(host, f.Client); err != nil {
+		return nil, "", "", err
+	}
+	shared, _ := f.registries.LoadOrStore(host, place)
+	return shared.(*images.Place), name, tag, nil
+}
+
+// Base returns a base image for one architecture, and pins it.
+func (f *Fetcher) Base(ctx context.Context, reference, arch string) (*images.Artifact, error) {
+	pinned, err := f.pinned(reference)
+	if err != nil {
+		return nil, err
+	}
+	place, name, tag, err := f.Locate(reference)
+	if err != nil {
+		return nil, err
+	}
+	image, digest, err := place.Base(ctx, f.Cache, name, cmp.Or(pinned, tag), arch)
+	if pinned != "" && errors.Is(err, images.ErrMissing) { // Say what the tag has instead.
+		image, digest, err = place.Base(ctx, f.Cache, name, tag, arch)
+	}
+	if errors.Is(err, images.ErrMissing) {
+		return nil, problem.New("the base image %s cannot be found: %w", reference, err)
+	} else if err != nil {
+		return nil, err
+	}
+	return image, f.Lock.pin(reference, digest, place.Reference(name, tag))
+}

@@ -1,0 +1,227 @@
+// Package bump decides how versions rise. It returns edits, and writes nothing.
+package bump
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// Target is a component to bump. Upstream is empty, major, minor, patch or a version.
+type Target struct {
+	Component *workspace.Component
+	Upstream  string
+}
+
+// Request says what to bump.
+type Request struct {
+	Targets []Target
+	// Force lets an upstream version go backwards.
+	Force bool
+	// Settled names components whose version has risen already, and which
+	// therefore do not follow along.
+	Settled []string
+	// Message, Author and Now make the changelog entries.
+	Message string
+	Author  func() string
+	Now     time.Time
+}
+
+// Change is the bump of one component.
+type Change struct {
+	Name string `json:"name"`
+	Old  string `json:"old"`
+	New  string `json:"new"`
+	// Reason says why a component that was not asked for is bumped.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Plan is a bump that was tried in memory and holds.
+type Plan struct {
+	Changes []Change
+	Files   []safefile.Change
+	// LockDue is set if components now fetch something else.
+	LockDue bool
+	// Notes tell what the changes do not show.
+	Notes []string
+	// Unlogged names the targets whose spec has no changelog to write in.
+	Unlogged []string
+}
+
+// step is a component's part in a plan. upstream is empty if only the release rises.
+type step struct {
+	component        *workspace.Component
+	upstream, reason string
+}
+
+type planner struct {
+	Request
+	before *workspace.Workspace
+	steps  []step
+	// edited holds the new content of each file.
+	edited map[string][]byte
+	notes  []string
+}
+
+func (p *planner) notef(format string, args ...any) {
+	p.notes = append(p.notes, fmt.Sprintf(format, args...))
+}
+
+// Make plans a bump, with all that must follow from it.
+func Make(w *workspace.Workspace, req Request) (*Plan, error) {
+	p := &planner{Request: req, before: w, edited: map[string][]byte{}}
+	for _, t := range req.Targets {
+		upstream, err := p.upstreamFor(t)
+		if err != nil {
+			return nil, err
+		}
+		p.add(t.Component, upstream, "")
+	}
+	p.addFollowers()
+	for _, s := range p.steps {
+		if err := p.rewriteVersionPins(s); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.addDependents(); err != nil {
+		return nil, err
+	}
+	bumped, err := p.applyAll()
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{Changes: []Change{}, Notes: p.notes}
+	for i, s := range p.steps {
+		plan.Changes = append(plan.Changes, Change{s.component.Name, describe(s.component), describe(bumped[i]), s.reason})
+		plan.LockDue = plan.LockDue || !slices.Equal(remotes(s.component), remotes(bumped[i]))
+		if s.reason == "" && !keepsChangelog(s.component) {
+			plan.Unlogged = append(plan.Unlogged, s.component.Name)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(p.edited)) {
+		old, err := textfile.ReadRaw(path)
+		if err != nil {
+			return nil, err
+		}
+		plan.Files = append(plan.Files, safefile.Change{Path: path, Old: old, New: p.edited[path]})
+	}
+	return plan, p.checkRequires()
+}
+
+// applyAll makes every step's edits, and returns the components as they then read.
+func (p *planner) applyAll() (bumped []*workspace.Component, err error) {
+	bumped = make([]*workspace.Component, len(p.steps))
+	for i, s := range p.steps {
+		if bumped[i], err = p.apply(s); err != nil {
+			return nil, err
+		}
+		if err := p.rewriteReleasePins(s.component, bumped[i]); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.ContainsFunc(bumped, func(c *workspace.Component) bool {
+		return slices.ContainsFunc(c.Manifest.Pins, workspace.Pin.HoldsRelease)
+	}) {
+		return bumped, nil
+	}
+	for i, c := range bumped { // Such a pin may lie in a spec whose turn came earlier.
+		if bumped[i], err = p.before.Reread(c, p.edited); err != nil {
+			return nil, err
+		}
+	}
+	return bumped, nil
+}
+
+func remotes(c *workspace.Component) []string {
+	urls, bases := c.Remotes()
+	return append(urls, bases...)
+}
+
+func describe(c *workspace.Component) string {
+	evr := c.Spec.Main().EVR()
+	evr.Release = c.ReleaseTag().Text
+	return evr.String()
+}
+
+func (p *planner) add(c *workspace.Component, upstream, reason string) bool {
+	if upstream == c.Upstream.Text {
+		upstream = ""
+	}
+	if i := slices.IndexFunc(p.steps, func(s step) bool { return s.component == c }); i >= 0 {
+		changed := upstream != "" && upstream != p.steps[i].upstream
+		p.steps[i].upstream = cmp.Or(upstream, p.steps[i].upstream)
+		return changed
+	}
+	if reason != "" && upstream == "" && slices.Contains(p.Settled, c.Name) {
+		return false
+	}
+	p.steps = append(p.steps, step{c, upstream, reason})
+	return true
+}
+
+func (p *planner) addFollowers() {
+	for grew := true; grew; {
+		grew = false
+		for _, s := range p.steps {
+			for _, c := range p.before.All() {
+				if p.before.Leader(c) == s.component {
+					grew = p.add(c, cmp.Or(s.upstream, s.component.Upstream.Text), "follows "+s.component.Name) || grew
+				}
+			}
+		}
+	}
+}
+
+func (p *planner) addDependents() error {
+	for i := 0; i < len(p.steps); i++ {
+		p.addFollowers()
+		s := p.steps[i]
+		for _, pin := range s.component.Manifest.Pins {
+			if pin.HoldsRelease() {
+				p.addOwner(s.component, pin)
+			}
+		}
+		for _, c := range p.before.Components {
+			embeds, err := p.before.Embeds(c, s.component, s.upstream != "")
+			if err != nil {
+				return err
+			}
+			if embeds {
+				p.add(c, "", "embeds "+s.component.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// checkRequires refuses a plan that breaks a requirement which held before it.
+func (p *planner) checkRequires() error {
+	if !slices.ContainsFunc(p.steps, func(s step) bool { return s.upstream != "" }) {
+		return nil // Requirements are on upstream versions.
+	}
+	after, err := p.before.With(func(o *workspace.Options) { o.Spec.Overlay = p.edited })
+	if err != nil {
+		return err
+	}
+	for i, c := range after.Components {
+		broken, err := after.Unmet(c)
+		if err != nil {
+			return err
+		}
+		already, _ := p.before.Unmet(p.before.Components[i])
+		for _, e := range broken {
+			if !slices.ContainsFunc(already, func(a *problem.Error) bool { return a.Pos == e.Pos }) {
+				return e.Pos.Errorf("this bump is refused: after it, %s", e.Cause()).
+					Hint("choose a version that fits, or change the requirement first")
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,79 @@
+package bump
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/caasrel/caasrel/internal/rpmver"
+	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+func keepsChangelog(c *workspace.Component) bool {
+	return c.Spec.Changelog.Site.End > 0 && !c.Spec.Changelog.Automatic
+}
+
+// entryDate dates a new entry no earlier than the top one, as rpm demands. To
+// rpm, a date with no time of day means noon in UTC.
+func entryDate(now time.Time, entries []spec.ChangelogEntry) string {
+	if len(entries) == 0 {
+		return now.Format(spec.ChangelogDate)
+	}
+	const halfDay = 12 * time.Hour
+	top, date := entries[0], now
+	if top.Time.After(now) {
+		date = top.Time
+	}
+	latest := top.Time
+	if top.Zone != "" && top.Zone != "UTC" {
+		latest = latest.Add(halfDay) // No zone is further behind.
+	}
+	if !latest.After(date.Truncate(2 * halfDay).Add(halfDay)) {
+		return date.Format(spec.ChangelogDate)
+	}
+	if top.Zone != "UTC" {
+		date = top.Time
+	}
+	return date.Format("Mon Jan 02 15:04:05 ") + top.Zone + date.Format(" 2006")
+}
+
+func (p *planner) addChangelogEntry(c *workspace.Component, s step) (*workspace.Component, error) {
+	log := c.Spec.Changelog
+	if !keepsChangelog(c) {
+		return c, nil
+	}
+	data, err := p.read(log.Site.File)
+	if err != nil {
+		return nil, err
+	}
+	message := "Rebuild"
+	if s.upstream != "" {
+		message = "Update to " + rpmver.ToSemver(s.upstream)
+	} else if s.reason != "" {
+		message += ": " + s.reason
+	}
+	lines := []string{"* " + entryDate(p.Now.UTC(), log.Entries) + " " + strings.Join(strings.Fields(p.Author()), " ") + " - " + describe(c)}
+	// With a dash before it, no line can be taken for a heading, a comment or a section.
+	for _, line := range strings.FieldsFunc(cmp.Or(strings.TrimSpace(p.Message), message), func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, "- "+strings.TrimPrefix(line, "- "))
+		}
+	}
+	if rest := data[log.Site.End:]; len(bytes.TrimSpace(rest)) > 0 && rest[0] != '\n' && rest[0] != '\r' {
+		lines = append(lines, "")
+	}
+	// A backslash hides the next % from rpm's search for open brackets; %{nil} comes between.
+	entry := strings.NewReplacer(`\%`, `\%{nil}%%`, "%", "%%").Replace(strings.Join(lines, "\n") + "\n")
+	if data[log.Site.End-1] != '\n' && data[log.Site.End-1] != '\r' {
+		entry = "\n" + entry
+	}
+	if bytes.Contains(data[max(0, log.Site.Start-2):log.Site.End], []byte("\r\n")) {
+		entry = strings.ReplaceAll(entry, "\n", "\r\n")
+	} else if !bytes.Contains(data, []byte("\n")) {
+		entry = strings.ReplaceAll(entry, "\n", "\r")
+	}
+	p.edited[log.Site.File] = splice(data, log.Site.End, log.Site.End, entry)
+	return p.before.Reread(c, p.edited)
+}

@@ -1,0 +1,190 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/macro"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/textfile"
+)
+
+// Options say how a spec is read.
+type Options struct {
+	Arch Arch
+	// SourceDir is where the spec's local sources are; by default beside it.
+	SourceDir string
+	// MacroFiles are loaded first, then Defines, each "name body".
+	MacroFiles, Defines []string
+	// Shell runs %( ) in a folder. If it is nil, %( ) is unsupported.
+	Shell func(dir, command string) (string, error)
+	Env   []string
+	// Overlay replaces files on disk, so that an edit can be tried before it is made.
+	Overlay map[string][]byte
+}
+
+// ReadFile returns a file's bytes from the overlay, or else from disk.
+func (o Options) ReadFile(path string) ([]byte, error) {
+	if data, ok := o.Overlay[path]; ok {
+		return data, nil
+	}
+	return textfile.ReadRaw(path)
+}
+
+// errNoarch restarts the parse: rpm reads a noarch spec again with that target.
+var errNoarch = errors.New("noarch")
+
+// Parse reads the spec at path.
+func Parse(path string, opts Options) (*Spec, error) {
+	data, err := opts.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	opts.Arch = cmp.Or(opts.Arch, HostArch())
+	opts.SourceDir = cmp.Or(opts.SourceDir, filepath.Dir(path))
+	p := &parser{opts: opts, Spec: &Spec{Path: path}}
+	if err := p.startMacros(); err != nil {
+		return nil, err
+	}
+	if err = p.run(data); errors.Is(err, errNoarch) {
+		p.noarch = true
+		p.set("_target_cpu", "noarch")
+		err = p.run(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.Spec, nil
+}
+
+type parser struct {
+	*Spec
+	opts   Options
+	noarch bool
+	// section takes the lines of the section being read.
+	section      func(expanded) error
+	descriptions map[*Package]*Script
+	changelog    []Line
+}
+
+func (p *parser) set(name, value string) { p.macros.Set(name, value, macro.Site{}, macro.Trace{}) }
+
+func (p *parser) startMacros() error {
+	host := macro.Host{
+		Getenv: func(name string) string { return process.Getenv(p.opts.Env, name) },
+		Exists: func(path string) bool { _, err := os.Stat(p.onDisk(path)); return err == nil },
+		Read: func(path string) (string, error) {
+			_, data, err := p.open(path)
+			return textfile.Clean(data), err
+		},
+	}
+	if p.opts.Shell != nil {
+		host.Shell = func(command string) (string, error) {
+			return p.opts.Shell(p.opts.SourceDir, strings.ReplaceAll(command, SourceDir, p.opts.SourceDir))
+		}
+	}
+	p.macros = macro.New(host)
+	arch := p.opts.Arch
+	for name, value := range map[string]string{
+		"_arch": arch.RPM, "_target_cpu": arch.RPM, "_build_arch": arch.RPM, "__isa": arch.ISA, "__isa_bits": "64",
+		"_host_cpu": HostArch().RPM, "_build_cpu": HostArch().RPM, "goarch": arch.Go,
+	} {
+		p.set(name, value)
+	}
+	for _, file := range p.opts.MacroFiles {
+		data, err := p.opts.ReadFile(file)
+		if err == nil {
+			err = p.macros.Load(file, textfile.Clean(data))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, definition := range p.opts.Defines {
+		if err := p.macros.Define(definition); err != nil {
+			return problem.Usage("cannot define %q: %w", definition, err)
+		}
+	}
+	// These come last: a site's macro file must not move the build out of its scratch folder.
+	for name, value := range map[string]string{
+		"_topdir": TopDir, "_sourcedir": SourceDir, "_specdir": SourceDir, "_builddir": BuildDir, "buildroot": BuildRoot,
+	} {
+		p.set(name, value)
+	}
+	return nil
+}
+
+func (p *parser) onDisk(path string) string {
+	if rest, ok := strings.CutPrefix(path, SourceDir); ok {
+		path = strings.TrimPrefix(rest, "/")
+	} else if filepath.IsAbs(path) {
+		return path
+	}
+	beside := filepath.Join(filepath.Dir(p.Path), path)
+	if _, err := os.Stat(beside); err == nil {
+		return beside
+	}
+	return filepath.Join(p.opts.SourceDir, path)
+}
+
+func (p *parser) open(path string) (string, []byte, error) {
+	path = p.onDisk(path)
+	if !slices.Contains(p.Includes, path) {
+		p.Includes = append(p.Includes, path)
+	}
+	data, err := p.opts.ReadFile(path)
+	return path, data, err
+}
+
+func (p *parser) run(data []byte) error {
+	main := newPackage("", problem.Pos{File: p.Path, Line: 1})
+	p.Spec = &Spec{Path: p.Path, macros: p.macros, Packages: []*Package{main}, Steps: map[string]*Script{}}
+	p.descriptions, p.changelog = map[*Package]*Script{}, nil
+	p.section = func(l expanded) error { return p.preamble(main, l) }
+	r := &reader{macros: p.macros, open: p.open, emit: p.line}
+	if err := r.read(p.Path, data); err != nil {
+		return err
+	}
+	for _, tag := range []string{"Name", "Version", "Release"} {
+		if main.Tag(strings.ToLower(tag)) == "" {
+			return main.Pos.Errorf("the spec has no %s tag", tag).Hint("add a `%s:` line before %%description", tag)
+		}
+	}
+	for pkg, description := range p.descriptions {
+		pkg.Description = description.Body()
+	}
+	var err error
+	p.Changelog.Entries, err = parseChangelog(p.changelog)
+	p.blockBuild(err)
+	return nil
+}
+
+// blockBuild notes a fault that stops a build, but not a look at the version.
+func (p *parser) blockBuild(err error) {
+	if p.Unsupported == nil {
+		p.Unsupported = err
+	}
+}
+
+func (p *parser) line(l expanded) error {
+	if l.trace.Unsupported != "" && !isComment(l.Text) {
+		p.blockBuild(problem.Locate(unsupported(l.trace.Unsupported), l.Pos))
+	}
+	if word, rest := firstWord(l.Text); word != "" {
+		if started, err := p.startSection(strings.ToLower(word), rest, l); started || err != nil {
+			return err
+		}
+	}
+	return p.section(l)
+}
+
+func isComment(line string) bool { return strings.HasPrefix(strings.TrimLeft(line, " \t"), "#") }
+
+func newPackage(name string, pos problem.Pos) *Package {
+	return &Package{Name: name, Pos: pos, Tags: map[string]Tag{}, Scriptlets: map[string]*Script{}}
+}

@@ -1,0 +1,181 @@
+package spec
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/macro"
+	"github.com/caasrel/caasrel/internal/problem"
+)
+
+var (
+	// macroTags also define a macro of their name.
+	macroTags = []string{
+		"name", "version", "release", "epoch", "summary", "license", "sourcelicense", "group", "url", "vendor",
+		"packager", "distribution", "disturl", "disttag", "bugurl", "vcs", "modularitylabel", "upstreamreleases",
+		"translationurl",
+	}
+	// listTags may be repeated, and add up.
+	listTags  = []string{"prefix", "exclusivearch", "excludearch", "exclusiveos", "excludeos", "docdir"}
+	plainTags = []string{"buildarch", "autoreq", "autoprov", "autoreqprov", "removepathpostfixes"}
+	// ignoredTags do not shape a binary package.
+	ignoredTags = []string{
+		"buildrequires", "buildconflicts", "buildprereq", "buildroot", "nosource", "nopatch", "icon", "orderwithrequires",
+	}
+	inheritedTags = []string{
+		"epoch", "version", "release", "license", "group", "url", "vendor", "packager", "distribution", "disturl",
+		"disttag", "bugurl", "vcs", "buildarch", "prefix",
+	}
+	tagAliases = map[string]string{"buildarchitectures": "buildarch", "prefixes": "prefix", "prereq": "requires"}
+)
+
+func (p *parser) preamble(pkg *Package, l expanded) error {
+	text := strings.TrimSpace(l.Text)
+	if l.trace.Unsupported != "" && !strings.Contains(text, ":") && !isComment(text) {
+		return unsupported(l.trace.Unsupported) // It may well print tags.
+	}
+	if text == "" || isComment(text) {
+		return nil
+	}
+	head, value, ok := strings.Cut(text, ":")
+	if strings.HasPrefix(text, "%") && len(l.Undefined) > 0 {
+		return UndefinedError(l.Pos, l.Undefined[0])
+	} else if !ok {
+		return problem.New("%.60q is neither a tag nor a section", text).Hint("write `Tag: value`, or start a comment with #")
+	}
+	written, qualifier, _ := strings.Cut(strings.TrimSuffix(strings.TrimSpace(head), ")"), "(")
+	name := strings.ToLower(strings.TrimSpace(written))
+	if name == "prereq" {
+		qualifier = "pre,preun" // rpm ignores any that is written.
+	}
+	if alias, ok := tagAliases[name]; ok {
+		name = alias
+	}
+	if l.Text = strings.TrimSpace(value); l.trace.Unsupported != "" && isIdentity(name) {
+		return unsupported(l.trace.Unsupported)
+	} else if l.trace.Unsupported != "" {
+		p.macros.Set(name, "", l.site, l.trace)
+		return nil
+	} else if l.Text == "" {
+		return problem.New("tag %s is empty", written).Hint("give it a value, or remove the line")
+	}
+	if kind, ok := dependencyTags[name]; ok {
+		p.blockBuild(problem.Locate(pkg.addDependencies(kind, qualifier, l.Line), l.Pos))
+		return nil
+	}
+	switch stem := strings.TrimRight(name, "0123456789"); {
+	case stem == "source" || stem == "patch":
+		return p.addSource(stem, name[len(stem):], l.Line)
+	case slices.Contains(ignoredTags, name) || qualifier != "" && (name == "summary" || name == "group"):
+		return nil
+	case slices.Contains(listTags, name):
+		if name == "prefix" {
+			p.macros.Set(name, l.Text, l.site, l.trace)
+		}
+		l.Text = strings.TrimSpace(pkg.Tag(name) + " " + l.Text)
+	case !slices.Contains(macroTags, name) && !slices.Contains(plainTags, name):
+		known := slices.Concat(macroTags, listTags, plainTags, ignoredTags, slices.Collect(maps.Keys(dependencyTags)), []string{"source", "patch"})
+		return problem.New("unknown tag %q", written).Hint("%s", problem.Suggest(written, known))
+	}
+	return p.setTag(pkg, name, l)
+}
+
+func isIdentity(tag string) bool {
+	return tag == "name" || tag == "version" || tag == "release" || tag == "epoch"
+}
+
+func (p *parser) setTag(pkg *Package, name string, l expanded) error {
+	isMain := pkg == p.Main()
+	if isIdentity(name) {
+		if err := p.checkIdentity(name, l.Line); err != nil {
+			return err
+		}
+		if first, ok := pkg.Tags[name]; ok && isMain {
+			return problem.New("a second %s tag", name).Hint("remove it, or the one on line %d", first.Pos.Line)
+		}
+	}
+	if name == "epoch" {
+		n, _ := strconv.ParseUint(l.Text, 10, 32)
+		l.Text = strconv.FormatUint(n, 10)
+	}
+	pkg.Tags[name] = Tag{l.Line, append([]macro.Site{l.site}, sites(l.trace)...)}
+	if slices.Contains(macroTags, name) {
+		p.macros.Set(name, l.Text, l.site, l.trace)
+		if isMain {
+			p.macros.Set(strings.ToUpper(name), l.Text, l.site, l.trace)
+		}
+	}
+	if name == "name" {
+		pkg.Name, pkg.Pos = l.Text, l.Pos
+	}
+	if name == "buildarch" && l.Text == "noarch" && isMain && !p.noarch {
+		return errNoarch
+	}
+	return nil
+}
+
+// checkIdentity lets an undefined macro stand in a version or release, as rpm
+// does with a warning. Such a spec can be shown, but not built.
+func (p *parser) checkIdentity(tag string, l Line) error {
+	if len(l.Undefined) == 0 || tag != "version" && tag != "release" {
+		return checkCharacters(tag, l)
+	}
+	undefined := UndefinedError(l.Pos, l.Undefined[0])
+	if checkCharacters(tag, Line{Pos: l.Pos, Text: strings.NewReplacer("%", "_", "{", "_", "}", "_").Replace(l.Text)}) != nil {
+		return undefined
+	}
+	p.blockBuild(undefined)
+	return nil
+}
+
+// checkCharacters refuses what rpm refuses in a name or a version.
+func checkCharacters(tag string, l Line) error {
+	if err := l.CheckDefined(); err != nil {
+		return err
+	}
+	if _, err := strconv.ParseUint(l.Text, 10, 32); tag == "epoch" && err != nil {
+		return l.Pos.Errorf("the epoch %q is no number", l.Text).Hint("write digits only")
+	}
+	extra := "._+~^"
+	if tag == "name" {
+		extra = "._+-"
+	}
+	for _, c := range l.Text {
+		if !strings.ContainsRune(extra, c) && !isAlnum(c) {
+			return l.Pos.Errorf("the %s %q cannot hold %q", tag, l.Text, c).Hint("use letters, digits and %s", extra)
+		}
+	}
+	if strings.Contains(l.Text, "..") {
+		return l.Pos.Errorf("the %s %q holds two dots in a row", tag, l.Text).Hint("look for a macro that is empty")
+	}
+	return nil
+}
+
+func (p *parser) addSource(kind, digits string, l Line) error {
+	list := &p.Sources
+	if kind == "patch" {
+		list = &p.Patches
+	}
+	s := Source{Line: l}
+	for _, other := range *list {
+		s.Number = max(s.Number, other.Number+1)
+	}
+	if digits != "" {
+		s.Number, _ = strconv.Atoi(digits)
+	}
+	if i := slices.IndexFunc(*list, func(o Source) bool { return o.Number == s.Number }); i >= 0 {
+		return problem.New("%s %d is set twice", kind, s.Number).Hint("renumber it, or the one on line %d", (*list)[i].Pos.Line)
+	}
+	*list = append(*list, s)
+	prefix, number := strings.ToUpper(kind), strconv.Itoa(s.Number)
+	p.set(prefix+number, SourceDir+"/"+s.FileName())
+	p.set(prefix+"URL"+number, s.Text)
+	plural, path := map[string]string{"source": "sources", "patch": "patches"}[kind], "'"+SourceDir+"/"+s.FileName()+"' "
+	if d := p.macros.Lookup(plural); d != nil && len(*list) > 1 {
+		path = d.Body + path
+	}
+	p.set(plural, path)
+	return nil
+}

@@ -1,0 +1,219 @@
+// Package spec reads RPM spec files as rpm 4.18 does, and keeps the place of
+// everything that it read.
+package spec
+
+import (
+	"path"
+	"strings"
+	"time"
+
+	"github.com/caasrel/caasrel/internal/macro"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmver"
+)
+
+// TopDir stands for the build's folder in expanded text, so that a parsed spec
+// is the same wherever it will be built.
+const (
+	TopDir    = "/caasrel-topdir"
+	SourceDir = TopDir + "/SOURCES"
+	BuildDir  = TopDir + "/BUILD"
+	BuildRoot = TopDir + "/BUILDROOT"
+)
+
+// Spec is a spec file with its macros expanded and its conditions decided.
+type Spec struct {
+	Path string
+	// Packages starts with the main package.
+	Packages         []*Package
+	Sources, Patches []Source
+	// Steps holds the build scripts by section name: prep, conf, build, install, check.
+	Steps     map[string]*Script
+	Changelog Changelog
+	// Includes are the other files that were read.
+	Includes []string
+	// Unsupported is set if the packages depend on something that could not be
+	// evaluated. The names and versions are sound even then.
+	Unsupported error
+
+	macros *macro.Table
+}
+
+// Line is one line after expansion.
+type Line struct {
+	Pos  problem.Pos `json:"-"`
+	Text string
+	// Undefined lists the macros in Text that have no definition, as written.
+	Undefined []string `json:"-"`
+}
+
+// CheckDefined returns an error if the line holds a macro with no definition.
+func (l Line) CheckDefined() error {
+	if len(l.Undefined) > 0 {
+		return UndefinedError(l.Pos, l.Undefined[0])
+	}
+	return nil
+}
+
+// Tag is a preamble tag with a single value.
+type Tag struct {
+	Line
+	// Sites are the tag's own line and the definitions behind it.
+	Sites []macro.Site `json:"-"`
+}
+
+// Package is the main package or a subpackage.
+type Package struct {
+	Name string
+	Pos  problem.Pos `json:"-"`
+	// Tags are keyed in lower case, and include those inherited from the main package.
+	Tags         map[string]Tag
+	Description  string
+	Dependencies []Dependency
+	// Files is nil if there is no %files section, and so no package to write.
+	Files      *Files
+	Scriptlets map[string]*Script
+	Triggers   []*Trigger
+}
+
+// Files is what the %files sections of a package list.
+type Files struct {
+	Pos   problem.Pos `json:"-"`
+	Lines []Line
+	// Lists are the files named with -f.
+	Lists []string
+}
+
+// Script is a build step, or a scriptlet that runs on the host.
+type Script struct {
+	Pos   problem.Pos `json:"-"`
+	Lines []Line
+	// Interpreter is the program and arguments given with -p, and File is given with -f.
+	Interpreter []string
+	File        string
+	// Flags are rpm's bits for -e and -q.
+	Flags uint32
+}
+
+// Trigger is a scriptlet that other packages or their files set off.
+type Trigger struct {
+	Script
+	// Section is the section's name, such as triggerin or transfiletriggerun.
+	Section    string
+	Priority   int
+	Conditions []Dependency
+}
+
+// Source is a Source or Patch tag.
+type Source struct {
+	Line
+	Number int
+}
+
+// FileName is the name that scripts know the source by.
+func (s Source) FileName() string {
+	name := path.Base(s.Text)
+	return name[strings.LastIndexByte(name, '=')+1:]
+}
+
+// Changelog is the %changelog section.
+type Changelog struct {
+	// Site is the section's own line, and zero if there is none.
+	Site      macro.Site `json:"-"`
+	Automatic bool
+	Entries   []ChangelogEntry
+}
+
+// ChangelogEntry is one entry of the changelog.
+type ChangelogEntry struct {
+	Time   time.Time `json:"time"`
+	Author string    `json:"author"`
+	Text   string    `json:"text"`
+	// Zone is as written after a time of day, and is not applied to Time.
+	Zone string `json:"-"`
+}
+
+// Body returns the script's text.
+func (s *Script) Body() string { return joinLines(s.Lines) }
+
+func joinLines(lines []Line) string {
+	var b strings.Builder
+	for _, l := range lines {
+		b.WriteString(l.Text)
+		b.WriteByte('\n')
+	}
+	return strings.TrimRight(b.String(), " \t\n")
+}
+
+// Tag returns a tag's value, or "".
+func (p *Package) Tag(name string) string { return p.Tags[name].Text }
+
+// EVR returns the package's full version.
+func (p *Package) EVR() rpmver.EVR {
+	return rpmver.EVR{Epoch: p.Tag("epoch"), Version: p.Tag("version"), Release: p.Tag("release")}
+}
+
+// Main returns the main package.
+func (s *Spec) Main() *Package { return s.Packages[0] }
+
+// Expand expands text with the macros as they stand at the end of the spec.
+func (s *Spec) Expand(text string, at problem.Pos) (Tag, error) {
+	if !strings.Contains(text, "%") {
+		return Tag{Line: Line{Pos: at, Text: text}}, nil
+	}
+	out, trace, err := s.macros.Clone().Expand(text, macro.Site{Pos: at})
+	if err == nil && trace.Unsupported != "" {
+		err = unsupported(trace.Unsupported)
+	}
+	return Tag{Line{at, out, trace.Undefined}, sites(trace)}, problem.Locate(err, at)
+}
+
+// Defines reports whether a macro is defined at the end of the spec.
+func (s *Spec) Defines(name string) bool { return s.macros.Lookup(name) != nil }
+
+// Macro returns a macro's value, or "" if it has none that can be computed.
+func (s *Spec) Macro(name string) string {
+	if !s.Defines(name) {
+		return ""
+	}
+	tag, _ := s.Expand("%{"+name+"}", problem.Pos{File: s.Path})
+	return tag.Text
+}
+
+// ExternalMacros returns the outside definitions that the spec used.
+func (s *Spec) ExternalMacros() map[string]string { return s.macros.External() }
+
+func sites(trace macro.Trace) []macro.Site {
+	var all []macro.Site
+	for _, d := range trace.Used {
+		if d.Site.End > 0 {
+			all = append(all, d.Site)
+		}
+	}
+	return all
+}
+
+func unsupported(what string) error {
+	return problem.New("this depends on %s, which is not supported", what).
+		Hint("write it with %%global, %%[ ] or %%( )")
+}
+
+// UndefinedError reports a macro, as written, that has no definition.
+func UndefinedError(at problem.Pos, written string) *problem.Error {
+	name := strings.Trim(written, "%{}")
+	if i := strings.IndexAny(name, " :"); i >= 0 {
+		name = name[:i]
+	}
+	err := at.Errorf("macro %s is not defined", written)
+	stem := strings.TrimRight(name, "0123456789")
+	if tag := map[string]string{"SOURCE": "Source", "PATCH": "Patch"}[stem]; tag != "" && stem != name {
+		return err.Hint("add a `%s%s:` tag above this line, or correct the number", tag, name[len(stem):])
+	}
+	if near := problem.Nearest(name, commonSections); near != "" && near != name && written == "%"+name && !strings.Contains(name, "_") {
+		return err.Hint("did you mean the section %%%s? If it is a macro, pass -D '%s VALUE'", near, name)
+	}
+	if strings.HasPrefix(name, "_") {
+		return err.Hint("pass -D '%s VALUE', or set it under `macros` in caasrel.yaml", name)
+	}
+	return err.Hint("pass -D '%s VALUE', or set it under `macros` in caasrel.yaml; for literal text, write %%%s", name, written)
+}

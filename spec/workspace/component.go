@@ -1,0 +1,243 @@
+package workspace
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmver"
+	"github.com/caasrel/caasrel/spec"
+)
+
+// Component is one spec, with its component.yaml.
+type Component struct {
+	Name string
+	// Dir is the component's own folder, and SourceDir is where its local sources are.
+	Dir, SourceDir string
+	Spec           *spec.Spec
+	// Manifest has its macros expanded.
+	Manifest Manifest
+	// Upstream and Release are the two halves of the version. Release has no dist suffix.
+	Upstream, Release spec.Tag
+	// Tag is the default tag of the component's images.
+	Tag string
+}
+
+// Package returns the main RPM's name.
+func (c *Component) Package() string { return c.Spec.Main().Name }
+
+// Version returns upstream-release.
+func (c *Component) Version() string { return c.Upstream.Text + "-" + c.Release.Text }
+
+// Semver returns the upstream version as its makers write it: 1.35.0-rc.1.
+func (c *Component) Semver() string { return rpmver.ToSemver(c.Upstream.Text) }
+
+// Path resolves a path from component.yaml.
+func (c *Component) Path(path string) string { return resolve(c.Dir, path) }
+
+// Reread reads the component again, as it would be with other file contents.
+func (w *Workspace) Reread(c *Component, overlay map[string][]byte) (*Component, error) {
+	trial := *w
+	trial.Options.Spec.Overlay = overlay
+	return trial.loadComponent(c.Spec.Path)
+}
+
+func (w *Workspace) loadComponent(path string) (*Component, error) {
+	beside := filepath.Dir(path)
+	c := &Component{Dir: beside, SourceDir: beside}
+	if beside == filepath.Join(w.Root, "SPECS") {
+		c.Dir = w.Root
+	}
+	if info, err := os.Stat(filepath.Join(c.Dir, "SOURCES")); err == nil && info.IsDir() {
+		c.SourceDir = filepath.Join(c.Dir, "SOURCES")
+	}
+	opts := w.specOptions()
+	opts.SourceDir = c.SourceDir
+	var err error
+	if c.Spec, err = spec.Parse(path, opts); err != nil {
+		return nil, err
+	}
+	if err := c.readIdentity(); err != nil {
+		return nil, err
+	}
+	manifest := w.manifestFor(path)
+	if err := loadOptional(manifest, &c.Manifest); err != nil {
+		return nil, err
+	}
+	if c.Manifest.Pos.File != "" && len(specsIn(beside)) > 1 {
+		return nil, problem.In(manifest, "stands beside more than one spec").Hint("give each spec a folder under components/")
+	}
+	if err := c.expandMacros(reflect.ValueOf(&c.Manifest).Elem(), c.Manifest.Pos); err != nil {
+		return nil, err
+	}
+	for i := range c.Manifest.Images {
+		if err := c.checkVersion(); err != nil {
+			return nil, err
+		}
+		if err := c.completeImage(&c.Manifest.Images[i]); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// manifestFor returns where a spec's component.yaml is: beside it, or above SPECS.
+func (w *Workspace) manifestFor(specPath string) string {
+	beside := filepath.Join(filepath.Dir(specPath), ManifestName)
+	if _, err := os.Stat(beside); err != nil && filepath.Dir(specPath) == w.Path("SPECS") {
+		return w.Path(ManifestName)
+	}
+	return beside
+}
+
+func (c *Component) readIdentity() error {
+	main := c.Spec.Main()
+	var name, tag spec.Tag
+	c.Upstream, c.Release = main.Tags["version"], c.ReleaseTag()
+	for _, m := range []struct {
+		name string
+		into *spec.Tag
+	}{{"COMPONENT", &name}, {"RPM_MAJOR_VERSION", &c.Upstream}, {"RPM_MINOR_VERSION", &c.Release}, {"IMAGE_TAG", &tag}} {
+		if !c.Spec.Defines(m.name) {
+			continue
+		}
+		value, err := c.Spec.Expand("%{"+m.name+"}", main.Pos)
+		if err != nil {
+			return err
+		}
+		if len(value.Sites) > 0 {
+			value.Pos = value.Sites[0].Pos
+		}
+		if len(value.Undefined) > 0 {
+			return spec.UndefinedError(value.Pos, value.Undefined[0])
+		}
+		*m.into = value
+	}
+	c.Name, c.Tag = cmp.Or(name.Text, main.Name), ImageTag(cmp.Or(tag.Text, c.Version()))
+	return nil
+}
+
+// checkVersion keeps an undefined macro out of image tags and rendered files.
+func (c *Component) checkVersion() error {
+	return cmp.Or(c.Upstream.CheckDefined(), c.Release.CheckDefined())
+}
+
+// ReleaseTag returns the Release tag without its dist suffix.
+func (c *Component) ReleaseTag() spec.Tag {
+	tag := c.Spec.Main().Tags["release"]
+	if dist := c.Spec.Macro("dist"); dist != "" && dist != tag.Text {
+		if i := strings.LastIndex(tag.Text, dist); i >= 0 {
+			tag.Text = tag.Text[:i] + tag.Text[i+len(dist):]
+		}
+	}
+	return tag
+}
+
+// ImageTag spells an RPM version with the characters that a tag allows.
+func ImageTag(version string) string {
+	return strings.NewReplacer("~", "-", "^", "_", "+", "_").Replace(version)
+}
+
+// expandMacros expands every string below v, except in template values and conditions.
+func (c *Component) expandMacros(v reflect.Value, at problem.Pos) error {
+	var children []reflect.Value
+	switch v.Kind() {
+	case reflect.String:
+		text := v.String()
+		if strings.Contains(text, "%S") || strings.Contains(text, "%P") {
+			// These are rpm's %{S:n} and %{P:n}, but without braces more likely a format's.
+			text = regexp.MustCompile(`%%|%[SP]\b`).ReplaceAllStringFunc(text, func(m string) string { return "%%" + strings.Trim(m, "%") })
+		}
+		tag, err := c.Spec.Expand(text, at)
+		if i := slices.IndexFunc(tag.Undefined, func(u string) bool { return strings.HasPrefix(u, "%{") }); err == nil && i >= 0 {
+			err = spec.UndefinedError(at, tag.Undefined[i])
+		}
+		v.SetString(tag.Text)
+		return err
+	case reflect.Map:
+		texts, _ := v.Interface().(map[string]string)
+		for key, text := range texts {
+			if err := c.expandMacros(reflect.ValueOf(&text).Elem(), at); err != nil {
+				return err
+			}
+			texts[key] = text
+		}
+	case reflect.Slice:
+		for i := range v.Len() {
+			children = append(children, v.Index(i))
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if pos, ok := v.Field(i).Interface().(problem.Pos); ok {
+				at = pos
+			} else if v.Type().Field(i).Name != "When" {
+				children = append(children, v.Field(i))
+			}
+		}
+	}
+	for _, child := range children {
+		if err := c.expandMacros(child, at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// IsURL reports whether a source is remote.
+func IsURL(source string) bool { return strings.Contains(source, "://") }
+
+// UpstreamForm undoes RPM's spelling of a prerelease in a URL or image reference.
+func (c *Component) UpstreamForm(remote string) string {
+	return strings.ReplaceAll(remote, c.Upstream.Text, c.Semver())
+}
+
+// URL returns where a source is fetched from, without the fragment that renames it.
+func (c *Component) URL(s spec.Source) string {
+	url, _, _ := strings.Cut(c.UpstreamForm(s.Text), "#")
+	return url
+}
+
+// LocalSource returns the path of a source that lies beside the spec, or "".
+func (c *Component) LocalSource(s spec.Source) string {
+	names := []string{s.FileName()}
+	if !IsURL(s.Text) {
+		names = []string{s.Text, s.FileName()}
+	}
+	dirs := []string{c.SourceDir, filepath.Dir(c.Spec.Path), c.Dir}
+	if own := c.Spec.Macro("_sourcedir"); !strings.HasPrefix(own, spec.TopDir) {
+		dirs = slices.Insert(dirs, 0, c.Path(own))
+	}
+	for _, name := range names {
+		for _, dir := range dirs {
+			if _, err := os.Stat(resolve(dir, name)); err == nil {
+				return resolve(dir, name)
+			}
+		}
+	}
+	return ""
+}
+
+// Remotes returns the URLs and base images that the component fetches.
+func (c *Component) Remotes() (urls, bases []string) {
+	for _, s := range slices.Concat(c.Spec.Sources, c.Spec.Patches) {
+		if IsURL(s.Text) && c.LocalSource(s) == "" {
+			urls = append(urls, c.URL(s))
+		}
+	}
+	for _, image := range c.Manifest.Images {
+		if image.Base != "" {
+			bases = append(bases, image.Base)
+		}
+		for _, f := range image.Files {
+			if IsURL(f.Src) {
+				urls = append(urls, f.Src)
+			}
+		}
+	}
+	return urls, bases
+}

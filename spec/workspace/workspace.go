@@ -1,0 +1,268 @@
+// Package workspace reads a release's description: caasrel.yaml, and each
+// component's spec and component.yaml. It uses no network.
+package workspace
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/caasrel/caasrel/internal/jinja"
+	"github.com/caasrel/caasrel/internal/once"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/spec"
+)
+
+// Options are what the command line adds to the files.
+type Options struct {
+	// Spec has the architecture, the macros and the overlay.
+	Spec spec.Options
+	// ValueFiles are merged over the configuration, then Set, each "path=value".
+	ValueFiles, Set []string
+	// Exclude lists paths that are never part of a component's folder.
+	Exclude []string
+}
+
+// Workspace is a set of components, read for one architecture.
+type Workspace struct {
+	Root    string
+	Config  Config
+	Options Options
+	Values  map[string]any
+	// Components are those of the release, by name. Disabled ones have a false `when`.
+	Components, Disabled []*Component
+
+	// broken holds the errors of loose specs, which do not stop work on the others.
+	broken  []brokenSpec
+	ignored func() func(path string, isDir bool) bool
+	// walks and templates keep what was read, by folder and by component.
+	walks     *once.Map[string, []Entry]
+	templates *once.Map[*Component, []*Template]
+}
+
+type brokenSpec struct {
+	path string
+	err  error
+}
+
+// FindRoot returns the workspace that dir is, or lies in.
+func FindRoot(dir string) (string, error) {
+	loose := len(specsIn(dir))+len(specsIn(filepath.Join(dir, "SPECS"))) > 0
+	for root := dir; ; root = filepath.Dir(root) {
+		components := filepath.Join(root, "components")
+		_, err := os.Stat(filepath.Join(root, ConfigName))
+		if err == nil && (root == dir || !loose || within(components, dir) || dir == filepath.Join(root, "SPECS")) {
+			return root, nil
+		}
+		if root == filepath.Dir(root) {
+			break
+		}
+	}
+	if loose && filepath.Base(dir) == "SPECS" {
+		return filepath.Dir(dir), nil
+	} else if loose || len(componentSpecs(dir)) > 0 {
+		return dir, nil
+	}
+	return "", problem.In(dir, "no %s and no spec file here", ConfigName).
+		Hint("run `caasrel init` to start a workspace, or name one with -C DIR")
+}
+
+func within(dir, path string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+func specsIn(dir string) []string {
+	entries, _ := os.ReadDir(dir)
+	var paths []string
+	for _, e := range entries {
+		if !e.IsDir() && strings.EqualFold(filepath.Ext(e.Name()), ".spec") && !strings.HasPrefix(e.Name(), ".") {
+			paths = append(paths, filepath.Join(dir, e.Name()))
+		}
+	}
+	return paths
+}
+
+func componentSpecs(root string) []string {
+	entries, _ := os.ReadDir(filepath.Join(root, "components"))
+	var paths []string
+	for _, e := range entries {
+		paths = append(paths, specsIn(filepath.Join(root, "components", e.Name()))...)
+	}
+	return paths
+}
+
+// ReadConfig reads root's caasrel.yaml, which need not exist.
+func ReadConfig(root string) (Config, error) {
+	config := Config{Pos: problem.Pos{File: filepath.Join(root, ConfigName)}}
+	return config, loadOptional(config.Pos.File, &config)
+}
+
+// Load reads the workspace at root.
+func Load(root string, opts Options) (*Workspace, error) {
+	w := &Workspace{Root: root, Options: opts, walks: &once.Map[string, []Entry]{}, templates: &once.Map[*Component, []*Template]{}}
+	w.ignored = sync.OnceValue(w.ignoreRule)
+	var err error
+	if w.Config, err = ReadConfig(root); err != nil {
+		return nil, err
+	}
+	all, err := w.loadComponents()
+	if err != nil {
+		return nil, err
+	}
+	if err := w.mergeValues(all); err != nil {
+		return nil, err
+	}
+	for _, c := range all {
+		if on, err := w.holds(c.Manifest.When, c.Manifest.Pos); err != nil {
+			return nil, err
+		} else if on {
+			w.Components = append(w.Components, c)
+		} else {
+			w.Disabled = append(w.Disabled, c)
+		}
+	}
+	return w, w.checkReferences()
+}
+
+func (w *Workspace) holds(condition string, at problem.Pos) (bool, error) {
+	if condition == "" {
+		return true, nil
+	}
+	return jinja.Holds(at, condition, w.Variables())
+}
+
+// Path resolves a path from the configuration.
+func (w *Workspace) Path(path string) string { return resolve(w.Root, path) }
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// specOptions puts the configuration's macros under the command line's.
+func (w *Workspace) specOptions() spec.Options {
+	opts := w.Options.Spec
+	var files, defines []string
+	for _, file := range w.Config.MacroFiles {
+		files = append(files, w.Path(file))
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Config.Macros)) {
+		body := w.Config.Macros[name]
+		if strings.TrimSpace(body) == "" {
+			body = "%{nil}"
+		}
+		defines = append(defines, name+" "+body)
+	}
+	opts.MacroFiles, opts.Defines = append(files, opts.MacroFiles...), append(defines, opts.Defines...)
+	return opts
+}
+
+func (w *Workspace) loadComponents() ([]*Component, error) {
+	var all []*Component
+	nested := componentSpecs(w.Root)
+	for i, path := range slices.Concat(nested, specsIn(w.Root), specsIn(filepath.Join(w.Root, "SPECS"))) {
+		c, err := w.loadComponent(path)
+		_, noManifest := os.Stat(w.manifestFor(path))
+		if err != nil && i >= len(nested) && noManifest != nil && !problem.IsUsage(err) {
+			w.broken = append(w.broken, brokenSpec{path, err})
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		for _, other := range all {
+			if strings.EqualFold(other.Name, c.Name) || other.Package() == c.Package() {
+				return nil, c.Spec.Main().Pos.Errorf("%s is also the name of %s", c.Name, other.Spec.Path).
+					Hint("rename one, or move it out of the workspace")
+			}
+		}
+		all = append(all, c)
+	}
+	slices.SortFunc(all, func(a, b *Component) int { return strings.Compare(a.Name, b.Name) })
+	return all, nil
+}
+
+// With reads the workspace again with changed options.
+func (w *Workspace) With(change func(*Options)) (*Workspace, error) {
+	opts := w.Options
+	change(&opts)
+	next, err := Load(w.Root, opts)
+	if err == nil {
+		next.ignored = w.ignored
+	}
+	return next, err
+}
+
+// All returns every component, the disabled ones last.
+func (w *Workspace) All() []*Component { return slices.Concat(w.Components, w.Disabled) }
+
+// Find returns a component, even a disabled one, by its own name, its
+// package's or its spec file's.
+func (w *Workspace) Find(name string) (*Component, error) {
+	stem := func(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
+	for _, nameOf := range []func(*Component) string{
+		func(c *Component) string { return c.Name },
+		(*Component).Package,
+		func(c *Component) string { return stem(c.Spec.Path) },
+		func(c *Component) string { return filepath.Base(c.Spec.Path) },
+	} {
+		for _, c := range w.All() {
+			if strings.EqualFold(nameOf(c), name) {
+				return c, nil
+			}
+		}
+	}
+	for _, b := range w.broken {
+		if strings.EqualFold(stem(b.path), name) {
+			return nil, b.err
+		}
+	}
+	if len(w.broken) > 0 {
+		return nil, w.broken[0].err // It may be the one that was meant.
+	}
+	return nil, problem.Usage("there is no component %q", name).Hint("%s", problem.Suggest(name, Names(w.All())))
+}
+
+// Select returns the named components of the release, or all of them for no names.
+func (w *Workspace) Select(names []string) ([]*Component, error) {
+	if len(names) == 0 {
+		var errs []error
+		for _, b := range w.broken {
+			errs = append(errs, b.err)
+		}
+		if len(errs)+len(w.Components) == 0 {
+			return nil, problem.In(w.Root, "the workspace has no components").
+				Hint("add components/NAME/NAME.spec, or run `caasrel init`")
+		}
+		return w.Components, errors.Join(errs...)
+	}
+	var chosen []*Component
+	for _, name := range names {
+		c, err := w.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(w.Disabled, c) {
+			return nil, c.Manifest.Pos.Errorf("%s is not part of this release: `%s` is false", c.Name, c.Manifest.When).
+				Hint("change the value with --set, or in %s", ConfigName)
+		}
+		if !slices.Contains(chosen, c) {
+			chosen = append(chosen, c)
+		}
+	}
+	return chosen, nil
+}
+
+// Names returns the components' names.
+func Names(components []*Component) []string {
+	names := make([]string, len(components))
+	for i, c := range components {
+		names[i] = c.Name
+	}
+	return names
+}
