@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -21,17 +22,25 @@ type Checking struct {
 	// Kubernetes replaces the shipped version.
 	Kubernetes string
 	Strict     bool
-	// Found are findings to report with the others.
-	Found []rules.Finding
+	// Forgotten are the forgotten bumps to report.
+	Forgotten []error
+	texts     []text
 }
 
-// Finding words an error as a finding of a rule.
-func Finding(rule, consequence string, err error) rules.Finding {
-	f := rules.Finding{Rule: rule, Severity: "error", Message: err.Error(), Consequence: consequence, Fix: problem.HintOf(err)}
-	if e, ok := errors.AsType[*problem.Error](err); ok {
-		f.File, f.Line, f.Message = e.Pos.File, e.Pos.Line, e.Cause()
+// text is a file to search for secrets.
+type text struct {
+	path string
+	data []byte
+}
+
+func yieldTexts(texts []text) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for _, t := range texts {
+			if !yield(t.path, t.data) {
+				return
+			}
+		}
 	}
-	return f
 }
 
 // Refusal returns a report's errors, or nil if it has none.
@@ -47,11 +56,11 @@ func Refusal(report rules.Report) error {
 
 // subject starts with what the descriptions alone show: requirements, followers and pins.
 func subject(w *workspace.Workspace, components []*workspace.Component, how Checking) (rules.Subject, error) {
-	s := rules.Subject{Strict: how.Strict, Found: slices.Clone(how.Found), Kubernetes: how.Kubernetes}
+	s := rules.Subject{Strict: how.Strict, Forgotten: how.Forgotten, Texts: yieldTexts(how.texts), Kubernetes: how.Kubernetes}
 	for _, waiver := range w.Config.Waive {
 		rule := strings.ToLower(waiver.Rule)
-		if !slices.Contains(rules.Rules, rule) {
-			return s, waiver.Pos.Errorf("there is no rule %q", waiver.Rule).Hint("%s", problem.Suggest(rule, rules.Rules))
+		if !slices.Contains(rules.Names(), rule) {
+			return s, waiver.Pos.Errorf("there is no rule %q", waiver.Rule).Hint("%s", problem.Suggest(rule, rules.Names()))
 		}
 		s.Waivers = append(s.Waivers, rules.Waiver{Rule: rule, File: waiver.File, Reason: waiver.Reason})
 	}
@@ -61,11 +70,9 @@ func subject(w *workspace.Workspace, components []*workspace.Component, how Chec
 			return s, err
 		}
 		for _, e := range unmet {
-			s.Found = append(s.Found, Finding("version-skew", "these versions do not work together", e))
+			s.Unmet = append(s.Unmet, e)
 		}
-		for _, err := range w.CheckPins(c) {
-			s.Found = append(s.Found, Finding("pin", "a bump would leave this place at another version", err))
-		}
+		s.Pins = append(s.Pins, w.CheckPins(c)...)
 	}
 	return s, nil
 }
@@ -73,7 +80,7 @@ func subject(w *workspace.Workspace, components []*workspace.Component, how Chec
 // Preconditions refuses components whose descriptions do not agree, before any work.
 func Preconditions(ctx context.Context, w *workspace.Workspace, components []*workspace.Component) error {
 	s, err := subject(w, components, Checking{})
-	if err != nil || len(s.Found) == 0 {
+	if err != nil || len(s.Unmet)+len(s.Pins) == 0 {
 		return err
 	}
 	return Refusal(rules.Run(ctx, s))
@@ -85,7 +92,7 @@ func (s *Session) Check(ctx context.Context, components []*workspace.Component, 
 	if err != nil {
 		return rules.Report{}, err
 	}
-	how.Found = append(slices.Clone(how.Found), shipped.secrets(components)...)
+	how.texts = shipped.secrets(components)
 	return s.judge(ctx, shipped, components, shipped.Of(components), nil, how)
 }
 
@@ -121,7 +128,8 @@ func (s *Session) checkFile(ctx context.Context, shipped *Shipped, file string, 
 	if subj.View, err = tree.Observe(site, []*deploy.File{f}, true); err != nil {
 		return rules.Report{}, err
 	}
-	if subj.Found = rules.Secrets(f.Path, []byte(f.Source)); s != nil {
+	subj.Texts = yieldTexts([]text{{f.Path, []byte(f.Source)}})
+	if s != nil {
 		s.addRelease(&subj, shipped, nil)
 		subj.Versions = nil
 	}

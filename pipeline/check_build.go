@@ -19,14 +19,16 @@ import (
 func holdsSecret(data []byte) bool { return len(rules.Secrets("", data)) > 0 }
 
 // secrets scans all that the components' scripts and images are given.
-func (s *Shipped) secrets(components []*workspace.Component) (found []rules.Finding) {
+func (s *Shipped) secrets(components []*workspace.Component) (found []text) {
 	for _, c := range components {
 		for _, item := range s.items[c] {
 			if item.Template != nil {
-				found = append(found, rules.Secrets(item.Template.Path, []byte(s.Find(item.Template.Output).Text))...)
+				found = append(found, text{item.Template.Path, []byte(s.Find(item.Template.Output).Text)})
 			} else if info, err := os.Stat(item.Path); err == nil && item.Mode.IsRegular() && info.Size() <= rpmbuild.MaxScreened {
 				data, _ := os.ReadFile(item.Path)
-				found = append(found, rules.Secrets(item.Path, data)...)
+				if holdsSecret(data) {
+					found = append(found, text{item.Path, data})
+				}
 			}
 		}
 	}
@@ -44,7 +46,7 @@ func (s *Session) checkMade(ctx context.Context, made *Made, how Checking) (*Shi
 	scan := func(name string, f store.File) {
 		data, _ := f.Bytes()
 		if holdsSecret(data) {
-			how.Found = append(how.Found, rules.Secrets(shipped.origin(ctx, f, name), data)...)
+			how.texts = append(how.texts, text{shipped.origin(ctx, f, name), data})
 		}
 	}
 	for _, rpm := range made.RPMs {

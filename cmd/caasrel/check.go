@@ -115,7 +115,7 @@ func (a *app) runChecks(ctx context.Context, f checkFlags, names []string) (none
 		}
 		for _, c := range components {
 			if err := since.Forgotten(c); err != nil {
-				how.Found = append(how.Found, pipeline.Finding("forgotten-bump", "hosts that have this version would never get the change", err))
+				how.Forgotten = append(how.Forgotten, err)
 			} else if err := since.Of(c).Err; err != nil {
 				unchecked = append(unchecked, "whether "+c.Name+" needs a bump: "+err.Error())
 			}

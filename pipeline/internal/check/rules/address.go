@@ -13,7 +13,13 @@ import (
 // unexpanded reports whether something may still fill in part of a value on the host.
 func unexpanded(value string) bool { return unknown(value) || strings.ContainsAny(value, "$%{_") }
 
-func (r *Report) badAddresses(c deploy.Command, v deploy.View) {
+func badAddresses(p *pass) {
+	for _, c := range p.View.Commands {
+		p.judgeAddresses(c)
+	}
+}
+
+func (p *pass) judgeAddresses(c deploy.Command) {
 	if c.Program == "etcd" {
 		return
 	}
@@ -22,19 +28,25 @@ func (r *Report) badAddresses(c deploy.Command, v deploy.View) {
 		f, _ := line.get(name)
 		value := strings.Trim(f.value, ` "'`)
 		// A real inventory may name its hosts by their addresses.
-		madeUp := v.Example && slices.ContainsFunc(v.Masters, func(m deploy.Master) bool { return m.Name == value })
+		madeUp := p.View.Example && slices.ContainsFunc(p.View.Masters, func(m deploy.Master) bool { return m.Name == value })
 		if value == "" || unexpanded(value) || madeUp || net.ParseIP(value) != nil {
 			continue
 		}
 		// With no inventory, the value may be a default that every site replaces.
-		r.add(f.pos, []string{c.Host}, Finding{
-			Rule: "bad-address", Severity: errorIf(!v.Example), Message: fmt.Sprintf("--%s is %q, which is no IP address", name, value),
+		p.add(f.pos, []string{c.Host}, Finding{
+			Severity: warningUnless(!p.View.Example), Message: fmt.Sprintf("--%s is %q, which is no IP address", name, value),
 			Consequence: c.Program + " exits as it starts", Fix: "give it an IP address, with no port; it does not look up names",
 		})
 	}
 }
 
-func (r *Report) portClashes(c deploy.Command, listeners []deploy.Listener) {
+func portClashes(p *pass) {
+	for _, c := range p.View.Commands {
+		p.judgeSecurePort(c)
+	}
+}
+
+func (p *pass) judgeSecurePort(c deploy.Command) {
 	if c.Program != "kube-apiserver" {
 		return
 	}
@@ -47,11 +59,11 @@ func (r *Report) portClashes(c deploy.Command, listeners []deploy.Listener) {
 	everywhere := func(address string) bool {
 		return address == "" || address == "*" || net.ParseIP(address).IsUnspecified()
 	}
-	for _, l := range listeners {
+	for _, l := range p.View.Listeners {
 		overlap := everywhere(l.Address) || everywhere(bind.value) || l.Address == bind.value && !unknown(l.Address)
 		if l.Host == c.Host && l.Port == cmp.Or(port.value, "6443") && overlap {
-			r.add(l.Pos, []string{c.Host}, Finding{
-				Rule: "port-clash", Severity: errorIf(l.Installed()), Message: "HAProxy binds port " + l.Port + ", the API server's --secure-port on the same host",
+			p.add(l.Pos, []string{c.Host}, Finding{
+				Severity: warningUnless(l.Installed()), Message: "HAProxy binds port " + l.Port + ", the API server's --secure-port on the same host",
 				Consequence: "whichever starts second exits",
 				Fix:         "give them different ports; the stock roles take them from loadBalancer.listenPort and destinationPort",
 			})

@@ -4,30 +4,17 @@ package rules
 
 import (
 	"context"
-	"slices"
+	"iter"
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
-
-// Rules names every rule. Callers report forgotten-bump and pin themselves.
-var Rules = []string{
-	"etcd-tls", "etcd-endpoints", "removed-api", "unknown-flag", "version-skew",
-	"template-syntax", "port-clash", "bad-address", "placeholder", "unpinned-image", "secret", "forgotten-bump", "pin",
-}
 
 // The severities of a finding. Only an error stops a build.
 const (
 	Error   = "error"
 	Warning = "warning"
 )
-
-func errorIf(sure bool) string {
-	if sure {
-		return Error
-	}
-	return Warning
-}
 
 // Subject is a release, and how to judge it.
 type Subject struct {
@@ -44,8 +31,15 @@ type Subject struct {
 	// Accepts runs the program with args that make it exit at once, and returns both its
 	// streams even if it fails. It is set whenever Usage is.
 	Accepts func(ctx context.Context, program string, args ...string) (output string, err error)
-	// Found are findings made elsewhere, to be sorted and waived with the rest.
-	Found   []Finding
+	// Unmet are the requirements between components that do not hold.
+	Unmet []error
+	// Pins are the pins that match nothing, or have another version.
+	Pins []error
+	// Forgotten are the components that changed while their version did not rise.
+	Forgotten []error
+	// Texts yields the path and content of each file to search for secrets. It may
+	// be nil, and may reuse the bytes from one file to the next.
+	Texts   iter.Seq2[string, []byte]
 	Waivers []Waiver
 	// Strict turns warnings into errors.
 	Strict bool
@@ -57,30 +51,47 @@ type Version struct {
 	Pos              problem.Pos
 }
 
-// Run applies every rule but secret, which needs the packed bytes: see Secrets.
+// rule is a row of the table.
+type rule struct {
+	name string
+	// severity is that of each finding that does not set its own.
+	severity string
+	check    func(*pass)
+}
+
+// table holds every rule, in the order in which they run. docs/checks.md has a row for each.
+var table = []rule{
+	{"etcd-tls", Error, etcdTLS},
+	{"etcd-endpoints", Error, etcdEndpoints},
+	{"removed-api", Error, removedAPIs},
+	{"unpinned-image", Warning, unpinnedImages},
+	{"placeholder", Warning, placeholders},
+	{"unknown-flag", Error, unknownFlags},
+	{"version-skew", Error, versionSkew},
+	{"template-syntax", Error, templateSyntax},
+	{"port-clash", Error, portClashes},
+	{"bad-address", Error, badAddresses},
+	{"secret", Error, secrets},
+	{"forgotten-bump", Error, forgottenBumps},
+	{"pin", Error, pins},
+}
+
+// Names returns the name of every rule.
+func Names() []string {
+	var names []string
+	for _, r := range table {
+		names = append(names, r.name)
+	}
+	return names
+}
+
+// Run applies every rule.
 func Run(ctx context.Context, s Subject) Report {
-	r := &Report{}
-	r.include(Report{Findings: s.Found, Unchecked: s.View.Unchecked})
-	r.templateSyntax(s.View.Malformed)
-	for _, c := range s.View.Commands {
-		r.etcdTLS(c)
-		r.badAddresses(c, s.View)
-		r.portClashes(c, s.View.Listeners)
+	p := &pass{Subject: s, ctx: ctx}
+	p.report.include(Report{Unchecked: s.View.Unchecked})
+	for _, r := range table {
+		p.rule = r
+		r.check(p)
 	}
-	r.etcdEndpoints(s.View)
-	commands := slices.Clone(s.View.Commands)
-	for _, m := range s.View.Manifests {
-		objects := r.objects(m)
-		r.removedAPIs(m, objects, s.Kubernetes, Error)
-		r.unpinnedImages(m, objects, s.Images)
-		r.placeholders(m)
-		commands = append(commands, configuredGates(m, objects)...)
-	}
-	for _, inline := range s.View.Inline {
-		// The task's condition may be the very version.
-		r.removedAPIs(inline.Manifest, unlisted(inline.Objects), s.Kubernetes, errorIf(!inline.Conditional))
-	}
-	r.unknownFlags(ctx, s, commands)
-	r.versionSkew(s.Versions)
-	return r.settled(s)
+	return p.report.settled(s)
 }

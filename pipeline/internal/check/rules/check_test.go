@@ -161,14 +161,15 @@ func TestVersionSkew(t *testing.T) {
 }
 
 func TestStrictAndWaivers(t *testing.T) {
-	s := Subject{Found: []Finding{{Rule: "pin", Severity: Warning, File: "a/b/c.yaml"}}}
+	const text = "a: __TOKEN__"
+	s := Subject{View: deploy.View{Manifests: []deploy.Manifest{{Path: "a/b/c.yaml", Source: text, Text: text}}}}
 	for glob, want := range map[string]bool{"": false, "b/*.yaml": false, "a/**": false, "x/c.yaml": true} {
-		s.Strict, s.Waivers = true, []Waiver{{Rule: "pin", File: glob, Reason: "known"}}
+		s.Strict, s.Waivers = true, []Waiver{{Rule: "placeholder", File: glob, Reason: "known"}}
 		if got := Run(t.Context(), s).Failed(); got != want {
 			t.Errorf("%q: failed is %v", glob, got)
 		}
 	}
-	if Run(t.Context(), Subject{Found: s.Found}).Failed() {
+	if Run(t.Context(), Subject{View: s.View}).Failed() {
 		t.Error("a warning failed the report")
 	}
 	if got, _ := json.Marshal(Run(t.Context(), Subject{})); string(got) != `{"findings":[],"unchecked":[]}` {

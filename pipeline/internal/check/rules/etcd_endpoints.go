@@ -17,7 +17,8 @@ type endpointFault struct {
 	verb, rest, consequence, fix string
 }
 
-func (r *Report) etcdEndpoints(v deploy.View) {
+func etcdEndpoints(p *pass) {
+	v := p.View
 	var faults []endpointFault
 	hosts := map[endpointFault][]string{}
 	ports := map[string][]string{"server": etcdPorts(v, false), "proxy": etcdPorts(v, true)}
@@ -25,7 +26,7 @@ func (r *Report) etcdEndpoints(v deploy.View) {
 		if c.Program != "kube-apiserver" {
 			continue
 		}
-		for _, f := range r.endpointFaults(c, v.Masters, ports) {
+		for _, f := range p.endpointFaults(c, v.Masters, ports) {
 			if hosts[f] == nil {
 				faults = append(faults, f)
 			}
@@ -37,21 +38,21 @@ func (r *Report) etcdEndpoints(v deploy.View) {
 		if len(names) < 2 {
 			verb += "s"
 		}
-		r.add(f.at, names, Finding{
-			Rule: "etcd-endpoints", Severity: Error, Consequence: f.consequence, Fix: f.fix,
+		p.add(f.at, names, Finding{
+			Consequence: f.consequence, Fix: f.fix,
 			Message: fmt.Sprintf("%s %s %s in --etcd-servers", cmp.Or(listed(names), "the API server"), verb, f.rest),
 		})
 	}
 }
 
-func (r *Report) endpointFaults(c deploy.Command, masters []deploy.Master, ports map[string][]string) []endpointFault {
+func (p *pass) endpointFaults(c deploy.Command, masters []deploy.Master, ports map[string][]string) []endpointFault {
 	line := lineOf(c)
 	servers, _ := line.get("etcd-servers")
 	list := line.endpoints("etcd-servers")
 	if !slices.ContainsFunc(list, func(e endpoint) bool { return !e.loopback() }) {
 		return nil
 	}
-	if r.sharedAddresses(servers.pos, list, masters) {
+	if p.sharedAddresses(servers.pos, list, masters) {
 		return nil
 	}
 	// members names the master behind each endpoint, or holds "".
@@ -66,7 +67,7 @@ func (r *Report) endpointFaults(c deploy.Command, masters []deploy.Master, ports
 		complete = false
 	}
 	if !complete {
-		r.skip("etcd-endpoints", servers.pos, "the members in --etcd-servers are known only at deploy time")
+		p.skip(servers.pos, "the members in --etcd-servers are known only at deploy time")
 	}
 	if !ours {
 		return nil
@@ -84,7 +85,7 @@ func (r *Report) endpointFaults(c deploy.Command, masters []deploy.Master, ports
 		switch {
 		case members[i] == "":
 		case unknown(e.port) || len(want) == 0:
-			r.skip("etcd-endpoints", servers.pos, "the port of the etcd %s is known only at deploy time", mode)
+			p.skip(servers.pos, "the port of the etcd %s is known only at deploy time", mode)
 		case !slices.Contains(want, e.port):
 			faults = append(faults, endpointFault{
 				servers.pos, "use", fmt.Sprintf("port %s, not the etcd %s's %s,", cmp.Or(e.port, "none"), mode, want[0]),
@@ -97,7 +98,7 @@ func (r *Report) endpointFaults(c deploy.Command, masters []deploy.Master, ports
 
 // sharedAddresses reports each endpoint that is the address of several masters. Nothing
 // can then be said of which members are listed.
-func (r *Report) sharedAddresses(at problem.Pos, list []endpoint, masters []deploy.Master) (found bool) {
+func (p *pass) sharedAddresses(at problem.Pos, list []endpoint, masters []deploy.Master) (found bool) {
 	for _, e := range list {
 		var names []string
 		for _, m := range masters {
@@ -107,8 +108,8 @@ func (r *Report) sharedAddresses(at problem.Pos, list []endpoint, masters []depl
 		}
 		if len(names) > 1 {
 			found = true
-			r.add(at, names, Finding{
-				Rule: "etcd-endpoints", Severity: Error, Message: fmt.Sprintf("%s have the same address, %s", listed(names), e.host),
+			p.add(at, names, Finding{
+				Message:     fmt.Sprintf("%s have the same address, %s", listed(names), e.host),
 				Consequence: "the API server reaches only one of their etcd members", Fix: "give each master its own address in the inventory",
 			})
 		}

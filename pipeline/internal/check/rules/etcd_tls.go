@@ -60,12 +60,18 @@ func (k link) fault(line commandLine) (message, fix string, sure bool) {
 	return "", "", !hidden && (len(tls) > 0 || !line.partial)
 }
 
-func (r *Report) etcdTLS(c deploy.Command) {
+func etcdTLS(p *pass) {
+	for _, c := range p.View.Commands {
+		p.judgeTLS(c)
+	}
+}
+
+func (p *pass) judgeTLS(c deploy.Command) {
 	line := lineOf(c)
 	if _, configured := line.get("config-file"); c.Program == "etcd" && !configured {
-		r.advertised(c.Host, line, "advertise-client-urls", "listen-client-urls", "clients")
-		r.advertised(c.Host, line, "initial-advertise-peer-urls", "listen-peer-urls", "peers")
-		r.advertised(c.Host, line, "initial-cluster", "listen-peer-urls", "peers")
+		p.advertised(c.Host, line, "advertise-client-urls", "listen-client-urls", "clients")
+		p.advertised(c.Host, line, "initial-advertise-peer-urls", "listen-peer-urls", "peers")
+		p.advertised(c.Host, line, "initial-cluster", "listen-peer-urls", "peers")
 	}
 	for _, k := range linksOf(c.Program, line) {
 		urls, ok := line.get(k.urls)
@@ -74,16 +80,16 @@ func (r *Report) etcdTLS(c deploy.Command) {
 		}
 		switch message, fix, sure := k.fault(line); {
 		case message != "":
-			r.add(urls.pos, []string{c.Host}, Finding{Rule: "etcd-tls", Severity: Error, Message: message, Consequence: k.consequence, Fix: fix})
+			p.add(urls.pos, []string{c.Host}, Finding{Message: message, Consequence: k.consequence, Fix: fix})
 		case !sure:
-			r.skip("etcd-tls", urls.pos, "the scheme or TLS flags of --%s are known only at deploy time", k.urls)
+			p.skip(urls.pos, "the scheme or TLS flags of --%s are known only at deploy time", k.urls)
 		}
 	}
 }
 
 // advertised compares the URLs that a member gives out with those that it listens on.
 // A port that it does not listen on may be a proxy's, with a scheme of its own.
-func (r *Report) advertised(host string, line commandLine, name, listen, callers string) {
+func (p *pass) advertised(host string, line commandLine, name, listen, callers string) {
 	urls, _ := line.get(name)
 	listeners := line.endpoints(listen)
 	wrong := func(e endpoint) bool {
@@ -98,8 +104,7 @@ func (r *Report) advertised(host string, line commandLine, name, listen, callers
 		own = ownPeerURLs(line, urls.value)
 	}
 	if i := slices.IndexFunc(own, wrong); i >= 0 {
-		r.add(urls.pos, []string{host}, Finding{
-			Rule: "etcd-tls", Severity: Error,
+		p.add(urls.pos, []string{host}, Finding{
 			Message:     fmt.Sprintf("--%s uses %s:// on port %s, but --%s does not", name, own[i].scheme, own[i].port, listen),
 			Consequence: "etcd's " + callers + " cannot reach this member", Fix: "use the same scheme in both flags",
 		})

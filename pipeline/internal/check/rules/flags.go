@@ -18,7 +18,11 @@ var (
 	helpFlag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[ \t]{0,8}(?:-(\w), )?--?(\w[\w.-]*)`) })
 )
 
-func (r *Report) unknownFlags(ctx context.Context, s Subject, all []deploy.Command) {
+func unknownFlags(p *pass) {
+	all := slices.Clone(p.View.Commands)
+	for _, m := range p.manifests() {
+		all = append(all, configuredGates(m.Manifest, m.objects)...)
+	}
 	var programs []string
 	commands := map[string][]deploy.Command{}
 	for _, c := range all {
@@ -26,24 +30,26 @@ func (r *Report) unknownFlags(ctx context.Context, s Subject, all []deploy.Comma
 		commands[c.Program] = append(commands[c.Program], c)
 	}
 	programs = distinct(programs)
-	reports := make([]Report, len(programs))
+	// The programs are asked at once, so each has a report of its own.
+	passes := make([]pass, len(programs))
 	var wg sync.WaitGroup
 	for i, program := range programs {
-		wg.Go(func() { reports[i].programFlags(ctx, s, commands[program]) })
+		passes[i] = pass{Subject: p.Subject, ctx: p.ctx, rule: p.rule}
+		wg.Go(func() { passes[i].programFlags(commands[program]) })
 	}
 	wg.Wait()
-	for _, report := range reports {
-		r.include(report)
+	for _, done := range passes {
+		p.report.include(done.report)
 	}
 }
 
 // programFlags judges the commands of one program.
-func (r *Report) programFlags(ctx context.Context, s Subject, commands []deploy.Command) {
+func (p *pass) programFlags(commands []deploy.Command) {
 	manuals := map[string]*manual{}
 	for _, c := range commands {
 		line := parseArgs(c.Args)
 		if line.partial {
-			r.skip("unknown-flag", c.Pos, "some of %s's arguments are known only at deploy time", c.Program)
+			p.skip(c.Pos, "some of %s's arguments are known only at deploy time", c.Program)
 		}
 		if len(line.flags) == 0 {
 			continue
@@ -51,8 +57,8 @@ func (r *Report) programFlags(ctx context.Context, s Subject, commands []deploy.
 		m, asked := manuals[line.subcommand]
 		if !asked {
 			var err error
-			if m, err = readManual(ctx, s, c.Program, line.subcommand); err != nil {
-				r.skip("unknown-flag", problem.Pos{}, "%s could not be asked for its flags: %v", strings.TrimSpace(c.Program+" "+line.subcommand), err)
+			if m, err = readManual(p.ctx, p.Subject, c.Program, line.subcommand); err != nil {
+				p.skip(problem.Pos{}, "%s could not be asked for its flags: %v", strings.TrimSpace(c.Program+" "+line.subcommand), err)
 			}
 			manuals[line.subcommand] = m
 		}
@@ -60,23 +66,23 @@ func (r *Report) programFlags(ctx context.Context, s Subject, commands []deploy.
 			continue
 		}
 		for _, f := range line.flags {
-			r.judgeFlag(ctx, m, c.Host, f)
+			p.judgeFlag(m, c.Host, f)
 			if f.name == "feature-gates" {
-				r.judgeGates(ctx, m, c.Host, line, f)
+				p.judgeGates(m, c.Host, line, f)
 			}
 		}
 	}
 }
 
-func (r *Report) judgeFlag(ctx context.Context, m *manual, host string, f flag) {
+func (p *pass) judgeFlag(m *manual, host string, f flag) {
 	// Kubernetes' programs read an underscore as a dash.
 	if slices.Contains(m.flags, f.name) || strings.HasPrefix(m.program, "kube") && slices.Contains(m.flags, strings.ReplaceAll(f.name, "_", "-")) {
 		return
 	}
-	if v := m.tryFlag(ctx, f.name); v.refused {
-		r.add(f.pos, []string{host}, m.finding("flag", "--", f.name, m.flags))
+	if v := m.tryFlag(p.ctx, f.name); v.refused {
+		p.add(f.pos, []string{host}, m.finding("flag", "--", f.name, m.flags))
 	} else if v.err != nil {
-		r.skip("unknown-flag", f.pos, "%s could not be asked about --%s: %v", m.program, f.name, v.err)
+		p.skip(f.pos, "%s could not be asked about --%s: %v", m.program, f.name, v.err)
 	}
 }
 
@@ -154,7 +160,7 @@ func (m *manual) tryFlag(ctx context.Context, name string) verdict {
 
 func (m *manual) finding(kind, dashes, name string, known []string) Finding {
 	f := Finding{
-		Rule: "unknown-flag", Severity: Error, Fix: "remove it, or use what replaced it in this version",
+		Fix:         "remove it, or use what replaced it in this version",
 		Message:     fmt.Sprintf("%s does not know the %s %s%s", m.program, kind, dashes, name),
 		Consequence: m.program + " exits as it starts",
 	}

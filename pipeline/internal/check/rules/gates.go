@@ -34,7 +34,7 @@ type gateVerdict struct {
 
 // judgeGates asks the program about each gate that its help leaves out. Stable gates are
 // among those, and a removed gate's name often stays in the binary.
-func (r *Report) judgeGates(ctx context.Context, m *manual, host string, line commandLine, f flag) {
+func (p *pass) judgeGates(m *manual, host string, line commandLine, f flag) {
 	for pair := range strings.SplitSeq(f.value, ",") {
 		gate, value, _ := strings.Cut(strings.Trim(pair, ` "'`), "=")
 		gate = strings.TrimSpace(gate)
@@ -43,22 +43,22 @@ func (r *Report) judgeGates(ctx context.Context, m *manual, host string, line co
 		case name == "" || slices.Contains(m.gates, name):
 			continue
 		case unknown(gate) || strings.Contains(gate, "$"):
-			r.skip("unknown-flag", f.pos, "%s's feature gates are known only at deploy time", m.program)
+			p.skip(f.pos, "%s's feature gates are known only at deploy time", m.program)
 			continue
 		}
 		on, unreadable := strconv.ParseBool(strings.TrimSpace(value))
-		switch v := m.tryGate(ctx, line, gate, on); {
+		switch v := m.tryGate(p.ctx, line, gate, on); {
 		case v.unrecognized:
-			r.add(f.pos, []string{host}, m.finding("feature gate", "", name, m.gates))
+			p.add(f.pos, []string{host}, m.finding("feature gate", "", name, m.gates))
 		case v.locked && unreadable == nil:
-			r.add(f.pos, []string{host}, Finding{
-				Rule: "unknown-flag", Severity: Error, Message: fmt.Sprintf("%s has the feature gate %s locked to %t", m.program, name, !on),
+			p.add(f.pos, []string{host}, Finding{
+				Message:     fmt.Sprintf("%s has the feature gate %s locked to %t", m.program, name, !on),
 				Consequence: m.program + " exits as it starts", Fix: "remove it",
 			})
 		case v.err != nil:
-			r.skip("unknown-flag", f.pos, "%s could not be asked about the feature gate %s: %v", m.program, name, v.err)
-		case !m.tryGate(ctx, line, "NoSuchFeatureGate", true).unrecognized:
-			r.skip("unknown-flag", f.pos, "%s gives no verdict on the feature gate %s", m.program, name)
+			p.skip(f.pos, "%s could not be asked about the feature gate %s: %v", m.program, name, v.err)
+		case !m.tryGate(p.ctx, line, "NoSuchFeatureGate", true).unrecognized:
+			p.skip(f.pos, "%s gives no verdict on the feature gate %s", m.program, name)
 		}
 	}
 }

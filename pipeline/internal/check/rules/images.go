@@ -6,11 +6,16 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/caasrel/caasrel/internal/yamlfile"
-	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
 
-func (r *Report) unpinnedImages(m deploy.Manifest, objects []*yaml.Node, images map[string]string) {
-	for _, o := range objects {
+func unpinnedImages(p *pass) {
+	for _, m := range p.manifests() {
+		p.judgeImages(m)
+	}
+}
+
+func (p *pass) judgeImages(m manifest) {
+	for _, o := range m.objects {
 		walk(o, func(key, value *yaml.Node) {
 			if key.Value != "containers" && key.Value != "initContainers" && key.Value != "ephemeralContainers" {
 				return
@@ -20,16 +25,16 @@ func (r *Report) unpinnedImages(m deploy.Manifest, objects []*yaml.Node, images 
 				if ref == "" {
 					continue
 				}
-				at := place(m, yamlfile.Get(container, "image").Line, ref, "image:")
-				switch fault, doubt := imageFault(ref, images); {
+				at := place(m.Manifest, yamlfile.Get(container, "image").Line, ref, "image:")
+				switch fault, doubt := imageFault(ref, p.Images); {
 				case fault != "":
-					r.add(at, m.Hosts, Finding{
-						Rule: "unpinned-image", Severity: Warning, Message: "the image " + ref + " " + fault,
+					p.add(at, m.Hosts, Finding{
+						Message:     "the image " + ref + " " + fault,
 						Consequence: "hosts may run something that this release did not ship, or find nothing to pull",
 						Fix:         "ship the image in a component, and refer to it as [[ images.NAME.ref ]]",
 					})
 				case doubt != "":
-					r.skip("unpinned-image", at, "%s", doubt)
+					p.skip(at, "%s", doubt)
 				}
 			}
 		})

@@ -12,14 +12,26 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
 
-// objects returns a manifest's objects, with each List replaced by its items.
-func (r *Report) objects(m deploy.Manifest) []*yaml.Node {
-	docs, err := yamlfile.Parse(m.Path, m.Text)
-	if err != nil {
-		r.Unchecked = append(r.Unchecked, m.Path+": not valid YAML as rendered here, so it was read line by line")
-		docs = outline(m.Text)
+// manifest is a manifest and its objects, with each List replaced by its items.
+type manifest struct {
+	deploy.Manifest
+	objects []*yaml.Node
+}
+
+// manifests returns the view's manifests, parsed.
+func (p *pass) manifests() []manifest {
+	if p.parsed != nil {
+		return p.parsed
 	}
-	return unlisted(docs)
+	for _, m := range p.View.Manifests {
+		docs, err := yamlfile.Parse(m.Path, m.Text)
+		if err != nil {
+			p.report.Unchecked = append(p.report.Unchecked, m.Path+": not valid YAML as rendered here, so it was read line by line")
+			docs = outline(m.Text)
+		}
+		p.parsed = append(p.parsed, manifest{m, unlisted(docs)})
+	}
+	return p.parsed
 }
 
 func unlisted(nodes []*yaml.Node) []*yaml.Node {

@@ -22,7 +22,13 @@ var calicoTokens = []string{
 	"__ETCD_CERT_FILE__", "__ETCD_KEY_FILE__", "__ETCD_CA_CERT_FILE__",
 }
 
-func (r *Report) placeholders(m deploy.Manifest) {
+func placeholders(p *pass) {
+	for _, m := range p.View.Manifests {
+		p.judgeTokens(m)
+	}
+}
+
+func (p *pass) judgeTokens(m deploy.Manifest) {
 	if !strings.Contains(m.Text, "__") {
 		return
 	}
@@ -32,8 +38,8 @@ func (r *Report) placeholders(m deploy.Manifest) {
 			if calico && slices.Contains(calicoTokens, token) {
 				continue
 			}
-			r.add(place(m, i+1, token), m.Hosts, Finding{
-				Rule: "placeholder", Severity: Warning, Message: token + " is never filled in",
+			p.add(place(m, i+1, token), m.Hosts, Finding{
+				Message:     token + " is never filled in",
 				Consequence: "the cluster gets the token itself as the value", Fix: "replace it with a value or a variable",
 			})
 		}

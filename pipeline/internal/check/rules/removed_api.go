@@ -68,19 +68,29 @@ var removals = []removal{
 
 const criticalPod = "scheduler.alpha.kubernetes.io/critical-pod"
 
-func (r *Report) removedAPIs(m deploy.Manifest, objects []*yaml.Node, kubernetes, severity string) {
-	minor, known := minorOf(kubernetes)
+func removedAPIs(p *pass) {
+	for _, m := range p.manifests() {
+		p.judgeAPIs(m.Manifest, m.objects, false)
+	}
+	for _, inline := range p.View.Inline {
+		p.judgeAPIs(inline.Manifest, unlisted(inline.Objects), inline.Conditional)
+	}
+}
+
+// judgeAPIs only warns of a conditional task's objects, as the condition may be the very version.
+func (p *pass) judgeAPIs(m deploy.Manifest, objects []*yaml.Node, conditional bool) {
+	minor, known := minorOf(p.Kubernetes)
 	gone := func(at problem.Pos, since int, f Finding) {
 		if !known {
-			r.skip("removed-api", at, "%s, and the version in use is not known; pass --kubernetes", f.Message)
+			p.skip(at, "%s, and the version in use is not known; pass --kubernetes", f.Message)
 		} else if minor >= since {
-			r.add(at, m.Hosts, f)
+			p.add(at, m.Hosts, f)
 		}
 	}
 	for _, o := range objects {
 		api, kind := yamlfile.Text(o, "apiVersion"), yamlfile.Text(o, "kind")
 		if unknown(api + kind) {
-			r.skip("removed-api", problem.Pos{File: m.Path}, "an object's apiVersion or kind is known only at deploy time")
+			p.skip(problem.Pos{File: m.Path}, "an object's apiVersion or kind is known only at deploy time")
 		}
 		reader := "the API server"
 		if kind == "KubeSchedulerConfiguration" {
@@ -89,7 +99,7 @@ func (r *Report) removedAPIs(m deploy.Manifest, objects []*yaml.Node, kubernetes
 		for _, x := range removals {
 			if x.api == api && slices.Contains(strings.Fields(x.kinds), kind) {
 				gone(place(m, yamlfile.Get(o, "apiVersion").Line, api, "apiVersion"), x.minor, Finding{
-					Rule: "removed-api", Severity: severity,
+					Severity:    warningUnless(!conditional),
 					Message:     fmt.Sprintf("%s %s was removed in Kubernetes 1.%d", api, kind, x.minor),
 					Consequence: reader + " refuses the object", Fix: "move it to " + x.replacement,
 				})
@@ -98,7 +108,7 @@ func (r *Report) removedAPIs(m deploy.Manifest, objects []*yaml.Node, kubernetes
 		walk(o, func(key, _ *yaml.Node) {
 			if key.Value == criticalPod {
 				gone(place(m, key.Line, criticalPod), 16, Finding{
-					Rule: "removed-api", Severity: Warning,
+					Severity:    Warning,
 					Message:     "the annotation " + criticalPod + " has had no effect since Kubernetes 1.16",
 					Consequence: "it does not protect the pod from eviction",
 					Fix:         "remove it, and set priorityClassName to system-node-critical or system-cluster-critical",

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,20 +52,6 @@ func (w Waiver) covers(f Finding) bool {
 		}
 	}
 	return false
-}
-
-func (r *Report) add(at problem.Pos, hosts []string, f Finding) {
-	f.File, f.Line, f.Hosts = at.File, at.Line, hosts
-	r.Findings = append(r.Findings, f)
-}
-
-// skip records what a rule could not judge.
-func (r *Report) skip(rule string, at problem.Pos, format string, args ...any) {
-	text := rule + ": " + fmt.Sprintf(format, args...)
-	if at.File != "" {
-		text = at.String() + ": " + text
-	}
-	r.Unchecked = append(r.Unchecked, text)
 }
 
 func (r *Report) include(other Report) {

@@ -2,9 +2,11 @@ package rules
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"slices"
 
+	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/textfile"
 )
 
@@ -36,13 +38,44 @@ var tokenFormats = []struct {
 
 // Secrets finds the private keys and tokens in a text file. It never quotes them.
 func Secrets(path string, data []byte) []Finding {
+	one := func(yield func(string, []byte) bool) { yield(path, data) }
+	report := Run(context.Background(), Subject{Texts: one})
+	if len(report.Findings) == 0 {
+		return nil
+	}
+	return report.Findings
+}
+
+func secrets(p *pass) {
+	if p.Texts == nil {
+		return
+	}
+	for path, data := range p.Texts {
+		for _, s := range findSecrets(data) {
+			p.add(problem.Pos{File: path, Line: s.line}, nil, Finding{
+				Message:     "the file holds " + s.what,
+				Consequence: "anyone who can fetch the release can use it",
+				Fix:         "take it out, supply it at deploy time, and replace it if it was ever shared",
+			})
+		}
+	}
+}
+
+// secret is the place and kind of a secret, without its bytes.
+type secret struct {
+	line int
+	what string
+}
+
+// findSecrets returns at most one secret a line, in order.
+func findSecrets(data []byte) []secret {
 	if textfile.IsUTF16(data) {
 		data = []byte(textfile.Clean(data))
 	}
 	if bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 {
 		return nil
 	}
-	var found []Finding
+	var found []secret
 	search := func(k secretKind) {
 		line, counted := 1, 0
 		for from := 0; ; {
@@ -57,12 +90,9 @@ func Secrets(path string, data []byte) []Finding {
 			if inWord || !k.is(data[at:min(len(data), at+32<<10)]) {
 				continue
 			}
-			line, counted = line+bytes.Count(data[counted:at], []byte("\n")), at
-			found = append(found, Finding{
-				Rule: "secret", Severity: Error, File: path, Line: line, Message: "the file holds " + k.what,
-				Consequence: "anyone who can fetch the release can use it",
-				Fix:         "take it out, supply it at deploy time, and replace it if it was ever shared",
-			})
+			line += bytes.Count(data[counted:at], []byte("\n"))
+			counted = at
+			found = append(found, secret{line, k.what})
 		}
 	}
 	for _, k := range secretKinds {
@@ -71,8 +101,8 @@ func Secrets(path string, data []byte) []Finding {
 	for _, t := range tokenFormats {
 		search(secretKind{t.prefix, t.what, func(text []byte) bool { return isToken(t.prefix, text[len(t.prefix):], t.length) }})
 	}
-	slices.SortStableFunc(found, func(a, b Finding) int { return a.Line - b.Line })
-	return slices.CompactFunc(found, func(a, b Finding) bool { return a.Line == b.Line })
+	slices.SortStableFunc(found, func(a, b secret) int { return a.line - b.line })
+	return slices.CompactFunc(found, func(a, b secret) bool { return a.line == b.line })
 }
 
 func isAlphanumeric(c byte) bool {

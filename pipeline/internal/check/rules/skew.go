@@ -34,22 +34,23 @@ func allowedSkew(program string, minor int) (behind, ahead int, ok bool) {
 	return 0, 0, false
 }
 
-func (r *Report) versionSkew(versions []Version) {
-	servers := slices.DeleteFunc(slices.Clone(versions), func(v Version) bool {
+func versionSkew(p *pass) {
+	p.addErrors(p.Unmet, "these versions do not work together")
+	servers := slices.DeleteFunc(slices.Clone(p.Versions), func(v Version) bool {
 		_, known := minorOf(v.Version)
 		return v.Program != "kube-apiserver" || !known
 	})
-	for _, v := range versions {
+	for _, v := range p.Versions {
 		minor, known := minorOf(v.Version)
 		behind, ahead, covered := allowedSkew(v.Program, minor)
 		switch {
 		case !covered:
 			continue
 		case !known:
-			r.skip("version-skew", v.Pos, "%s has the version %q, which is not Kubernetes 1.x", v.Program, v.Version)
+			p.skip(v.Pos, "%s has the version %q, which is not Kubernetes 1.x", v.Program, v.Version)
 			continue
 		case len(servers) == 0:
-			r.skip("version-skew", v.Pos, "there is no kube-apiserver to compare %s with", v.Program)
+			p.skip(v.Pos, "there is no kube-apiserver to compare %s with", v.Program)
 		}
 		for _, server := range servers {
 			base, _ := minorOf(server.Version)
@@ -60,8 +61,7 @@ func (r *Report) versionSkew(versions []Version) {
 			if minor > base {
 				side = "new"
 			}
-			r.add(v.Pos, nil, Finding{
-				Rule: "version-skew", Severity: Error,
+			p.add(v.Pos, nil, Finding{
 				Message:     fmt.Sprintf("%s %s is too %s for kube-apiserver %s", v.Program, v.Version, side, server.Version),
 				Consequence: "Kubernetes does not support the pair, and they may not work together",
 				Fix:         fmt.Sprintf("ship %s 1.%d, or move the API server", v.Program, base),
