@@ -25,15 +25,15 @@ func (p *pass) judgeAddresses(c deploy.Command) {
 	}
 	line := lineOf(c)
 	for _, name := range []string{"advertise-address", "bind-address"} {
-		f, _ := line.get(name)
-		value := strings.Trim(f.value, ` "'`)
+		f, _ := line.Get(name)
+		value := strings.Trim(f.Value, ` "'`)
 		// A real inventory may name its hosts by their addresses.
 		madeUp := p.View.Example && slices.ContainsFunc(p.View.Masters, func(m deploy.Master) bool { return m.Name == value })
 		if value == "" || unexpanded(value) || madeUp || net.ParseIP(value) != nil {
 			continue
 		}
 		// With no inventory, the value may be a default that every site replaces.
-		p.add(f.pos, []string{c.Host}, Finding{
+		p.add(f.Pos, []string{c.Host}, Finding{
 			Severity: warningUnless(!p.View.Example), Message: fmt.Sprintf("--%s is %q, which is no IP address", name, value),
 			Consequence: c.Program + " exits as it starts", Fix: "give it an IP address, with no port; it does not look up names",
 		})
@@ -51,17 +51,17 @@ func (p *pass) judgeSecurePort(c deploy.Command) {
 		return
 	}
 	line := lineOf(c)
-	port, portSet := line.get("secure-port")
-	bind, bindSet := line.get("bind-address")
-	if _, shared := line.get("permit-port-sharing"); shared || unknown(port.value) || line.partial && (!portSet || !bindSet) {
+	port, portSet := line.Get("secure-port")
+	bind, bindSet := line.Get("bind-address")
+	if _, shared := line.Get("permit-port-sharing"); shared || unknown(port.Value) || line.Partial && (!portSet || !bindSet) {
 		return
 	}
 	everywhere := func(address string) bool {
 		return address == "" || address == "*" || net.ParseIP(address).IsUnspecified()
 	}
 	for _, l := range p.View.Listeners {
-		overlap := everywhere(l.Address) || everywhere(bind.value) || l.Address == bind.value && !unknown(l.Address)
-		if l.Host == c.Host && l.Port == cmp.Or(port.value, "6443") && overlap {
+		overlap := everywhere(l.Address) || everywhere(bind.Value) || l.Address == bind.Value && !unknown(l.Address)
+		if l.Host == c.Host && l.Port == cmp.Or(port.Value, "6443") && overlap {
 			p.add(l.Pos, []string{c.Host}, Finding{
 				Severity: warningUnless(l.Installed()), Message: "HAProxy binds port " + l.Port + ", the API server's --secure-port on the same host",
 				Consequence: "whichever starts second exits",

@@ -51,6 +51,7 @@ func TestEtcd(t *testing.T) {
 		"<unknown> --etcd-servers=https://a:4111,https://b:4111":            nil,
 		tls + "--etcd-servers=http://a:2379,http://b:2379":                  {"error etcd-tls"},
 		tls + "--etcd-servers=http://<unknown>:<unknown>":                   {"error etcd-tls"},
+		"--etcd_cafile=ca --etcd_servers=http://a:2379,http://b:2379":       {"error etcd-tls"},
 		"--etcd-servers=https://a:4111,https://b:4111":                      {"no TLS flag"},
 		tls + "--etcd-servers=https://a:<unknown>":                          {"a lacks b"},
 		tls + "--etcd-servers=https://a:4111,https://b:4111,https://b:4111": {"a repeats b"},

@@ -47,12 +47,12 @@ func etcdEndpoints(p *pass) {
 
 func (p *pass) endpointFaults(c deploy.Command, masters []deploy.Master, ports map[string][]string) []endpointFault {
 	line := lineOf(c)
-	servers, _ := line.get("etcd-servers")
+	servers, _ := line.Get("etcd-servers")
 	list := line.endpoints("etcd-servers")
 	if !slices.ContainsFunc(list, func(e endpoint) bool { return !e.loopback() }) {
 		return nil
 	}
-	if p.sharedAddresses(servers.pos, list, masters) {
+	if p.sharedAddresses(servers.Pos, list, masters) {
 		return nil
 	}
 	// members names the master behind each endpoint, or holds "".
@@ -67,12 +67,12 @@ func (p *pass) endpointFaults(c deploy.Command, masters []deploy.Master, ports m
 		complete = false
 	}
 	if !complete {
-		p.skip(servers.pos, "the members in --etcd-servers are known only at deploy time")
+		p.skip(servers.Pos, "the members in --etcd-servers are known only at deploy time")
 	}
 	if !ours {
 		return nil
 	}
-	faults := memberFaults(servers.pos, c.Host, members, masters, complete)
+	faults := memberFaults(servers.Pos, c.Host, members, masters, complete)
 	if message, _, sure := apiServerLink.fault(line); message != "" || !sure {
 		return faults
 	}
@@ -85,10 +85,10 @@ func (p *pass) endpointFaults(c deploy.Command, masters []deploy.Master, ports m
 		switch {
 		case members[i] == "":
 		case unknown(e.port) || len(want) == 0:
-			p.skip(servers.pos, "the port of the etcd %s is known only at deploy time", mode)
+			p.skip(servers.Pos, "the port of the etcd %s is known only at deploy time", mode)
 		case !slices.Contains(want, e.port):
 			faults = append(faults, endpointFault{
-				servers.pos, "use", fmt.Sprintf("port %s, not the etcd %s's %s,", cmp.Or(e.port, "none"), mode, want[0]),
+				servers.Pos, "use", fmt.Sprintf("port %s, not the etcd %s's %s,", cmp.Or(e.port, "none"), mode, want[0]),
 				"the API server cannot reach etcd there", "use port " + want[0] + ", or change the scheme and TLS flags to the other mode's",
 			})
 		}
@@ -178,8 +178,8 @@ func etcdPorts(v deploy.View, proxy bool) []string {
 			continue
 		}
 		line := lineOf(c)
-		mode, _ := line.get("proxy")
-		isProxy := line.subcommand != "" || mode.value == "on"
+		mode, _ := line.Get("proxy")
+		isProxy := line.Subcommand != "" || mode.Value == "on"
 		for _, e := range slices.Concat(line.endpoints("listen-client-urls"), line.endpoints("listen-addr")) {
 			// A member's plain port serves an API server without TLS just as a proxy does.
 			if proxy == (isProxy || e.scheme == "http" && !e.loopback()) {

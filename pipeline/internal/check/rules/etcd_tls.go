@@ -23,13 +23,13 @@ var apiServerLink = link{
 }
 
 func linksOf(program string, line commandLine) []link {
-	_, configured := line.get("config-file")
+	_, configured := line.Get("config-file")
 	switch {
 	case program == "kube-apiserver":
 		return []link{apiServerLink}
 	case program != "etcd" || configured:
 		return nil
-	case line.subcommand == "grpc-proxy start":
+	case line.Subcommand == "grpc-proxy start":
 		return []link{{"endpoints", []string{"cacert", "cert", "key"}, false, "the proxy cannot reach the etcd members"}}
 	}
 	return []link{
@@ -53,11 +53,11 @@ func (k link) fault(line commandLine) (message, fix string, sure bool) {
 	case len(tls) > 0 && plain && !mixed:
 		return fmt.Sprintf("--%s uses http://, but TLS is set up by %s", k.urls, listed(tls)),
 			fmt.Sprintf("use https:// in --%s, or drop the TLS flags", k.urls), true
-	case len(tls) == 0 && secure && !line.partial:
+	case len(tls) == 0 && secure && !line.Partial:
 		return fmt.Sprintf("--%s uses https://, but no TLS flag is set", k.urls),
 			fmt.Sprintf("set --%s and the flags that go with it, or use http://", k.tls[0]), true
 	}
-	return "", "", !hidden && (len(tls) > 0 || !line.partial)
+	return "", "", !hidden && (len(tls) > 0 || !line.Partial)
 }
 
 func etcdTLS(p *pass) {
@@ -68,21 +68,21 @@ func etcdTLS(p *pass) {
 
 func (p *pass) judgeTLS(c deploy.Command) {
 	line := lineOf(c)
-	if _, configured := line.get("config-file"); c.Program == "etcd" && !configured {
+	if _, configured := line.Get("config-file"); c.Program == "etcd" && !configured {
 		p.advertised(c.Host, line, "advertise-client-urls", "listen-client-urls", "clients")
 		p.advertised(c.Host, line, "initial-advertise-peer-urls", "listen-peer-urls", "peers")
 		p.advertised(c.Host, line, "initial-cluster", "listen-peer-urls", "peers")
 	}
 	for _, k := range linksOf(c.Program, line) {
-		urls, ok := line.get(k.urls)
+		urls, ok := line.Get(k.urls)
 		if !ok {
 			continue
 		}
 		switch message, fix, sure := k.fault(line); {
 		case message != "":
-			p.add(urls.pos, []string{c.Host}, Finding{Message: message, Consequence: k.consequence, Fix: fix})
+			p.add(urls.Pos, []string{c.Host}, Finding{Message: message, Consequence: k.consequence, Fix: fix})
 		case !sure:
-			p.skip(urls.pos, "the scheme or TLS flags of --%s are known only at deploy time", k.urls)
+			p.skip(urls.Pos, "the scheme or TLS flags of --%s are known only at deploy time", k.urls)
 		}
 	}
 }
@@ -90,7 +90,7 @@ func (p *pass) judgeTLS(c deploy.Command) {
 // advertised compares the URLs that a member gives out with those that it listens on.
 // A port that it does not listen on may be a proxy's, with a scheme of its own.
 func (p *pass) advertised(host string, line commandLine, name, listen, callers string) {
-	urls, _ := line.get(name)
+	urls, _ := line.Get(name)
 	listeners := line.endpoints(listen)
 	wrong := func(e endpoint) bool {
 		other := map[string]string{"http": "https", "https": "http"}[e.scheme]
@@ -101,10 +101,10 @@ func (p *pass) advertised(host string, line commandLine, name, listen, callers s
 	}
 	own := line.endpoints(name)
 	if name == "initial-cluster" {
-		own = ownPeerURLs(line, urls.value)
+		own = ownPeerURLs(line, urls.Value)
 	}
 	if i := slices.IndexFunc(own, wrong); i >= 0 {
-		p.add(urls.pos, []string{host}, Finding{
+		p.add(urls.Pos, []string{host}, Finding{
 			Message:     fmt.Sprintf("--%s uses %s:// on port %s, but --%s does not", name, own[i].scheme, own[i].port, listen),
 			Consequence: "etcd's " + callers + " cannot reach this member", Fix: "use the same scheme in both flags",
 		})
@@ -114,11 +114,11 @@ func (p *pass) advertised(host string, line commandLine, name, listen, callers s
 // ownPeerURLs picks a member's own entries from --initial-cluster. Where its name
 // does not tell, any entry will do, provided that they all have one scheme and port.
 func ownPeerURLs(line commandLine, cluster string) []endpoint {
-	self, _ := line.get("name")
+	self, _ := line.Get("name")
 	var own, all []endpoint
 	for entry := range strings.SplitSeq(cluster, ",") {
 		name, url, _ := strings.Cut(entry, "=")
-		if all = append(all, parseEndpoint(url)); name == self.value {
+		if all = append(all, parseEndpoint(url)); name == self.Value {
 			own = append(own, parseEndpoint(url))
 		}
 	}

@@ -47,42 +47,41 @@ func unknownFlags(p *pass) {
 func (p *pass) programFlags(commands []deploy.Command) {
 	manuals := map[string]*manual{}
 	for _, c := range commands {
-		line := parseArgs(c.Args)
-		if line.partial {
+		line := c.CommandLine()
+		if line.Partial {
 			p.skip(c.Pos, "some of %s's arguments are known only at deploy time", c.Program)
 		}
-		if len(line.flags) == 0 {
+		if len(line.Flags) == 0 {
 			continue
 		}
-		m, asked := manuals[line.subcommand]
+		m, asked := manuals[line.Subcommand]
 		if !asked {
 			var err error
-			if m, err = readManual(p.ctx, p.Subject, c.Program, line.subcommand); err != nil {
-				p.skip(problem.Pos{}, "%s could not be asked for its flags: %v", strings.TrimSpace(c.Program+" "+line.subcommand), err)
+			if m, err = readManual(p.ctx, p.Subject, c.Program, line.Subcommand); err != nil {
+				p.skip(problem.Pos{}, "%s could not be asked for its flags: %v", strings.TrimSpace(c.Program+" "+line.Subcommand), err)
 			}
-			manuals[line.subcommand] = m
+			manuals[line.Subcommand] = m
 		}
 		if m == nil {
 			continue
 		}
-		for _, f := range line.flags {
+		for _, f := range line.Flags {
 			p.judgeFlag(m, c.Host, f)
-			if f.name == "feature-gates" {
+			if f.Key == "feature-gates" {
 				p.judgeGates(m, c.Host, line, f)
 			}
 		}
 	}
 }
 
-func (p *pass) judgeFlag(m *manual, host string, f flag) {
-	// Kubernetes' programs read an underscore as a dash.
-	if slices.Contains(m.flags, f.name) || strings.HasPrefix(m.program, "kube") && slices.Contains(m.flags, strings.ReplaceAll(f.name, "_", "-")) {
+func (p *pass) judgeFlag(m *manual, host string, f deploy.Flag) {
+	if slices.Contains(m.flags, f.Name) || slices.Contains(m.flags, f.Key) {
 		return
 	}
-	if v := m.tryFlag(p.ctx, f.name); v.refused {
-		p.add(f.pos, []string{host}, m.finding("flag", "--", f.name, m.flags))
+	if v := m.tryFlag(p.ctx, f.Name); v.refused {
+		p.add(f.Pos, []string{host}, m.finding("flag", "--", f.Name, m.flags))
 	} else if v.err != nil {
-		p.skip(f.pos, "%s could not be asked about --%s: %v", m.program, f.name, v.err)
+		p.skip(f.Pos, "%s could not be asked about --%s: %v", m.program, f.Name, v.err)
 	}
 }
 

@@ -34,8 +34,8 @@ type gateVerdict struct {
 
 // judgeGates asks the program about each gate that its help leaves out. Stable gates are
 // among those, and a removed gate's name often stays in the binary.
-func (p *pass) judgeGates(m *manual, host string, line commandLine, f flag) {
-	for pair := range strings.SplitSeq(f.value, ",") {
+func (p *pass) judgeGates(m *manual, host string, line deploy.CommandLine, f deploy.Flag) {
+	for pair := range strings.SplitSeq(f.Value, ",") {
 		gate, value, _ := strings.Cut(strings.Trim(pair, ` "'`), "=")
 		gate = strings.TrimSpace(gate)
 		name := gate[strings.LastIndex(gate, ":")+1:]
@@ -43,33 +43,33 @@ func (p *pass) judgeGates(m *manual, host string, line commandLine, f flag) {
 		case name == "" || slices.Contains(m.gates, name):
 			continue
 		case unknown(gate) || strings.Contains(gate, "$"):
-			p.skip(f.pos, "%s's feature gates are known only at deploy time", m.program)
+			p.skip(f.Pos, "%s's feature gates are known only at deploy time", m.program)
 			continue
 		}
 		on, unreadable := strconv.ParseBool(strings.TrimSpace(value))
 		switch v := m.tryGate(p.ctx, line, gate, on); {
 		case v.unrecognized:
-			p.add(f.pos, []string{host}, m.finding("feature gate", "", name, m.gates))
+			p.add(f.Pos, []string{host}, m.finding("feature gate", "", name, m.gates))
 		case v.locked && unreadable == nil:
-			p.add(f.pos, []string{host}, Finding{
+			p.add(f.Pos, []string{host}, Finding{
 				Message:     fmt.Sprintf("%s has the feature gate %s locked to %t", m.program, name, !on),
 				Consequence: m.program + " exits as it starts", Fix: "remove it",
 			})
 		case v.err != nil:
-			p.skip(f.pos, "%s could not be asked about the feature gate %s: %v", m.program, name, v.err)
+			p.skip(f.Pos, "%s could not be asked about the feature gate %s: %v", m.program, name, v.err)
 		case !m.tryGate(p.ctx, line, "NoSuchFeatureGate", true).unrecognized:
-			p.skip(f.pos, "%s gives no verdict on the feature gate %s", m.program, name)
+			p.skip(f.Pos, "%s gives no verdict on the feature gate %s", m.program, name)
 		}
 	}
 }
 
 // tryGate asks about one gate at a time, since most programs name only the first that is wrong.
-func (m *manual) tryGate(ctx context.Context, line commandLine, gate string, on bool) gateVerdict {
+func (m *manual) tryGate(ctx context.Context, line deploy.CommandLine, gate string, on bool) gateVerdict {
 	args := []string{fmt.Sprintf("--feature-gates=%s=%t", gate, on), stopAfterGates(m.program)}
-	if emulated, ok := line.get("emulated-version"); unknown(emulated.value) {
+	if emulated, ok := line.Get("emulated-version"); unknown(emulated.Value) {
 		return gateVerdict{err: errors.New("--emulated-version is known only at deploy time")}
 	} else if ok {
-		args = append(args, "--emulated-version="+emulated.value)
+		args = append(args, "--emulated-version="+emulated.Value)
 	}
 	key := strings.Join(args, " ")
 	v, ok := m.triedGates[key]

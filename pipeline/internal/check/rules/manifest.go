@@ -24,26 +24,14 @@ func (p *pass) manifests() []manifest {
 		return p.parsed
 	}
 	for _, m := range p.View.Manifests {
-		docs, err := yamlfile.Parse(m.Path, m.Text)
+		objects, err := m.Objects()
 		if err != nil {
 			p.report.Unchecked = append(p.report.Unchecked, m.Path+": not valid YAML as rendered here, so it was read line by line")
-			docs = outline(m.Text)
+			objects = deploy.FlattenLists(outline(m.Text))
 		}
-		p.parsed = append(p.parsed, manifest{m, unlisted(docs)})
+		p.parsed = append(p.parsed, manifest{m, objects})
 	}
 	return p.parsed
-}
-
-func unlisted(nodes []*yaml.Node) []*yaml.Node {
-	var objects []*yaml.Node
-	for _, n := range nodes {
-		if items := yamlfile.Get(n, "items"); items != nil && strings.HasSuffix(yamlfile.Text(n, "kind"), "List") {
-			objects = append(objects, unlisted(yamlfile.Items(items))...)
-		} else {
-			objects = append(objects, n)
-		}
-	}
-	return objects
 }
 
 // walk visits every entry of every mapping under n.

@@ -73,7 +73,7 @@ func removedAPIs(p *pass) {
 		p.judgeAPIs(m.Manifest, m.objects, false)
 	}
 	for _, inline := range p.View.Inline {
-		p.judgeAPIs(inline.Manifest, unlisted(inline.Objects), inline.Conditional)
+		p.judgeAPIs(inline.Manifest, deploy.FlattenLists(inline.Objects), inline.Conditional)
 	}
 }
 

@@ -46,7 +46,7 @@ func (c *cluster) explain(step string, err error) error {
 	cause, lines := f.Error(), telling(log, 4)
 	hint := "correct the flags that the role gives " + string(p.role) + "; `caasrel check` finds the usual faults"
 	if p.role == apiServer && (noEtcd.MatchString(cause) || slices.ContainsFunc(lines, noEtcd.MatchString)) {
-		cause += "; it cannot reach etcd at " + p.shipped.get("etcd-servers")
+		cause += "; it cannot reach etcd at " + p.shipped.Value("etcd-servers")
 		hint = "make the scheme, ports and TLS flags of --etcd-servers agree with what etcd listens on"
 		for _, line := range telling(c.processes.log(c.programs[member][0]), 20) {
 			if strings.Contains(line, "tls:") {

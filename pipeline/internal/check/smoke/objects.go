@@ -8,7 +8,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/yamlfile"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
 
@@ -37,12 +36,12 @@ func (o object) rank() int {
 func objects(manifests []deploy.Manifest) ([]object, error) {
 	var all []object
 	for _, m := range manifests {
-		docs, err := yamlfile.Parse(m.Path, m.Text)
+		nodes, err := m.Objects()
 		if err != nil {
 			return nil, err
 		}
-		for _, doc := range docs {
-			if all, err = appendObject(all, m.Path, doc); err != nil {
+		for _, node := range nodes {
+			if all, err = appendObject(all, m.Path, node); err != nil {
 				return nil, problem.In(m.Path, "does not render to Kubernetes objects: %w", err).Hint("see the text with `caasrel render --file`")
 			}
 		}
@@ -63,14 +62,6 @@ func appendObject(all []object, file string, node *yaml.Node) ([]object, error) 
 	group, _, _ := strings.Cut(o.APIVersion, "/")
 	// Programs read these from files; no server has them.
 	if o.APIVersion+o.Kind == "" || strings.HasSuffix(group, ".config.k8s.io") {
-		return all, nil
-	}
-	if items := yamlfile.Get(node, "items"); items != nil && strings.HasSuffix(o.Kind, "List") {
-		for _, item := range yamlfile.Items(items) {
-			if all, err = appendObject(all, file, item); err != nil {
-				return nil, err
-			}
-		}
 		return all, nil
 	}
 	if o.APIVersion == "" || o.Kind == "" || o.Metadata.Name == "" {

@@ -24,7 +24,7 @@ type program struct {
 	pos       problem.Pos
 	path, dir string
 	// shipped are the role's flags, and local the same on loopback.
-	shipped, local flags
+	shipped, local deploy.CommandLine
 }
 
 func (p *program) String() string { return string(p.role) + " on " + p.host.Name }
@@ -54,13 +54,13 @@ func plan(in Input, p *ports) (map[role][]*program, error) {
 				return nil, problem.New("no shipped role starts %s on %s", r, h.Name).Hint("ship the etcd and kubernetes components; `caasrel check` says what it could not render")
 			}
 			c := in.View.Commands[i]
-			prog := &program{role: r, host: h, pos: c.Pos, path: in.Etcd, dir: pki.HostDir(in.Dir, h.Name), shipped: parseFlags(c.Args)}
+			prog := &program{role: r, host: h, pos: c.Pos, path: in.Etcd, dir: pki.HostDir(in.Dir, h.Name), shipped: c.CommandLine()}
 			if r == apiServer {
 				prog.path = in.APIServer
 			}
 			for _, d := range implied[r] {
-				if prog.shipped.get(d[0]) == "" {
-					prog.shipped = append(prog.shipped, flag{name: "--" + d[0], value: d[1], hasValue: true})
+				if prog.shipped.Value(d.name) == "" {
+					prog.shipped.Flags = append(prog.shipped.Flags, deploy.NewFlag(d.name, d.value, problem.Pos{}))
 				}
 			}
 			p.noteWildcards(h.Name, prog.shipped)
@@ -74,7 +74,7 @@ func plan(in Input, p *ports) (map[role][]*program, error) {
 		}
 		if prog.role == apiServer {
 			// The kubernetes service's endpoints may not be on loopback.
-			prog.local = append(prog.local, flag{name: "--endpoint-reconciler-type", value: "none", hasValue: true})
+			prog.local.Flags = append(prog.local.Flags, deploy.NewFlag("endpoint-reconciler-type", "none", problem.Pos{}))
 		}
 	}
 	return programs, nil

@@ -42,7 +42,7 @@ func (ps *processes) start(ctx context.Context, p *program) error {
 	// Only stop ends it, so that it outlives its step.
 	ctx, kill := context.WithCancel(context.WithoutCancel(ctx))
 	r := &running{}
-	cmd := process.Command(ctx, ps.env, p.path, p.local.args()...)
+	cmd := process.Command(ctx, ps.env, p.path, p.local.Args()...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = p.dir, &r.log, &r.log
 	if err := cmd.Start(); err != nil {
 		kill()

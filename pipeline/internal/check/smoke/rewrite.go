@@ -12,55 +12,8 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
 
-// flag is one argument. One that is only a name, such as start, has no value.
-type flag struct {
-	name, value string
-	hasValue    bool
-	pos         problem.Pos
-}
-
-type flags []flag
-
-func parseFlags(args []deploy.Arg) flags {
-	var fs flags
-	for i := 0; i < len(args); i++ {
-		f := flag{pos: args[i].Pos}
-		f.name, f.value, f.hasValue = strings.Cut(args[i].Text, "=")
-		if !f.hasValue && strings.HasPrefix(f.name, "-") && i+1 < len(args) && !strings.HasPrefix(args[i+1].Text, "-") {
-			i++
-			f.value, f.hasValue = args[i].Text, true
-		}
-		fs = append(fs, f)
-	}
-	return fs
-}
-
-// key is the name as the programs match it.
-func (f flag) key() string { return strings.ReplaceAll(strings.TrimLeft(f.name, "-"), "_", "-") }
-
-// get returns the value that counts, which is the last.
-func (fs flags) get(key string) string {
-	for _, f := range slices.Backward(fs) {
-		if f.key() == key {
-			return f.value
-		}
-	}
-	return ""
-}
-
-func (fs flags) args() []string {
-	args := make([]string, len(fs))
-	for i, f := range fs {
-		args[i] = f.name
-		if f.hasValue {
-			args[i] += "=" + f.value
-		}
-	}
-	return args
-}
-
 // implied are the programs' default sockets, spelled out so that they move too.
-var implied = map[role][][2]string{
+var implied = map[role][]struct{ name, value string }{
 	member:    {{"listen-client-urls", "http://localhost:2379"}, {"listen-peer-urls", "http://localhost:2380"}},
 	proxy:     {{"listen-addr", "127.0.0.1:23790"}, {"endpoints", "127.0.0.1:2379"}},
 	apiServer: {{"bind-address", "0.0.0.0"}, {"advertise-address", "0.0.0.0"}, {"secure-port", "6443"}},
@@ -82,12 +35,12 @@ var (
 )
 
 // noteWildcards must see every program before any is rewritten.
-func (p *ports) noteWildcards(host string, fs flags) {
-	for _, f := range fs {
-		if !strings.Contains(f.key(), "listen-") {
+func (p *ports) noteWildcards(host string, line deploy.CommandLine) {
+	for _, f := range line.Flags {
+		if !strings.Contains(f.Key, "listen-") {
 			continue
 		}
-		for _, text := range item.FindAllString(f.value, -1) {
+		for _, text := range item.FindAllString(f.Value, -1) {
 			if m := location.FindStringSubmatch(text); m != nil && isWildcard(strings.Trim(m[3], "[]")) {
 				p.wildcard[socket{owner: host, port: m[4]}] = true
 			}
@@ -96,27 +49,28 @@ func (p *ports) noteWildcards(host string, fs flags) {
 }
 
 // rewrite moves a host's flags to loopback, and their paths under root.
-func (p *ports) rewrite(host, root string, fs flags) (flags, error) {
-	out := slices.Clone(fs)
-	for i, f := range fs {
+func (p *ports) rewrite(host, root string, line deploy.CommandLine) (deploy.CommandLine, error) {
+	out := line
+	out.Flags = slices.Clone(line.Flags)
+	for i, f := range line.Flags {
 		var err error
-		switch key := f.key(); {
-		case f.value == "" || slices.Contains(labels, key):
+		switch key := f.Key; {
+		case f.Value == "" || slices.Contains(labels, key):
 		case strings.HasPrefix(key, "discovery"):
 			err = problem.New("discovery looks for members beyond this machine")
 		case slices.Contains(bareAddresses, key):
-			out[i].value = loopback
-		case barePorts[key] != "" && f.value != "0":
-			out[i].value, err = p.port(host, fs.get(barePorts[key]), f.value)
+			out.Flags[i].Value = loopback
+		case barePorts[key] != "" && f.Value != "0":
+			out.Flags[i].Value, err = p.port(host, line.Value(barePorts[key]), f.Value)
 		default:
-			out[i].value = item.ReplaceAllStringFunc(f.value, func(text string) string {
+			out.Flags[i].Value = item.ReplaceAllStringFunc(f.Value, func(text string) string {
 				moved, itemErr := p.move(host, root, key, text)
 				err = cmp.Or(err, itemErr)
 				return moved
 			})
 		}
 		if err != nil {
-			return nil, f.pos.Errorf("cannot move %s of %s to loopback: %w", f.name, host, err).
+			return deploy.CommandLine{}, f.Pos.Errorf("cannot move --%s of %s to loopback: %w", f.Name, host, err).
 				Hint("write addresses as SCHEME://HOST:PORT, and paths in full")
 		}
 	}

@@ -14,15 +14,15 @@ func twoHosts(t *testing.T) *ports {
 	return p
 }
 
-func flagsOf(line string) flags {
+func flagsOf(line string) deploy.CommandLine {
 	var args []deploy.Arg
 	for text := range strings.FieldsSeq(line) {
 		args = append(args, deploy.Arg{Text: text})
 	}
-	return parseFlags(args)
+	return deploy.Command{Args: args}.CommandLine()
 }
 
-func rewritten(t *testing.T, p *ports, host, line string) flags {
+func rewritten(t *testing.T, p *ports, host, line string) deploy.CommandLine {
 	t.Helper()
 	p.noteWildcards(host, flagsOf(line))
 	fs, err := p.rewrite(host, "/root-of-"+host, flagsOf(line))
@@ -41,10 +41,10 @@ func TestOnlyPathsAddressesAndPortsChange(t *testing.T) {
 	want := same + " --ca=/root-of-a/etc/ca.pem --data-dir=/root-of-a/x --bind-address=127.0.0.1 --secure-port=" + port("192.0.2.1", "6443") +
 		" --initial-cluster=a=https://127.0.0.1:" + port("192.0.2.1", "2380") + ",b=http://127.0.0.1:" + port("192.0.2.2", "2380") +
 		" --oidc-issuer-url=https://127.0.0.1:" + port("id.example.com", "443") + "/x --listen-addr=127.0.0.1:" + port("2001:db8::1", "1")
-	if got := strings.Join(fs.args(), " "); got != want {
+	if got := strings.Join(fs.Args(), " "); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	if got := p.restore(fs.get("initial-cluster")); got != "a=https://192.0.2.1:2380,b=http://192.0.2.2:2380" {
+	if got := p.restore(fs.Value("initial-cluster")); got != "a=https://192.0.2.1:2380,b=http://192.0.2.2:2380" {
 		t.Errorf("restored to %s", got)
 	}
 }
@@ -64,8 +64,8 @@ func TestProgramsMeetOnlyWhereTheyWouldOnRealHosts(t *testing.T) {
 		{"0.0.0.0:4111", "a", "192.0.2.2:4111", false},
 	} {
 		p := twoHosts(t)
-		listen := rewritten(t, p, "a", "--listen-addr="+c.listen).get("listen-addr")
-		if dial := rewritten(t, p, c.from, "--endpoints="+c.dial).get("endpoints"); (listen == dial) != c.meet {
+		listen := rewritten(t, p, "a", "--listen-addr="+c.listen).Value("listen-addr")
+		if dial := rewritten(t, p, c.from, "--endpoints="+c.dial).Value("endpoints"); (listen == dial) != c.meet {
 			t.Errorf("%+v: listens on %s, dials %s", c, listen, dial)
 		}
 	}

@@ -129,7 +129,7 @@ func (c *cluster) startEtcd(ctx context.Context) error {
 func (c *cluster) awaitEtcd(ctx context.Context, p *program) error {
 	if p.role == proxy {
 		return eventually(ctx, func(ctx context.Context) error {
-			conn, err := dial(ctx, "tcp", p.local.get("listen-addr"))
+			conn, err := dial(ctx, "tcp", p.local.Value("listen-addr"))
 			if err != nil {
 				return err
 			}
@@ -140,7 +140,7 @@ func (c *cluster) awaitEtcd(ctx context.Context, p *program) error {
 	if err != nil {
 		return err
 	}
-	base, _, _ := strings.Cut(p.local.get("listen-client-urls"), ",")
+	base, _, _ := strings.Cut(p.local.Value("listen-client-urls"), ",")
 	return await(ctx, newClient(strings.TrimSuffix(base, "/"), config), "/health")
 }
 
@@ -158,7 +158,7 @@ func (c *cluster) startAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.api = &api{newClient("https://"+loopback+":"+p.local.get("secure-port"), config), map[string][]resource{}}
+	c.api = &api{newClient("https://"+loopback+":"+p.local.Value("secure-port"), config), map[string][]resource{}}
 	if err := c.processes.start(ctx, p); err != nil {
 		return err
 	}
