@@ -56,7 +56,8 @@ func (id identity) template(now time.Time, isCA bool) *x509.Certificate {
 		BasicConstraintsValid: true,
 	}
 	if isCA {
-		t.IsCA, t.NotAfter = true, now.Add(authorityLife)
+		t.IsCA = true
+		t.NotAfter = now.Add(authorityLife)
 		t.KeyUsage |= x509.KeyUsageCertSign | x509.KeyUsageCRLSign
 	}
 	if id.group != "" {
@@ -86,11 +87,14 @@ func issue(old pair, keyFile string, id identity, ca *authority, now time.Time) 
 			return old, nil
 		}
 	} else if err == nil && ca == nil {
-		want.RawSubject, want.SubjectKeyId = have.Leaf.RawSubject, have.Leaf.SubjectKeyId
+		want.RawSubject = have.Leaf.RawSubject
+		want.SubjectKeyId = have.Leaf.SubjectKeyId
 	}
-	parent, signer := want, any(key)
+	parent := want
+	signer := any(key)
 	if ca != nil {
-		parent, signer = ca.parsed, ca.signer
+		parent = ca.parsed
+		signer = ca.signer
 	}
 	der, err := x509.CreateCertificate(rand.Reader, want, parent, key.Public(), signer)
 	if err != nil {

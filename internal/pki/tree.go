@@ -63,7 +63,8 @@ func (t *tree) certificate(base string, id identity, ca *authority) pair {
 
 func (t *tree) authority(name string) *authority {
 	base := "ca/" + name
-	cert, key := t.read(base+".pem"), t.read(base+"-key.pem")
+	cert := t.read(base + ".pem")
+	key := t.read(base + "-key.pem")
 	if _, err := tls.X509KeyPair(cert, key); t.err == nil && cert != nil && err != nil {
 		t.err = problem.In(t.path(base+"-key.pem"), "is missing, damaged or not the key of %s.pem", name).
 			Hint("restore both files from a backup; removing both makes a new authority, which running hosts do not trust")
@@ -72,7 +73,8 @@ func (t *tree) authority(name string) *authority {
 	if t.err == nil {
 		var loaded tls.Certificate
 		loaded, t.err = tls.X509KeyPair(ca.cert, ca.key)
-		ca.parsed, ca.signer = loaded.Leaf, loaded.PrivateKey
+		ca.parsed = loaded.Leaf
+		ca.signer = loaded.PrivateKey
 	}
 	return ca
 }
@@ -84,7 +86,8 @@ func (t *tree) signingKey(name string) (private, publicHalf []byte) {
 		return nil, nil
 	}
 	key, private, err := keepKey(old, t.path(name))
-	if t.err = err; err != nil {
+	t.err = err
+	if err != nil {
 		return nil, nil
 	}
 	der, err := x509.MarshalPKIXPublicKey(key.Public())

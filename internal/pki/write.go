@@ -56,14 +56,18 @@ func write(dir string, c Cluster, now time.Time) (Result, error) {
 
 // layOut names every file. Its subjects are those that Kubernetes' default roles are bound to.
 func layOut(t *tree, c Cluster, apiNames []string) {
-	etcd, kube, aggregation := t.authority("etcd-ca"), t.authority("kubernetes-ca"), t.authority("aggregation-ca")
+	etcd := t.authority("etcd-ca")
+	kube := t.authority("kubernetes-ca")
+	aggregation := t.authority("aggregation-ca")
 	accountKey, accountPublic := t.signingKey("ca/service-account-key.pem")
 	server := c.server()
 	admin := t.kubeconfig(adminFile, server, client("kubernetes-admin", "system:masters"), kube)
 
 	for _, h := range c.Hosts {
 		etc := HostDir("", h.Name) + "/etc/"
-		ssl, configs, etcdSSL := etc+"kubernetes/ssl/", etc+"kubernetes/kubeconfig/", etc+"etcd/ssl/"
+		ssl := etc + "kubernetes/ssl/"
+		configs := etc + "kubernetes/kubeconfig/"
+		etcdSSL := etc + "etcd/ssl/"
 		node := "system:node:" + strings.ToLower(h.Name)
 		own := []string{h.Name, h.Address}
 

@@ -82,7 +82,8 @@ func TestKeysArePrivateAndWorkersGetOnlyTheirOwn(t *testing.T) {
 }
 
 func TestLaterRunsChangeOnlyWhatTheyMust(t *testing.T) {
-	dir, c := t.TempDir(), example()
+	dir := t.TempDir()
+	c := example()
 	first := must(Write(dir, c))
 	admin := load(dir, adminFile)
 	if r := must(Write(dir, c)); len(r.Written) > 0 || !slices.Equal(r.Kept, first.Written) {
@@ -113,7 +114,8 @@ func TestBadClustersWriteNothing(t *testing.T) {
 		"endpoint":    func(c *Cluster) { c.EndpointPort = 0 },
 		"service":     func(c *Cluster) { c.ServiceCIDR = "10.96.0.0" },
 	} {
-		dir, c := t.TempDir(), example()
+		dir := t.TempDir()
+		c := example()
 		spoil(&c)
 		if _, err := Write(filepath.Join(dir, "pki"), c); err == nil || !strings.Contains(err.Error(), want) || len(must(os.ReadDir(dir))) > 0 {
 			t.Errorf("%s: got %v", want, err)

@@ -55,7 +55,8 @@ func (l commandLine) endpoints(name string) []endpoint {
 			list = nil
 		}
 		for url := range strings.SplitSeq(f.Value, ",") {
-			if url = strings.Trim(url, ` "'`); url != "" {
+			url = strings.Trim(url, ` "'`)
+			if url != "" {
 				list = append(list, parseEndpoint(url))
 			}
 		}
@@ -67,7 +68,8 @@ func (l commandLine) endpoints(name string) []endpoint {
 func parseEndpoint(url string) endpoint {
 	var e endpoint
 	if scheme, rest, ok := strings.Cut(url, "://"); ok {
-		e.scheme, url = strings.ToLower(scheme), rest
+		e.scheme = strings.ToLower(scheme)
+		url = rest
 	}
 	url, _, _ = strings.Cut(url, "/")
 	var err error

@@ -93,5 +93,5 @@ func Run(ctx context.Context, s Subject) Report {
 		p.rule = r
 		r.check(p)
 	}
-	return p.report.settled(s)
+	return p.report.merged(s)
 }

@@ -165,7 +165,8 @@ func TestStrictAndWaivers(t *testing.T) {
 	const text = "a: __TOKEN__"
 	s := Subject{View: deploy.View{Manifests: []deploy.Manifest{{Path: "a/b/c.yaml", Source: text, Text: text}}}}
 	for glob, want := range map[string]bool{"": false, "b/*.yaml": false, "a/**": false, "x/c.yaml": true} {
-		s.Strict, s.Waivers = true, []Waiver{{Rule: "placeholder", File: glob, Reason: "known"}}
+		s.Strict = true
+		s.Waivers = []Waiver{{Rule: "placeholder", File: glob, Reason: "known"}}
 		if got := Run(t.Context(), s).Failed(); got != want {
 			t.Errorf("%q: failed is %v", glob, got)
 		}
@@ -181,7 +182,8 @@ func TestStrictAndWaivers(t *testing.T) {
 func TestSecrets(t *testing.T) {
 	noise := sha512.Sum512([]byte("noise"))
 	armour := func(label string) string { return string(pem.EncodeToMemory(&pem.Block{Type: label, Bytes: noise[:]})) }
-	key, url := armour("EC PRIVATE KEY"), base64.RawURLEncoding.EncodeToString
+	key := armour("EC PRIVATE KEY")
+	url := base64.RawURLEncoding.EncodeToString
 	for _, text := range []string{
 		key, armour("PGP PRIVATE KEY BLOCK"), armour("ENCRYPTED SIGSTORE PRIVATE KEY"), fmt.Sprintf("%q", key),
 		"client-key-data: " + base64.StdEncoding.EncodeToString([]byte(key)),

@@ -34,7 +34,8 @@ func etcdEndpoints(p *pass) {
 		}
 	}
 	for _, f := range faults {
-		names, verb := distinct(hosts[f]), f.verb
+		names := distinct(hosts[f])
+		verb := f.verb
 		if len(names) < 2 {
 			verb += "s"
 		}
@@ -57,7 +58,8 @@ func (p *pass) endpointFaults(c deploy.Command, masters []deploy.Master, ports m
 	}
 	// members names the master behind each endpoint, or holds "".
 	members := make([]string, len(list))
-	complete, ours := len(masters) > 0, false
+	complete := len(masters) > 0
+	ours := false
 	for i, e := range list {
 		members[i] = masterAt(e, c.Host, masters)
 		ours = ours || members[i] != "" && !e.loopback()
@@ -187,7 +189,8 @@ func etcdPorts(v deploy.View, proxy bool) []string {
 			}
 		}
 	}
-	if ports = slices.DeleteFunc(ports, unknown); len(ports) == 0 {
+	ports = slices.DeleteFunc(ports, unknown)
+	if len(ports) == 0 {
 		ports = []string{v.EtcdPort}
 		if proxy {
 			ports = []string{v.ProxyPort}

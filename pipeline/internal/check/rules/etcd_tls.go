@@ -93,7 +93,7 @@ func (p *pass) advertised(host string, line commandLine, name, listen, callers s
 	urls, _ := line.Get(name)
 	listeners := line.endpoints(listen)
 	wrong := func(e endpoint) bool {
-		other := map[string]string{"http": "https", "https": "http"}[e.scheme]
+		other := otherScheme(e.scheme)
 		on := func(scheme string) bool {
 			return slices.ContainsFunc(listeners, func(l endpoint) bool { return l.port == e.port && (l.scheme == scheme || unknown(l.scheme)) })
 		}
@@ -111,6 +111,17 @@ func (p *pass) advertised(host string, line commandLine, name, listen, callers s
 	}
 }
 
+// otherScheme swaps http and https. It returns "" for any other scheme.
+func otherScheme(scheme string) string {
+	switch scheme {
+	case "http":
+		return "https"
+	case "https":
+		return "http"
+	}
+	return ""
+}
+
 // ownPeerURLs picks a member's own entries from --initial-cluster. Where its name
 // does not tell, any entry will do, provided that they all have one scheme and port.
 func ownPeerURLs(line commandLine, cluster string) []endpoint {
@@ -118,7 +129,8 @@ func ownPeerURLs(line commandLine, cluster string) []endpoint {
 	var own, all []endpoint
 	for entry := range strings.SplitSeq(cluster, ",") {
 		name, url, _ := strings.Cut(entry, "=")
-		if all = append(all, parseEndpoint(url)); name == self.Value {
+		all = append(all, parseEndpoint(url))
+		if name == self.Value {
 			own = append(own, parseEndpoint(url))
 		}
 	}

@@ -127,7 +127,8 @@ func readManual(ctx context.Context, s Subject, program, subcommand string) (*ma
 			m.flags = append(m.flags, match[1:]...)
 		}
 	}
-	if m.flags = distinct(m.flags); len(m.flags) == 0 {
+	m.flags = distinct(m.flags)
+	if len(m.flags) == 0 {
 		return nil, errors.New("its --help lists none")
 	}
 	before := strings.Split(help, "=true|false")

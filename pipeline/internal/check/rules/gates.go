@@ -66,16 +66,22 @@ func (p *pass) judgeGates(m *manual, host string, line deploy.CommandLine, f dep
 // tryGate asks about one gate at a time, since most programs name only the first that is wrong.
 func (m *manual) tryGate(ctx context.Context, line deploy.CommandLine, gate string, on bool) gateVerdict {
 	args := []string{fmt.Sprintf("--feature-gates=%s=%t", gate, on), stopAfterGates(m.program)}
-	if emulated, ok := line.Get("emulated-version"); unknown(emulated.Value) {
+	emulated, ok := line.Get("emulated-version")
+	if unknown(emulated.Value) {
 		return gateVerdict{err: errors.New("--emulated-version is known only at deploy time")}
-	} else if ok {
+	}
+	if ok {
 		args = append(args, "--emulated-version="+emulated.Value)
 	}
 	key := strings.Join(args, " ")
 	v, ok := m.triedGates[key]
 	if !ok {
 		out, err := m.subject.Accepts(ctx, m.program, args...)
-		v = gateVerdict{strings.Contains(out, "unrecognized feature gate"), strings.Contains(out, "feature is locked to"), err}
+		v = gateVerdict{
+			unrecognized: strings.Contains(out, "unrecognized feature gate"),
+			locked:       strings.Contains(out, "feature is locked to"),
+			err:          err,
+		}
 		m.triedGates[key] = v
 	}
 	return v
@@ -84,14 +90,20 @@ func (m *manual) tryGate(ctx context.Context, line deploy.CommandLine, gate stri
 // configuredGates words the featureGates of a configuration file as its program's flags.
 func configuredGates(m deploy.Manifest, objects []*yaml.Node) (commands []deploy.Command) {
 	for _, o := range objects {
-		c := deploy.Command{Program: map[string]string{"KubeletConfiguration": "kubelet", "KubeProxyConfiguration": "kube-proxy"}[yamlfile.Text(o, "kind")]}
-		if c.Program == "" {
+		var c deploy.Command
+		switch yamlfile.Text(o, "kind") {
+		case "KubeletConfiguration":
+			c.Program = "kubelet"
+		case "KubeProxyConfiguration":
+			c.Program = "kube-proxy"
+		default:
 			continue
 		}
 		for _, p := range yamlfile.Pairs(yamlfile.Get(o, "featureGates")) {
 			c.Args = append(c.Args, deploy.Arg{Text: "--feature-gates=" + p.Key.Value + "=" + p.Value.Value, Pos: place(m, p.Key.Line, p.Key.Value, "featureGates")})
 		}
-		for _, c.Host = range m.Hosts {
+		for _, host := range m.Hosts {
+			c.Host = host
 			commands = append(commands, c)
 		}
 	}

@@ -56,7 +56,8 @@ func outline(text string) []*yaml.Node {
 			line = line[len(jinja.Unknown):]
 		}
 		if line == "---" {
-			open, literal = nil, -1
+			open = nil
+			literal = -1
 			continue
 		}
 		rest := strings.TrimLeft(line, " \t-")
@@ -67,7 +68,8 @@ func outline(text string) []*yaml.Node {
 			continue
 		}
 		literal = -1
-		if value = strings.TrimSpace(value); strings.HasPrefix(value, "|") || strings.HasPrefix(value, ">") {
+		value = strings.TrimSpace(value)
+		if strings.HasPrefix(value, "|") || strings.HasPrefix(value, ">") {
 			literal = column
 		}
 		for len(open) > 1 && (open[len(open)-1].Column > column || item && open[len(open)-1].Column == column) {

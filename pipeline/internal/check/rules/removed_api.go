@@ -88,7 +88,8 @@ func (p *pass) judgeAPIs(m deploy.Manifest, objects []*yaml.Node, conditional bo
 		}
 	}
 	for _, o := range objects {
-		api, kind := yamlfile.Text(o, "apiVersion"), yamlfile.Text(o, "kind")
+		api := yamlfile.Text(o, "apiVersion")
+		kind := yamlfile.Text(o, "kind")
 		if unknown(api + kind) {
 			p.skip(problem.Pos{File: m.Path}, "an object's apiVersion or kind is known only at deploy time")
 		}

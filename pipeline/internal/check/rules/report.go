@@ -46,12 +46,18 @@ func (w Waiver) covers(f Finding) bool {
 	if w.File == "" {
 		return true
 	}
-	for tail, more := filepath.ToSlash(f.File), true; more; _, tail, more = strings.Cut(tail, "/") {
-		if ok, _ := doublestar.Match(strings.TrimPrefix(w.File, "./"), tail); ok {
+	glob := strings.TrimPrefix(w.File, "./")
+	tail := filepath.ToSlash(f.File)
+	for {
+		if ok, _ := doublestar.Match(glob, tail); ok {
 			return true
 		}
+		_, rest, more := strings.Cut(tail, "/")
+		if !more {
+			return false
+		}
+		tail = rest
 	}
-	return false
 }
 
 func (r *Report) include(other Report) {
@@ -65,11 +71,11 @@ func Join(reports []Report) Report {
 	for _, report := range reports {
 		all.include(report)
 	}
-	return all.settled(Subject{})
+	return all.merged(Subject{})
 }
 
-// settled merges the findings that differ only by host, grades, waives and sorts them.
-func (r *Report) settled(s Subject) Report {
+// merged merges the findings that differ only by host, grades, waives and sorts them.
+func (r *Report) merged(s Subject) Report {
 	type identity struct {
 		at                      problem.Pos
 		rule, severity, message string
@@ -89,7 +95,8 @@ func (r *Report) settled(s Subject) Report {
 		id := identity{problem.Pos{File: f.File, Line: f.Line}, f.Rule, f.Severity, f.Message}
 		i, ok := seen[id]
 		if !ok {
-			i, seen[id] = len(out.Findings), len(out.Findings)
+			i = len(out.Findings)
+			seen[id] = i
 			out.Findings = append(out.Findings, f)
 			out.Findings[i].Hosts = nil
 		}
@@ -105,7 +112,8 @@ func (r *Report) settled(s Subject) Report {
 
 // distinct keeps the first of each text that is not empty. It never returns nil.
 func distinct(texts []string) []string {
-	out, seen := []string{}, map[string]bool{"": true}
+	out := []string{}
+	seen := map[string]bool{"": true}
 	for _, t := range texts {
 		if !seen[t] {
 			seen[t] = true

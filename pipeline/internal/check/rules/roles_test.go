@@ -55,7 +55,8 @@ func TestFlagsInEveryStyle(t *testing.T) {
 		etcd  = "command: [etcd, '--listen-client-urls=https://0.0.0.0:1'"
 		peers = "command: [etcd, --name=a, --peer-auto-tls, '--listen-peer-urls=https://0.0.0.0:2', "
 	)
-	plain, bare := []string{"error etcd-tls: --etcd-servers uses http://"}, []string{"no TLS flag"}
+	plain := []string{"error etcd-tls: --etcd-servers uses http://"}
+	bare := []string{"no TLS flag"}
 	roleCases{
 		"joined parts":      {role{defaults: parts + "apiserver_params: '{{ tls + urls }}'"}, nil},
 		"parts alone":       {role{defaults: parts}, nil},

@@ -77,7 +77,8 @@ func findSecrets(data []byte) []secret {
 	}
 	var found []secret
 	search := func(k secretKind) {
-		line, counted := 1, 0
+		line := 1
+		counted := 0
 		for from := 0; ; {
 			i := bytes.Index(data[from:], []byte(k.marker))
 			if i < 0 {

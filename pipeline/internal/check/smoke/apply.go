@@ -74,7 +74,8 @@ func (a *api) apply(ctx context.Context, o object, dryRun bool) error {
 // create makes an empty object of the core group, waiting for the server if need be.
 func (a *api) create(ctx context.Context, kind, namespace, name string) error {
 	o := object{APIVersion: "v1", Kind: kind}
-	o.Metadata.Namespace, o.Metadata.Name = namespace, name
+	o.Metadata.Namespace = namespace
+	o.Metadata.Name = name
 	o.text = fmt.Appendf(nil, "{apiVersion: v1, kind: %s, metadata: {name: %q}}", kind, name)
 	return eventually(ctx, func(ctx context.Context) error { return a.apply(ctx, o, false) })
 }

@@ -18,8 +18,8 @@ var (
 	varying = regexp.MustCompile(`\d+`)
 )
 
-// telling picks the last n different lines that report trouble, or else the last lines.
-func telling(log []string, n int) []string {
+// relevantLines picks the last n different lines that report trouble, or else the last lines.
+func relevantLines(log []string, n int) []string {
 	var picked []string
 	seen := map[string]bool{}
 	for _, line := range slices.Backward(log) {
@@ -42,13 +42,15 @@ func (c *cluster) explain(step string, err error) error {
 	if !errors.As(err, &f) {
 		return err
 	}
-	p, log := f.program, c.processes.log(f.program)
-	cause, lines := f.Error(), telling(log, 4)
+	p := f.program
+	log := c.processes.log(f.program)
+	cause := f.Error()
+	lines := relevantLines(log, 4)
 	hint := "correct the flags that the role gives " + string(p.role) + "; `caasrel check` finds the usual faults"
 	if p.role == apiServer && (noEtcd.MatchString(cause) || slices.ContainsFunc(lines, noEtcd.MatchString)) {
 		cause += "; it cannot reach etcd at " + p.shipped.Value("etcd-servers")
 		hint = "make the scheme, ports and TLS flags of --etcd-servers agree with what etcd listens on"
-		for _, line := range telling(c.processes.log(c.programs[member][0]), 20) {
+		for _, line := range relevantLines(c.processes.log(c.programs[member][0]), 20) {
 			if strings.Contains(line, "tls:") {
 				lines = append(slices.Clone(lines), "etcd: "+line)
 				break

@@ -64,7 +64,8 @@ func plan(in Input, p *ports) (map[role][]*program, error) {
 				}
 			}
 			p.noteWildcards(h.Name, prog.shipped)
-			programs[r], all = append(programs[r], prog), append(all, prog)
+			programs[r] = append(programs[r], prog)
+			all = append(all, prog)
 		}
 	}
 	for _, prog := range all {

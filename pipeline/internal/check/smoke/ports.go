@@ -33,16 +33,19 @@ func isWildcard(address string) bool { return address == "" || net.ParseIP(addre
 
 // resolve says which socket a program on the host from means by address and port.
 func (p *ports) resolve(from, address, port string) socket {
-	owner, s := "", socket{address: strings.ToLower(address), port: port}
+	owner := ""
+	s := socket{address: strings.ToLower(address), port: port}
 	if s.address == "localhost" {
 		s.address = loopback
 	}
 	if isWildcard(address) || net.ParseIP(s.address).IsLoopback() {
-		owner, s.owner = from, from
+		owner = from
+		s.owner = from
 	}
 	for _, h := range p.hosts {
 		if strings.EqualFold(address, h.Name) || strings.EqualFold(address, h.Address) {
-			owner, s.address = h.Name, h.Address
+			owner = h.Name
+			s.address = h.Address
 		}
 	}
 	if all := (socket{owner: owner, port: port}); p.wildcard[all] {

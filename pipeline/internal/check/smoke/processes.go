@@ -43,7 +43,9 @@ func (ps *processes) start(ctx context.Context, p *program) error {
 	ctx, kill := context.WithCancel(context.WithoutCancel(ctx))
 	r := &running{}
 	cmd := process.Command(ctx, ps.env, p.path, p.local.Args()...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = p.dir, &r.log, &r.log
+	cmd.Dir = p.dir
+	cmd.Stdout = &r.log
+	cmd.Stderr = &r.log
 	if err := cmd.Start(); err != nil {
 		kill()
 		return &fault{p, fmt.Errorf("cannot run on this machine: %w", err)}
@@ -56,7 +58,10 @@ func (ps *processes) start(ctx context.Context, p *program) error {
 			ps.abort(&fault{p, fmt.Errorf("ended (%s)", cmd.ProcessState)})
 		}
 	})
-	r.stop = func() { kill(); wait.Wait() }
+	r.stop = func() {
+		kill()
+		wait.Wait()
+	}
 	ps.started[p] = r
 	return nil
 }

@@ -39,7 +39,8 @@ func parsePairs(arg string) (*Vars, error) {
 	if !ok {
 		return nil, problem.Usage("a value of -e has an open quote or an open {{").Hint("close it, or give the variables as JSON")
 	}
-	vars, at := &Vars{}, problem.Pos{File: extraFlag}
+	vars := &Vars{}
+	at := problem.Pos{File: extraFlag}
 	for _, word := range words {
 		name, value, ok := strings.Cut(word, "=")
 		if !ok || name == "" {
@@ -64,9 +65,11 @@ func pairWords(arg string) (words []string, ok bool) {
 			quote ^= c
 		case quote != 0:
 		case pair == "{{" || pair == "{%" || pair == "{#":
-			depth, c = depth+1, 0
+			depth++
+			c = 0 // It cannot start another pair.
 		case depth > 0 && (pair == "}}" || pair == "%}" || pair == "#}"):
-			depth, c = depth-1, 0
+			depth--
+			c = 0
 		case depth == 0 && c <= unicode.MaxASCII && unicode.IsSpace(c):
 			if at > start {
 				words = append(words, arg[start:at])

@@ -76,7 +76,8 @@ func (r *iniReader) section(name, kind string, at problem.Pos) error {
 	if kind == "vars" && r.inventory.groups[name] == nil {
 		r.pending = append(r.pending, mention{name: name, pos: at})
 	}
-	r.group, r.kind = r.inventory.group(name), kind
+	r.group = r.inventory.group(name)
+	r.kind = kind
 	if kind == "vars" {
 		return nil
 	}
@@ -157,13 +158,15 @@ func shellWords(line string) (words []string, ok bool) {
 			word.WriteRune(c)
 			escaped = false
 		case c == '\\' && quote != '\'':
-			escaped, started = true, true
+			escaped = true
+			started = true
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote != 0:
 			word.WriteRune(c)
 		case c == '"' || c == '\'':
-			quote, started = c, true
+			quote = c
+			started = true
 		case c == '#':
 			end()
 			return words, true

@@ -58,7 +58,8 @@ func (i *Inventory) Group(name string) []string {
 	if i == nil || i.groups[name] == nil {
 		return nil
 	}
-	names, seen := []string{}, map[*host]bool{}
+	names := []string{}
+	seen := map[*host]bool{}
 	for _, g := range reach([]*group{i.groups[name]}, down) {
 		for _, h := range g.hosts {
 			if !seen[h] {
@@ -157,7 +158,8 @@ func (g *group) setVars(vars *Vars) error {
 
 // settle completes the tree once every source is read.
 func (i *Inventory) settle() {
-	top, rest := i.groups[all], i.groups[ungrouped]
+	top := i.groups[all]
+	rest := i.groups[ungrouped]
 	for _, g := range i.groupOrder {
 		if g != top && len(g.parents) == 0 {
 			top.link(g)

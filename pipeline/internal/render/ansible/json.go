@@ -43,7 +43,9 @@ func (r *jsonReader) node() (*yaml.Node, error) {
 	case json.Delim:
 		return r.collection(n, t)
 	case string:
-		n.Value, n.Tag, n.Style = t, "!!str", yaml.DoubleQuotedStyle
+		n.Value = t
+		n.Tag = "!!str"
+		n.Style = yaml.DoubleQuotedStyle
 	case json.Number:
 		n.Value = t.String()
 		if f, err := t.Float64(); err == nil && strings.ContainsAny(n.Value, "eE") {
@@ -72,7 +74,8 @@ func (r *jsonReader) collection(n *yaml.Node, open json.Delim) (*yaml.Node, erro
 	// These are how Ansible writes its two tags in JSON.
 	for key, tag := range map[string]string{"__ansible_unsafe": unsafeTag, "__ansible_vault": vaultTag} {
 		if tagged := yamlfile.Get(n, key); tagged != nil {
-			n, tagged.Tag = tagged, tag
+			tagged.Tag = tag
+			n = tagged
 		}
 	}
 	_, err := r.decoder.Token()

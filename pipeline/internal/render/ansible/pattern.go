@@ -80,7 +80,8 @@ func expand(pattern string) ([]string, error) {
 				longer = append(longer, name+head+step)
 			}
 		}
-		if names = longer; !ranged {
+		names = longer
+		if !ranged {
 			return names, nil
 		}
 	}
@@ -97,12 +98,15 @@ func sequence(bounds string) ([]string, error) {
 	if len(parts) != 3 {
 		return nil, problem.New("has a range that is not FIRST:LAST or FIRST:LAST:STEP")
 	}
-	first, last, width := parts[0], parts[1], 0
+	first := parts[0]
+	last := parts[1]
+	width := 0
 	if first == "" {
 		first = "0"
 	}
 	if len(first) > 1 && first[0] == '0' {
-		if width = len(first); len(last) != width {
+		width = len(first)
+		if len(last) != width {
 			return nil, problem.New("has a padded range whose ends differ in length")
 		}
 	}
@@ -130,7 +134,8 @@ func sequence(bounds string) ([]string, error) {
 	}
 	var items []string
 	for k := range (to-from)/step + 1 {
-		if n := from + k*step; alphabetic {
+		n := from + k*step
+		if alphabetic {
 			items = append(items, letters[n:n+1])
 		} else {
 			items = append(items, fmt.Sprintf("%0*d", width, n))

@@ -35,7 +35,8 @@ func (p Play) Scope(host string) (*Scope, error) {
 	if p.Inventory == nil {
 		p.Inventory = newInventory()
 	}
-	h, hosts := p.Inventory.hosts[host], p.Inventory.Hosts()
+	h := p.Inventory.hosts[host]
+	hosts := p.Inventory.Hosts()
 	if h == nil && host != "" {
 		hint := "give an inventory that lists it with -i"
 		if len(hosts) > 0 {

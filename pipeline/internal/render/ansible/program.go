@@ -36,7 +36,8 @@ func (i *Inventory) readProgram(ctx context.Context, path string, env []string) 
 			hosts = append(hosts, added...)
 		}
 	}
-	meta, known := yamlfile.Get(root, "_meta", "hostvars"), map[string]*yaml.Node{}
+	meta := yamlfile.Get(root, "_meta", "hostvars")
+	known := map[string]*yaml.Node{}
 	for _, p := range yamlfile.Pairs(meta) {
 		known[p.Key.Value] = p.Value
 	}
@@ -60,12 +61,15 @@ func outputOf(path string) string { return path + " (output)" }
 
 // readListed reads one group of --list, and returns its hosts.
 func (i *Inventory) readListed(path string, g *group, n *yaml.Node) ([]*host, error) {
-	hosts, vars, children := yamlfile.Get(n, "hosts"), yamlfile.Get(n, "vars"), yamlfile.Get(n, "children")
+	hosts := yamlfile.Get(n, "hosts")
+	vars := yamlfile.Get(n, "vars")
+	children := yamlfile.Get(n, "children")
 	if n.Kind != yaml.MappingNode {
 		hosts = n
 	} else if hosts == nil && vars == nil && children == nil {
 		// Ansible takes any other object for a host of that name, and its variables.
-		hosts, vars = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{{Value: g.name}}}, n
+		hosts = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{{Value: g.name}}}
+		vars = n
 	}
 	if hosts != nil && hosts.Kind != yaml.SequenceNode {
 		return nil, place(outputOf(path), hosts).Errorf("the hosts of group %s are not a list", g.name).
@@ -101,7 +105,8 @@ func ask(ctx context.Context, path string, env []string, args ...string) (*yaml.
 	var stdout capped
 	var stderr process.Tail
 	cmd := process.Command(ctx, env, program, args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	hint := "run `" + path + " " + strings.Join(args, " ") + "`: it must succeed and print a JSON object"
 	if err := cmd.Run(); err != nil {
 		return nil, problem.In(path, "the inventory program failed: %w%s",

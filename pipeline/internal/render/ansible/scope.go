@@ -96,7 +96,8 @@ func (s *Scope) lookup(name string) (any, bool, error) {
 	if !found {
 		return nil, false, nil
 	}
-	r, self := s.run, reference{s, name}
+	r := s.run
+	self := reference{s, name}
 	if start := slices.Index(r.resolving, self); start >= 0 {
 		var chain []string
 		for _, link := range r.resolving[start:] {

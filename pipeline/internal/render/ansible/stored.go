@@ -36,7 +36,8 @@ func readNamed(dir string, names []string) (map[string][]*Vars, error) {
 			info, err := os.Stat(path)
 			if os.IsPermission(err) {
 				return nil, unreadable(path, err)
-			} else if err != nil {
+			}
+			if err != nil {
 				continue
 			}
 			if found[name], err = readVars(path, info.IsDir()); err != nil {
@@ -59,7 +60,8 @@ func readVars(path string, isDir bool) ([]*Vars, error) {
 	}
 	var found []*Vars
 	for _, entry := range entries {
-		name, ext := entry.Name(), filepath.Ext(entry.Name())
+		name := entry.Name()
+		ext := filepath.Ext(entry.Name())
 		if strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~") {
 			continue
 		}

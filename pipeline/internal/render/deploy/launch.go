@@ -31,7 +31,8 @@ type launch struct {
 func launches(words []string) []launch {
 	var env []string
 	for i, word := range words {
-		name, rest := path.Base(word), words[i+1:]
+		name := path.Base(word)
+		rest := words[i+1:]
 		switch {
 		case strings.HasPrefix(word, "-") && i > 0:
 		case strings.Contains(word, "="):
@@ -70,29 +71,38 @@ func scriptLaunches(args []string, hiddenEnv bool) (found []launch) {
 	return found
 }
 
-// command gives each word the line of f that names it, or else no line.
+// placeOf returns the line of f that names word, or else no line.
+func (f *File) placeOf(word string) problem.Pos {
+	at := problem.Pos{File: f.Path}
+	name, _, _ := strings.Cut(word, "=")
+	if i := strings.Index(f.Source, name); i >= 0 {
+		at.Line = textfile.LineAt(f.Source, i)
+	}
+	return at
+}
+
+// command gives each word its place in f.
 func (l launch) command(host string, f *File) Command {
 	placed := func(words []string) (args []Arg) {
 		for _, word := range words {
-			name, _, _ := strings.Cut(word, "=")
-			args = append(args, Arg{word, problem.Pos{File: f.Path}})
-			if i := strings.Index(f.Source, name); i >= 0 {
-				args[len(args)-1].Pos.Line = textfile.LineAt(f.Source, i)
-			}
+			args = append(args, Arg{word, f.placeOf(word)})
 		}
 		return args
 	}
-	c := Command{Program: path.Base(l.path), Host: host, Pos: placed([]string{l.path})[0].Pos, Path: l.path, Args: placed(l.args)}
+	c := Command{Program: path.Base(l.path), Host: host, Pos: f.placeOf(l.path), Path: l.path, Args: placed(l.args)}
 	if c.Program == "etcd" {
-		c.Env, c.Partial = placed(l.env), l.hiddenEnv
+		c.Env = placed(l.env)
+		c.Partial = l.hiddenEnv
 	}
 	return c
 }
 
 func (o *observer) container(host string, f *File, container *yaml.Node) {
 	var words, env []string
-	for _, item := range append(yamlfile.Items(yamlfile.Get(container, "command")), yamlfile.Items(yamlfile.Get(container, "args"))...) {
-		words = append(words, item.Value)
+	for _, key := range []string{"command", "args"} {
+		for _, item := range yamlfile.Items(yamlfile.Get(container, key)) {
+			words = append(words, item.Value)
+		}
 	}
 	image := yamlfile.Text(container, "image")
 	if len(words) > 0 && strings.HasPrefix(words[0], "-") {
@@ -109,7 +119,8 @@ func (o *observer) container(host string, f *File, container *yaml.Node) {
 		env = append(env, yamlfile.Text(item, "name")+"="+value)
 	}
 	for _, l := range launches(words) {
-		l.env, l.hiddenEnv = slices.Concat(env, l.env), l.hiddenEnv || yamlfile.Get(container, "envFrom") != nil
+		l.env = slices.Concat(env, l.env)
+		l.hiddenEnv = l.hiddenEnv || yamlfile.Get(container, "envFrom") != nil
 		c := l.command(host, f)
 		c.Image = image
 		o.view.Commands = append(o.view.Commands, c)
@@ -128,10 +139,14 @@ func (o *observer) unit(host string, f *File, text string) {
 	}
 	var joined strings.Builder
 	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
 		// systemd passes over a comment even inside a continued line.
-		if line = strings.TrimSpace(line); strings.HasSuffix(line, `\`) && line[0] != '#' && line[0] != ';' {
-			joined.WriteString(line[:len(line)-1] + " ")
-		} else if line == "" || line[0] != '#' && line[0] != ';' {
+		if strings.HasPrefix(line, "#") || strings.HasPrefix(line, ";") {
+			continue
+		}
+		if start, continued := strings.CutSuffix(line, `\`); continued {
+			joined.WriteString(start + " ")
+		} else {
 			joined.WriteString(line + "\n")
 		}
 	}
@@ -145,7 +160,8 @@ func (o *observer) unit(host string, f *File, text string) {
 		}
 	}
 	for _, l := range launches(start) {
-		l.env, l.hiddenEnv = slices.Concat(env, l.env), l.hiddenEnv || strings.Contains(text, "EnvironmentFile")
+		l.env = slices.Concat(env, l.env)
+		l.hiddenEnv = l.hiddenEnv || strings.Contains(text, "EnvironmentFile")
 		// A unit that only passes on $ARGS adds nothing to the variable behind them.
 		if c := l.command(host, f); len(c.Env) > 0 || slices.ContainsFunc(l.args, isFlag) {
 			o.units = append(o.units, c)

@@ -31,21 +31,29 @@ func (t *Tree) Observe(site Site, chosen []*File, alone bool) (View, error) {
 		if err != nil {
 			return o.view, err
 		}
-		if o.view.Masters = append(o.view.Masters, Master{name, h.Address()}); !o.view.Example {
-			o.view.EtcdPort, o.view.ProxyPort = h.Text("caas.etcd_api_port"), h.Text("caas.etcd_proxy_port")
+		o.view.Masters = append(o.view.Masters, Master{name, h.Address()})
+		if !o.view.Example {
+			o.view.EtcdPort = h.Text("caas.etcd_api_port")
+			o.view.ProxyPort = h.Text("caas.etcd_proxy_port")
 		}
 	}
 	if len(hosts) == 0 {
 		o.skip("the inventory has no host in " + MasterGroup + ", so etcd's members are not known")
-		hosts = append(site.inventory().Hosts(), "")[:1]
+		hosts = []string{""}
+		if others := site.inventory().Hosts(); len(others) > 0 {
+			hosts = others[:1]
+		}
 	}
-	chosen = slices.DeleteFunc(slices.Clone(chosen), func(f *File) bool {
+	var readable []*File
+	for _, f := range chosen {
 		o.syntax(f, alone)
 		o.inlineObjects(f)
-		return o.readerOf(f, alone) == nil
-	})
+		if o.readerOf(f, alone) != nil {
+			readable = append(readable, f)
+		}
+	}
 	for _, name := range hosts {
-		for _, f := range chosen {
+		for _, f := range readable {
 			h, err := t.OnFile(site, name, f, true)
 			if err != nil {
 				return o.view, err

@@ -16,17 +16,23 @@ func shellCommands(script string) [][]string {
 		quote            byte
 		begun, redirects bool
 	)
-	write := func(text string) { word.WriteString(text); begun = true }
+	write := func(text string) {
+		word.WriteString(text)
+		begun = true
+	}
 	endWord := func() {
 		if begun && !redirects {
 			words = append(words, word.String())
 		}
-		redirects, begun = redirects && !begun, false
+		redirects = redirects && !begun
+		begun = false
 		word.Reset()
 	}
 	script += "\n"
 	for i := 0; i < len(script); i++ {
-		switch c, rest := script[i], script[i:]; {
+		c := script[i]
+		rest := script[i:]
+		switch {
 		case strings.HasPrefix(rest, jinja.Unknown):
 			write(jinja.Unknown)
 			i += len(jinja.Unknown) - 1
@@ -35,7 +41,8 @@ func shellCommands(script string) [][]string {
 		case quote == '\'':
 			write(rest[:1])
 		case c == '\\':
-			if i++; script[i] != '\n' {
+			i++
+			if script[i] != '\n' {
 				write(rest[1:2])
 			}
 		case c == '$' || c == '`':
@@ -44,28 +51,33 @@ func shellCommands(script string) [][]string {
 		case quote != 0:
 			write(rest[:1])
 		case c == '"' || c == '\'':
-			quote, begun = c, true
+			quote = c
+			begun = true
 		case c == '#' && !begun:
 			i += strings.IndexByte(rest, '\n') - 1
 		case c == '<' || c == '>':
 			// A number before it is a file descriptor.
 			begun = strings.Trim(word.String(), "0123456789") != ""
 			endWord()
-			if redirects = true; rest[1] == '&' {
+			redirects = true
+			if rest[1] == '&' {
 				i++
 			}
 		case c == ' ' || c == '\t':
 			endWord()
 		case strings.IndexByte("\n;&|()", c) >= 0:
-			if endWord(); len(words) > 0 {
+			endWord()
+			if len(words) > 0 {
 				commands = append(commands, words)
 			}
-			words, redirects = nil, false
+			words = nil
+			redirects = false
 		default:
 			write(rest[:1])
 		}
 	}
-	if endWord(); len(words) > 0 {
+	endWord()
+	if len(words) > 0 {
 		commands = append(commands, words)
 	}
 	return commands
@@ -85,7 +97,8 @@ func expansionLength(text string) int {
 		case '(', '{':
 			depth++
 		case ')', '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

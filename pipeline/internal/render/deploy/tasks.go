@@ -47,7 +47,8 @@ func (f *File) templating() (found []task) {
 	if f.Role == nil {
 		return nil
 	}
-	variable, pair := regexp.MustCompile(`\{\{.*\}\}`), regexp.MustCompile(`\bsrc=["']?((?:\{\{.*?\}\}|[^\s"'])+)`)
+	variable := regexp.MustCompile(`\{\{.*\}\}`)
+	pair := regexp.MustCompile(`\bsrc=["']?((?:\{\{.*?\}\}|[^\s"'])+)`)
 	for _, other := range f.Role.Files {
 		for _, t := range other.tasks("template") {
 			src := yamlfile.Text(t.args, "src")

@@ -56,7 +56,8 @@ func (o *observer) variable(host, name string, value any, at problem.Pos, places
 			items = []any{value}
 		}
 	case *jinja.Dict:
-		if items = mappedFlags(name, value); items == nil {
+		items = mappedFlags(name, value)
+		if items == nil {
 			for _, key := range value.Keys() {
 				inner, _ := value.Get(key)
 				o.variable(host, jinja.Str(key), inner, at, nil)
@@ -68,7 +69,8 @@ func (o *observer) variable(host, name string, value any, at problem.Pos, places
 	}
 	list := flagList{Command{Program: programOf[name], Host: host, Pos: o.locate(at)}, len(places) == len(items)}
 	for i, item := range items {
-		pos, words := list.Pos, []string{jinja.Str(item)}
+		pos := list.Pos
+		words := []string{jinja.Str(item)}
 		if list.literal {
 			pos = o.locate(places[i])
 		}
@@ -81,17 +83,20 @@ func (o *observer) variable(host, name string, value any, at problem.Pos, places
 		}
 	}
 	if list.Program == "" && list.has("--etcd-servers") {
-		list.Program, list.Partial = "kube-apiserver", true
+		list.Program = "kube-apiserver"
+		list.Partial = true
 	}
 	o.lists = append(o.lists, list)
 }
 
 // mappedFlags words a mapping as flags, but only if a key shows that its keys are flags.
 func mappedFlags(name string, mapping *jinja.Dict) (flags []any) {
-	telling := false
+	keysAreFlags := false
 	for _, key := range mapping.Keys() {
-		flag, text := strings.TrimLeft(jinja.Str(key), "-"), ""
-		switch value, _ := mapping.Get(key); value := value.(type) {
+		flag := strings.TrimLeft(jinja.Str(key), "-")
+		text := ""
+		value, _ := mapping.Get(key)
+		switch value := value.(type) {
 		case *jinja.Dict:
 			return nil
 		case *jinja.List:
@@ -102,10 +107,10 @@ func mappedFlags(name string, mapping *jinja.Dict) (flags []any) {
 		default:
 			text = jinja.Str(value)
 		}
-		telling = telling || flag == "etcd-servers" || flag == "listen-client-urls" && programOf[name] == "etcd"
+		keysAreFlags = keysAreFlags || flag == "etcd-servers" || flag == "listen-client-urls" && programOf[name] == "etcd"
 		flags = append(flags, "--"+flag+"="+text)
 	}
-	if !telling {
+	if !keysAreFlags {
 		return nil
 	}
 	return flags
@@ -145,10 +150,12 @@ func (o *observer) joinLists() {
 		}
 	}
 	type key struct{ host, program, text string }
-	literal, computed := map[key]problem.Pos{}, map[key]problem.Pos{}
+	literal := map[key]problem.Pos{}
+	computed := map[key]problem.Pos{}
 	for _, list := range o.lists {
 		for _, arg := range list.Args {
-			if k := (key{list.Host, list.Program, arg.Text}); list.literal {
+			k := key{list.Host, list.Program, arg.Text}
+			if list.literal {
 				literal[k] = arg.Pos
 			} else {
 				computed[k] = arg.Pos
@@ -157,7 +164,8 @@ func (o *observer) joinLists() {
 	}
 	for _, c := range o.view.Commands {
 		for i, arg := range c.Args {
-			own, loose := key{c.Host, c.Program, arg.Text}, key{c.Host, "", arg.Text}
+			own := key{c.Host, c.Program, arg.Text}
+			loose := key{c.Host, "", arg.Text}
 			c.Args[i].Pos = cmp.Or(literal[own], literal[loose], computed[own], arg.Pos)
 		}
 	}
