@@ -8,7 +8,8 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 )
 
-// Arch is a processor architecture under its three names.
+// Arch is a processor architecture under its three names: Go's (amd64), rpm's
+// (x86_64), and the one in %{_isa} (x86-64).
 type Arch struct{ Go, RPM, ISA string }
 
 // Arches are the architectures that can be built for.

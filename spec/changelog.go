@@ -6,9 +6,6 @@ import (
 	"time"
 )
 
-// ChangelogDate is the layout of the date in an entry's heading.
-const ChangelogDate = "Mon Jan 02 2006"
-
 func parseChangelog(lines []Line) ([]ChangelogEntry, error) {
 	var entries []ChangelogEntry
 	for len(lines) > 0 {
@@ -27,7 +24,8 @@ func parseChangelog(lines []Line) ([]ChangelogEntry, error) {
 				Hint("write it as `* Mon Jan 05 2026 Name <address> - 1.0-1`")
 		}
 		entry.Text = strings.TrimSpace(joinLines(lines[1:n]))
-		entries, lines = append(entries, entry), lines[n:]
+		entries = append(entries, entry)
+		lines = lines[n:]
 	}
 	return entries, nil
 }
@@ -40,10 +38,16 @@ func parseHeading(text string) (ChangelogEntry, bool) {
 		return ChangelogEntry{}, false
 	}
 	day, _ := strconv.Atoi(words[2])
-	date, clock, year, used := words[1]+" "+strconv.Itoa(day), "12:00:00", words[3], 4
+	date := words[1] + " " + strconv.Itoa(day)
+	clock := "12:00:00"
+	year := words[3]
+	used := 4
 	zone := ""
 	if strings.Contains(words[3], ":") && len(words) > 6 {
-		clock, zone, year, used = words[3], words[4], words[5], 6
+		clock = words[3]
+		zone = words[4]
+		year = words[5]
+		used = 6
 	}
 	at, err := time.Parse("Jan 2 15:04:05 2006", date+" "+clock+" "+year)
 	for _, word := range words[:used] {

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmsense"
 )
 
 // Relation is the kind of a dependency.
@@ -27,23 +28,9 @@ var dependencyTags = map[string]Relation{
 	"recommends": Recommends, "suggests": Suggests, "supplements": Supplements, "enhances": Enhances,
 }
 
-// The bits of Dependency.Flags, as they stand in an RPM header.
-const (
-	Less    uint32 = 1 << 1
-	Greater uint32 = 1 << 2
-	Equal   uint32 = 1 << 3
-	Interp  uint32 = 1 << 8
-)
-
-// ScriptFlags are the bits that tie a dependency to a scriptlet.
-var ScriptFlags = map[string]uint32{
-	"posttrans": 1 << 5, "prereq": 1 << 6, "pretrans": 1 << 7, "interp": Interp, "pre": 1 << 9, "post": 1 << 10,
-	"preun": 1 << 11, "postun": 1 << 12, "verify": 1 << 13, "verifyscript": 1 << 13, "rpmlib": 1 << 24, "meta": 1 << 29,
-}
-
 var comparisons = map[string]uint32{
-	"<": Less, "<=": Less | Equal, "=<": Less | Equal, "=": Equal, "==": Equal,
-	">=": Greater | Equal, "=>": Greater | Equal, ">": Greater,
+	"<": rpmsense.Less, "<=": rpmsense.Less | rpmsense.Equal, "=<": rpmsense.Less | rpmsense.Equal, "=": rpmsense.Equal, "==": rpmsense.Equal,
+	">=": rpmsense.Greater | rpmsense.Equal, "=>": rpmsense.Greater | rpmsense.Equal, ">": rpmsense.Greater,
 }
 
 // Dependency is one relation to another package, file or capability. A rich
@@ -51,8 +38,10 @@ var comparisons = map[string]uint32{
 type Dependency struct {
 	Relation Relation
 	Name     string
-	Flags    uint32
-	Version  string
+	// Flags are the RPMSENSE bits of an RPM header, such as 2 for <, 4 for > and 8 for =.
+	Flags uint32
+	// Version is empty if any will do.
+	Version string
 }
 
 func (pkg *Package) addDependencies(relation Relation, qualifiers string, l Line) error {
@@ -61,12 +50,12 @@ func (pkg *Package) addDependencies(relation Relation, qualifiers string, l Line
 	}
 	var flags uint32
 	for _, q := range splitList(strings.ToLower(qualifiers)) {
-		if ScriptFlags[q] == 0 {
+		if rpmsense.ScriptFlags[q] == 0 {
 			return problem.New("unknown qualifier %q", q).Hint("use pre, post, preun, postun, pretrans, posttrans, verify or meta")
 		}
-		flags |= ScriptFlags[q]
+		flags |= rpmsense.ScriptFlags[q]
 	}
-	list, err := ParseDependencies(relation, l.Text)
+	list, err := parseDependencies(relation, l.Text)
 	for _, d := range list {
 		d.Flags |= flags
 		pkg.Dependencies = append(pkg.Dependencies, d)
@@ -74,8 +63,8 @@ func (pkg *Package) addDependencies(relation Relation, qualifiers string, l Line
 	return err
 }
 
-// ParseDependencies reads a list such as "bash >= 4, (jq or yq)".
-func ParseDependencies(relation Relation, text string) ([]Dependency, error) {
+// parseDependencies reads a list such as "bash >= 4, (jq or yq)".
+func parseDependencies(relation Relation, text string) ([]Dependency, error) {
 	words, closed := dependencyWords(text)
 	if !closed {
 		return nil, problem.New("a bracket in %q is never closed", text).Hint("add the missing )")
@@ -90,7 +79,8 @@ func ParseDependencies(relation Relation, text string) ([]Dependency, error) {
 			if i+2 == len(words) {
 				return nil, problem.New("a version must follow `%s %s`", d.Name, words[i+1]).Hint("add it, or look for an empty macro")
 			}
-			d.Flags, d.Version = comparisons[words[i+1]], words[i+2]
+			d.Flags = comparisons[words[i+1]]
+			d.Version = words[i+2]
 			i += 2
 		}
 		if err := d.check(); err != nil {
@@ -125,7 +115,8 @@ func (d Dependency) check() error {
 func checkDependencyVersion(version string) error {
 	epoch, rest, ok := strings.Cut(version, ":")
 	if !ok {
-		epoch, rest = "", version
+		epoch = ""
+		rest = version
 	}
 	if strings.Trim(epoch, "0123456789") != "" || strings.Count(rest, "-") > 1 || strings.Contains(rest, "..") ||
 		strings.ContainsFunc(rest, func(c rune) bool { return !isAlnum(c) && !strings.ContainsRune("._+~^-%{}", c) }) {
@@ -139,14 +130,20 @@ func checkDependencyVersion(version string) error {
 // word, spaced as rpm writes it.
 func dependencyWords(text string) (words []string, closed bool) {
 	for {
-		if text = strings.TrimLeft(text, " \t,"); text == "" {
+		text = strings.TrimLeft(text, " \t,")
+		if text == "" {
 			return words, true
 		}
 		end := strings.IndexAny(text+" ", " \t,")
 		if text[0] == '(' {
 			depth := 0
 			end = 1 + strings.IndexFunc(text, func(c rune) bool {
-				depth += map[rune]int{'(': 1, ')': -1}[c]
+				switch c {
+				case '(':
+					depth++
+				case ')':
+					depth--
+				}
 				return depth == 0
 			})
 			if end == 0 {
@@ -154,7 +151,8 @@ func dependencyWords(text string) (words []string, closed bool) {
 			}
 		}
 		word := strings.Join(strings.Fields(text[:end]), " ")
-		if text = text[end:]; word != "" {
+		text = text[end:]
+		if word != "" {
 			words = append(words, strings.NewReplacer("( ", "(", " )", ")", " == ", " = ").Replace(word))
 		}
 	}

@@ -8,40 +8,42 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/macro"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/spec/internal/macro"
+	"github.com/caasrel/caasrel/spec/internal/overlay"
 )
 
 // Options say how a spec is read.
 type Options struct {
+	// Arch is the target. The default is this machine's.
 	Arch Arch
 	// SourceDir is where the spec's local sources are; by default beside it.
 	SourceDir string
 	// MacroFiles are loaded first, then Defines, each "name body".
 	MacroFiles, Defines []string
-	// Shell runs %( ) in a folder. If it is nil, %( ) is unsupported.
+	// Shell runs %( ) in a folder. If it is nil, %( ) is unsupported. For a
+	// command that ran and failed, it returns the output and a [ShellFailure].
 	Shell func(dir, command string) (string, error)
-	Env   []string
+	// Env is what %{getenv:NAME} sees, each entry "NAME=value".
+	Env []string
 	// Overlay replaces files on disk, so that an edit can be tried before it is made.
 	Overlay map[string][]byte
 }
 
-// ReadFile returns a file's bytes from the overlay, or else from disk.
-func (o Options) ReadFile(path string) ([]byte, error) {
-	if data, ok := o.Overlay[path]; ok {
-		return data, nil
-	}
-	return textfile.ReadRaw(path)
-}
+// ShellFailure is the error of a %( ) command that ran and went wrong. As in
+// rpm, the command's output is used anyway: the text only explains a later
+// error in the same line. Any other error from [Options.Shell] stops the parse.
+type ShellFailure = macro.Failure
 
 // errNoarch restarts the parse: rpm reads a noarch spec again with that target.
 var errNoarch = errors.New("noarch")
 
 // Parse reads the spec at path.
 func Parse(path string, opts Options) (*Spec, error) {
-	data, err := opts.ReadFile(path)
+	data, err := overlay.Read(opts.Overlay, path)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +53,8 @@ func Parse(path string, opts Options) (*Spec, error) {
 	if err := p.startMacros(); err != nil {
 		return nil, err
 	}
-	if err = p.run(data); errors.Is(err, errNoarch) {
+	err = p.run(data)
+	if errors.Is(err, errNoarch) {
 		p.noarch = true
 		p.set("_target_cpu", "noarch")
 		err = p.run(data)
@@ -72,7 +75,7 @@ type parser struct {
 	changelog    []Line
 }
 
-func (p *parser) set(name, value string) { p.macros.Set(name, value, macro.Site{}, macro.Trace{}) }
+func (p *parser) set(name, value string) { p.macros.Set(name, value, Site{}, macro.Trace{}) }
 
 func (p *parser) startMacros() error {
 	host := macro.Host{
@@ -85,7 +88,7 @@ func (p *parser) startMacros() error {
 	}
 	if p.opts.Shell != nil {
 		host.Shell = func(command string) (string, error) {
-			return p.opts.Shell(p.opts.SourceDir, strings.ReplaceAll(command, SourceDir, p.opts.SourceDir))
+			return p.opts.Shell(p.opts.SourceDir, strings.ReplaceAll(command, rpmscript.SourceDir, p.opts.SourceDir))
 		}
 	}
 	p.macros = macro.New(host)
@@ -97,7 +100,7 @@ func (p *parser) startMacros() error {
 		p.set(name, value)
 	}
 	for _, file := range p.opts.MacroFiles {
-		data, err := p.opts.ReadFile(file)
+		data, err := overlay.Read(p.opts.Overlay, file)
 		if err == nil {
 			err = p.macros.Load(file, textfile.Clean(data))
 		}
@@ -112,7 +115,7 @@ func (p *parser) startMacros() error {
 	}
 	// These come last: a site's macro file must not move the build out of its scratch folder.
 	for name, value := range map[string]string{
-		"_topdir": TopDir, "_sourcedir": SourceDir, "_specdir": SourceDir, "_builddir": BuildDir, "buildroot": BuildRoot,
+		"_topdir": rpmscript.TopDir, "_sourcedir": rpmscript.SourceDir, "_specdir": rpmscript.SourceDir, "_builddir": rpmscript.BuildDir, "buildroot": rpmscript.BuildRoot,
 	} {
 		p.set(name, value)
 	}
@@ -120,7 +123,7 @@ func (p *parser) startMacros() error {
 }
 
 func (p *parser) onDisk(path string) string {
-	if rest, ok := strings.CutPrefix(path, SourceDir); ok {
+	if rest, ok := strings.CutPrefix(path, rpmscript.SourceDir); ok {
 		path = strings.TrimPrefix(rest, "/")
 	} else if filepath.IsAbs(path) {
 		return path
@@ -137,14 +140,15 @@ func (p *parser) open(path string) (string, []byte, error) {
 	if !slices.Contains(p.Includes, path) {
 		p.Includes = append(p.Includes, path)
 	}
-	data, err := p.opts.ReadFile(path)
+	data, err := overlay.Read(p.opts.Overlay, path)
 	return path, data, err
 }
 
 func (p *parser) run(data []byte) error {
-	main := newPackage("", problem.Pos{File: p.Path, Line: 1})
+	main := newPackage("", Pos{File: p.Path, Line: 1})
 	p.Spec = &Spec{Path: p.Path, macros: p.macros, Packages: []*Package{main}, Steps: map[string]*Script{}}
-	p.descriptions, p.changelog = map[*Package]*Script{}, nil
+	p.descriptions = map[*Package]*Script{}
+	p.changelog = nil
 	p.section = func(l expanded) error { return p.preamble(main, l) }
 	r := &reader{macros: p.macros, open: p.open, emit: p.line}
 	if err := r.read(p.Path, data); err != nil {
@@ -185,6 +189,6 @@ func (p *parser) line(l expanded) error {
 
 func isComment(line string) bool { return strings.HasPrefix(strings.TrimLeft(line, " \t"), "#") }
 
-func newPackage(name string, pos problem.Pos) *Package {
+func newPackage(name string, pos Pos) *Package {
 	return &Package{Name: name, Pos: pos, Tags: map[string]Tag{}, Scriptlets: map[string]*Script{}}
 }

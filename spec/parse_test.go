@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmsense"
 	"github.com/caasrel/caasrel/internal/textfile"
 )
 
@@ -41,7 +42,8 @@ func TestParseInEverySpelling(t *testing.T) {
 		if err != nil || s.Unsupported != nil {
 			t.Fatalf("%q: %v, %+v", text, err, s)
 		}
-		sub, file := s.Packages[1], s.Main().Files.Lines[0]
+		sub := s.Packages[1]
+		file := s.Main().Files.Lines[0]
 		got := fmt.Sprintln(sub.Name, sub.EVR(), s.Sources[0].FileName(), s.Main().Description, sub.Scriptlets["post"].Interpreter, sub.Scriptlets["post"].Body(), file.Pos, file.Text, s.Changelog.Entries[0].Text)
 		if want := "sub 1-2 a-1.tgz Text [/bin/bash] echo a a.spec:17 /usr/bin/a - 100%\n"; got != want {
 			t.Errorf("%q: got %s", text, got)
@@ -89,7 +91,7 @@ func TestHintsForUndefinedMacros(t *testing.T) {
 		"%{SOURCE1}": "add a `Source1:` tag", "%PATCH20": "add a `Patch20:` tag", "%chnagelog": "did you mean the section %changelog?",
 		"%{Referer}": "write %%{Referer}", "%{_roles}": "pass -D '_roles VALUE'", "%py_build": "pass -D 'py_build VALUE', or",
 	} {
-		if got := UndefinedError(problem.Pos{}, written).Next; !strings.Contains(got, want) {
+		if got := UndefinedError(Pos{}, written).Next; !strings.Contains(got, want) {
 			t.Errorf("%s: got %s", written, got)
 		}
 	}
@@ -142,11 +144,11 @@ func TestTriggers(t *testing.T) {
 
 func TestDependencies(t *testing.T) {
 	for line, want := range map[string][]Dependency{
-		"Requires: b >= 1:2-3,c\td":            {{Requires, "b", Greater | Equal, "1:2-3"}, {Requires, "c", 0, ""}, {Requires, "d", 0, ""}},
-		"Requires(pre,POST): /bin/sh":          {{Requires, "/bin/sh", ScriptFlags["pre"] | ScriptFlags["post"], ""}},
+		"Requires: b >= 1:2-3,c\td":            {{Requires, "b", rpmsense.Greater | rpmsense.Equal, "1:2-3"}, {Requires, "c", 0, ""}, {Requires, "d", 0, ""}},
+		"Requires(pre,POST): /bin/sh":          {{Requires, "/bin/sh", rpmsense.ScriptFlags["pre"] | rpmsense.ScriptFlags["post"], ""}},
 		"Recommends: ( b == 1  or (c and d) )": {{Recommends, "(b = 1 or (c and d))", 0, ""}},
-		"PreReq: b":                            {{Requires, "b", ScriptFlags["pre"] | ScriptFlags["preun"], ""}},
-		"Provides: cmd(a) = %{version}":        {{Provides, "cmd(a)", Equal, "1"}},
+		"PreReq: b":                            {{Requires, "b", rpmsense.ScriptFlags["pre"] | rpmsense.ScriptFlags["preun"], ""}},
+		"Provides: cmd(a) = %{version}":        {{Provides, "cmd(a)", rpmsense.Equal, "1"}},
 	} {
 		s, err := parseText(head + line + "\n")
 		if err != nil {

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/macro"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmscript"
 )
 
 var (
@@ -42,7 +42,8 @@ func (p *parser) preamble(pkg *Package, l expanded) error {
 	head, value, ok := strings.Cut(text, ":")
 	if strings.HasPrefix(text, "%") && len(l.Undefined) > 0 {
 		return UndefinedError(l.Pos, l.Undefined[0])
-	} else if !ok {
+	}
+	if !ok {
 		return problem.New("%.60q is neither a tag nor a section", text).Hint("write `Tag: value`, or start a comment with #")
 	}
 	written, qualifier, _ := strings.Cut(strings.TrimSuffix(strings.TrimSpace(head), ")"), "(")
@@ -53,12 +54,15 @@ func (p *parser) preamble(pkg *Package, l expanded) error {
 	if alias, ok := tagAliases[name]; ok {
 		name = alias
 	}
-	if l.Text = strings.TrimSpace(value); l.trace.Unsupported != "" && isIdentity(name) {
+	l.Text = strings.TrimSpace(value)
+	if l.trace.Unsupported != "" && isIdentity(name) {
 		return unsupported(l.trace.Unsupported)
-	} else if l.trace.Unsupported != "" {
+	}
+	if l.trace.Unsupported != "" {
 		p.macros.Set(name, "", l.site, l.trace)
 		return nil
-	} else if l.Text == "" {
+	}
+	if l.Text == "" {
 		return problem.New("tag %s is empty", written).Hint("give it a value, or remove the line")
 	}
 	if kind, ok := dependencyTags[name]; ok {
@@ -100,7 +104,7 @@ func (p *parser) setTag(pkg *Package, name string, l expanded) error {
 		n, _ := strconv.ParseUint(l.Text, 10, 32)
 		l.Text = strconv.FormatUint(n, 10)
 	}
-	pkg.Tags[name] = Tag{l.Line, append([]macro.Site{l.site}, sites(l.trace)...)}
+	pkg.Tags[name] = Tag{l.Line, append([]Site{l.site}, sites(l.trace)...)}
 	if slices.Contains(macroTags, name) {
 		p.macros.Set(name, l.Text, l.site, l.trace)
 		if isMain {
@@ -108,7 +112,8 @@ func (p *parser) setTag(pkg *Package, name string, l expanded) error {
 		}
 	}
 	if name == "name" {
-		pkg.Name, pkg.Pos = l.Text, l.Pos
+		pkg.Name = l.Text
+		pkg.Pos = l.Pos
 	}
 	if name == "buildarch" && l.Text == "noarch" && isMain && !p.noarch {
 		return errNoarch
@@ -155,8 +160,10 @@ func checkCharacters(tag string, l Line) error {
 
 func (p *parser) addSource(kind, digits string, l Line) error {
 	list := &p.Sources
+	plural := "sources"
 	if kind == "patch" {
 		list = &p.Patches
+		plural = "patches"
 	}
 	s := Source{Line: l}
 	for _, other := range *list {
@@ -169,10 +176,11 @@ func (p *parser) addSource(kind, digits string, l Line) error {
 		return problem.New("%s %d is set twice", kind, s.Number).Hint("renumber it, or the one on line %d", (*list)[i].Pos.Line)
 	}
 	*list = append(*list, s)
-	prefix, number := strings.ToUpper(kind), strconv.Itoa(s.Number)
-	p.set(prefix+number, SourceDir+"/"+s.FileName())
+	prefix := strings.ToUpper(kind)
+	number := strconv.Itoa(s.Number)
+	p.set(prefix+number, rpmscript.SourceDir+"/"+s.FileName())
 	p.set(prefix+"URL"+number, s.Text)
-	plural, path := map[string]string{"source": "sources", "patch": "patches"}[kind], "'"+SourceDir+"/"+s.FileName()+"' "
+	path := "'" + rpmscript.SourceDir + "/" + s.FileName() + "' "
 	if d := p.macros.Lookup(plural); d != nil && len(*list) > 1 {
 		path = d.Body + path
 	}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/macro"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/spec/internal/macro"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 // expanded is a line that survived the conditionals, with its origin.
 type expanded struct {
 	Line
-	site  macro.Site
+	site  Site
 	trace macro.Trace
 }
 
@@ -34,7 +34,7 @@ type reader struct {
 }
 
 type branch struct {
-	pos problem.Pos
+	pos Pos
 	// live is whether lines are read now, and pending whether a later branch may be.
 	live, pending, sawElse bool
 }
@@ -50,9 +50,10 @@ func (r *reader) read(path string, data []byte) error {
 	if !strings.Contains(text, "\n") {
 		newline = "\r"
 	}
-	offset, number := len(text)-len(strings.TrimPrefix(text, textfile.BOM)), 1
+	offset := len(text) - len(strings.TrimPrefix(text, textfile.BOM))
+	number := 1
 	for offset < len(text) {
-		site := macro.Site{Pos: problem.Pos{File: path, Line: number}, Start: offset}
+		site := Site{Pos: Pos{File: path, Line: number}, Start: offset}
 		var logical strings.Builder
 		var nesting macro.Nesting
 		for more := true; more && offset < len(text); number++ {
@@ -77,7 +78,7 @@ func (r *reader) read(path string, data []byte) error {
 	return nil
 }
 
-func (r *reader) logical(text string, site macro.Site) error {
+func (r *reader) logical(text string, site Site) error {
 	wanted := r.live()
 	if name, _ := directive(text); strings.HasPrefix(name, "elif") && len(r.branches) > 0 {
 		wanted = r.branches[len(r.branches)-1].pending
@@ -86,7 +87,8 @@ func (r *reader) logical(text string, site macro.Site) error {
 	physical := strings.Count(text, "\n")
 	if wanted {
 		var err error
-		if text, trace, err = r.macros.Expand(text, site); err != nil {
+		text, trace, err = r.macros.Expand(text, site)
+		if err != nil {
 			return err
 		}
 	}
@@ -144,13 +146,14 @@ func directive(line string) (name, argument string) {
 	case "if", "ifarch", "ifnarch", "ifos", "ifnos", "elif", "elifarch", "elifos", "else", "endif", "include":
 		return name, argument
 	}
-	if name, _, _ = strings.Cut(name, "#"); name == "else" || name == "endif" {
+	name, _, _ = strings.Cut(name, "#")
+	if name == "else" || name == "endif" {
 		return name, ""
 	}
 	return "", ""
 }
 
-func (r *reader) direct(name, argument string, pos problem.Pos, trace macro.Trace) error {
+func (r *reader) direct(name, argument string, pos Pos, trace macro.Trace) error {
 	if name == "include" {
 		return r.include(argument, trace)
 	}
@@ -167,7 +170,9 @@ func (r *reader) direct(name, argument string, pos problem.Pos, trace macro.Trac
 	case b.sawElse:
 		return problem.New("%%%s comes after %%else", name).Hint("add the missing %%endif before it")
 	case name == "else" || !b.pending:
-		b.live, b.pending, b.sawElse = b.pending, false, name == "else"
+		b.live = b.pending
+		b.pending = false
+		b.sawElse = name == "else"
 		return nil
 	case trace.Unsupported != "":
 		return unsupported(trace.Unsupported)
@@ -189,7 +194,7 @@ func (r *reader) holds(test, argument string) (bool, error) {
 	if strings.HasSuffix(test, "arch") {
 		subject = "%{_target_cpu}"
 	}
-	subject, _, err := r.macros.Expand(subject, macro.Site{})
+	subject, _, err := r.macros.Expand(subject, Site{})
 	listed := slices.ContainsFunc(splitList(argument), func(w string) bool { return strings.EqualFold(w, subject) })
 	return listed != strings.HasPrefix(test, "ifn"), err
 }
@@ -201,7 +206,8 @@ func (r *reader) include(path string, trace macro.Trace) error {
 	if trace.Unsupported != "" {
 		return unsupported(trace.Unsupported)
 	}
-	if r.included++; r.depth >= maxIncludeDepth || r.included > maxIncludes {
+	r.included++
+	if r.depth >= maxIncludeDepth || r.included > maxIncludes {
 		return problem.New("%%include goes past the limit of %d levels or %d files", maxIncludeDepth, maxIncludes).
 			Hint("look for a file that includes itself")
 	}

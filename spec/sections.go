@@ -5,17 +5,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/macro"
+	"github.com/caasrel/caasrel/internal/getopt"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmscript"
+	"github.com/caasrel/caasrel/spec/internal/macro"
 )
 
 // defaultTriggerPriority is rpm's, for a file trigger without -P.
 const defaultTriggerPriority = 1000000
-
-// PrepOptions are the options of the commands that only %prep knows.
-var PrepOptions = map[string]string{
-	"setup": "a:b:cDn:Tq", "autosetup": "a:b:cDn:TvNS:p:", "autopatch": "vqp:m:M:", "patch": "P:p:REb:z:F:d:o:Z",
-}
 
 // commonSections are offered for a misspelt one.
 var commonSections = []string{
@@ -56,7 +53,8 @@ func (p *parser) startSection(name, rest string, l expanded) (started bool, err 
 		}
 	case "sourcelist", "patchlist":
 		p.section = func(l expanded) error {
-			if l.Text = strings.TrimSpace(l.Text); l.Text == "" || isComment(l.Text) {
+			l.Text = strings.TrimSpace(l.Text)
+			if l.Text == "" || isComment(l.Text) {
 				return nil
 			}
 			return p.addSource(strings.TrimSuffix(name, "list"), "", l.Line)
@@ -71,7 +69,7 @@ func (p *parser) startSection(name, rest string, l expanded) (started bool, err 
 
 func isAutochangelog(d *macro.Def) bool { return d.Name == "autochangelog" }
 
-func repeated(section string, first problem.Pos) error {
+func repeated(section string, first Pos) error {
 	return problem.New("a second %%%s section", section).Hint("join it with the one on line %d", first.Line)
 }
 
@@ -82,7 +80,7 @@ func (p *parser) collect(into *[]Line, keepComments bool) {
 		}
 		if word, rest := firstWord(l.Text); word == "setup" || word == "autosetup" {
 			dir := p.Main().Name + "-" + p.Main().Tag("version")
-			options, _, _ := macro.ParseOptions(word, PrepOptions[word], SplitWords(rest)) // The build reports a wrong one.
+			options, _, _ := getopt.Parse(word, rpmscript.PrepOptions[word], getopt.SplitWords(rest)) // The build reports a wrong one.
 			for _, o := range options {
 				if o.Letter == 'n' {
 					dir = o.Value
@@ -95,20 +93,20 @@ func (p *parser) collect(into *[]Line, keepComments bool) {
 }
 
 // heading reads a section's arguments, and returns the name of its package.
-func (p *parser) heading(section, letters, rest string) (string, []macro.Option, error) {
-	options, operands, err := macro.ParseOptions(section, "n"+letters, SplitWords(rest))
+func (p *parser) heading(section, letters, rest string) (string, []getopt.Option, error) {
+	options, operands, err := getopt.Parse(section, "n"+letters, getopt.SplitWords(rest))
 	switch {
 	case err != nil || len(operands) == 0:
 		return p.Main().Name, options, err
 	case len(operands) > 1:
 		return "", nil, problem.New("%%%s names more than one package: %s", section, rest).Hint("move other text to its own line")
-	case slices.Contains(options, macro.Option{Letter: 'n'}):
+	case slices.Contains(options, getopt.Option{Letter: 'n'}):
 		return operands[0], options, nil
 	}
 	return p.Main().Name + "-" + operands[0], options, nil
 }
 
-func (p *parser) packageFor(section, letters, rest string) (*Package, []macro.Option, error) {
+func (p *parser) packageFor(section, letters, rest string) (*Package, []getopt.Option, error) {
 	name, options, err := p.heading(section, letters, rest)
 	if err != nil {
 		return nil, nil, err
@@ -145,7 +143,7 @@ func (p *parser) startPackage(rest string, l expanded) error {
 func (p *parser) startDescription(rest string) error {
 	pkg, options, err := p.packageFor("description", "l:", rest)
 	text := &Script{}
-	if !slices.ContainsFunc(options, func(o macro.Option) bool { return o.Letter == 'l' }) {
+	if !slices.ContainsFunc(options, func(o getopt.Option) bool { return o.Letter == 'l' }) {
 		p.descriptions[pkg] = text
 	}
 	p.collect(&text.Lines, false)
@@ -177,7 +175,8 @@ func (p *parser) startScript(t *Trigger, rest string, l expanded) (*Package, err
 	for _, o := range options {
 		switch o.Letter {
 		case 'p':
-			if t.Interpreter = SplitWords(o.Value); o.Value != "<lua>" && !strings.HasPrefix(o.Value, "/") {
+			t.Interpreter = getopt.SplitWords(o.Value)
+			if o.Value != "<lua>" && !strings.HasPrefix(o.Value, "/") {
 				p.blockBuild(l.Pos.Errorf("the interpreter %q is no absolute path", o.Value).Hint("start it with /"))
 			}
 		case 'f':
@@ -187,7 +186,8 @@ func (p *parser) startScript(t *Trigger, rest string, l expanded) (*Package, err
 		case 'q':
 			t.Flags |= 2
 		case 'P':
-			if t.Priority, err = strconv.Atoi(o.Value); err != nil {
+			t.Priority, err = strconv.Atoi(o.Value)
+			if err != nil {
 				return nil, problem.New("the priority %q is no number", o.Value).Hint("write digits after -P")
 			}
 		}
@@ -223,35 +223,6 @@ func (p *parser) startTrigger(name, rest string, l expanded) error {
 		return err
 	}
 	pkg.Triggers = append(pkg.Triggers, t)
-	t.Conditions, err = ParseDependencies(Requires, conditions)
+	t.Conditions, err = parseDependencies(Requires, conditions)
 	return err
-}
-
-// SplitWords splits at blanks, and keeps quoted text together.
-func SplitWords(s string) []string {
-	var words []string
-	var word strings.Builder
-	var quote byte
-	started := false
-	for i := 0; i < len(s); i++ {
-		switch c := s[i]; {
-		case quote != 0 && c == quote:
-			quote = 0
-		case quote == 0 && (c == '"' || c == '\''):
-			quote, started = c, true
-		case quote == 0 && (c == ' ' || c == '\t'):
-			if started {
-				words = append(words, word.String())
-			}
-			word.Reset()
-			started = false
-		default:
-			word.WriteByte(c)
-			started = true
-		}
-	}
-	if started {
-		words = append(words, word.String())
-	}
-	return words
 }

@@ -7,28 +7,36 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caasrel/caasrel/internal/macro"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/rpmver"
+	"github.com/caasrel/caasrel/spec/internal/macro"
 )
 
-// TopDir stands for the build's folder in expanded text, so that a parsed spec
-// is the same wherever it will be built.
-const (
-	TopDir    = "/caasrel-topdir"
-	SourceDir = TopDir + "/SOURCES"
-	BuildDir  = TopDir + "/BUILD"
-	BuildRoot = TopDir + "/BUILDROOT"
-)
+// Pos is a place in a file: its File, and a Line that is 0 if not known.
+type Pos = problem.Pos
+
+// Site is a Pos with the bytes, from Start to End, that something was read from.
+type Site = macro.Site
+
+// EVR is a package's Epoch, Version and Release. Its Compare method orders
+// them as rpm does.
+type EVR = rpmver.EVR
+
+// Error is a fault in a user's file. Its Pos is the place, and Next says what
+// to do about it. Find it in a returned error with errors.As.
+type Error = problem.Error
 
 // Spec is a spec file with its macros expanded and its conditions decided.
 type Spec struct {
+	// Path is the file that was parsed.
 	Path string
 	// Packages starts with the main package.
-	Packages         []*Package
+	Packages []*Package
+	// Sources and Patches are in the order of their tags.
 	Sources, Patches []Source
 	// Steps holds the build scripts by section name: prep, conf, build, install, check.
-	Steps     map[string]*Script
+	Steps map[string]*Script
+	// Changelog is empty if the spec has none.
 	Changelog Changelog
 	// Includes are the other files that were read.
 	Includes []string
@@ -41,7 +49,7 @@ type Spec struct {
 
 // Line is one line after expansion.
 type Line struct {
-	Pos  problem.Pos `json:"-"`
+	Pos  Pos `json:"-"`
 	Text string
 	// Undefined lists the macros in Text that have no definition, as written.
 	Undefined []string `json:"-"`
@@ -59,26 +67,30 @@ func (l Line) CheckDefined() error {
 type Tag struct {
 	Line
 	// Sites are the tag's own line and the definitions behind it.
-	Sites []macro.Site `json:"-"`
+	Sites []Site `json:"-"`
 }
 
 // Package is the main package or a subpackage.
 type Package struct {
 	Name string
-	Pos  problem.Pos `json:"-"`
+	Pos  Pos `json:"-"`
 	// Tags are keyed in lower case, and include those inherited from the main package.
-	Tags         map[string]Tag
-	Description  string
+	Tags map[string]Tag
+	// Description is the text of %description.
+	Description string
+	// Dependencies are those that the spec spells out.
 	Dependencies []Dependency
 	// Files is nil if there is no %files section, and so no package to write.
-	Files      *Files
+	Files *Files
+	// Scriptlets are keyed by section name, such as pre or postun.
 	Scriptlets map[string]*Script
-	Triggers   []*Trigger
+	// Triggers are in the order of their sections.
+	Triggers []*Trigger
 }
 
 // Files is what the %files sections of a package list.
 type Files struct {
-	Pos   problem.Pos `json:"-"`
+	Pos   Pos `json:"-"`
 	Lines []Line
 	// Lists are the files named with -f.
 	Lists []string
@@ -86,7 +98,7 @@ type Files struct {
 
 // Script is a build step, or a scriptlet that runs on the host.
 type Script struct {
-	Pos   problem.Pos `json:"-"`
+	Pos   Pos `json:"-"`
 	Lines []Line
 	// Interpreter is the program and arguments given with -p, and File is given with -f.
 	Interpreter []string
@@ -99,14 +111,17 @@ type Script struct {
 type Trigger struct {
 	Script
 	// Section is the section's name, such as triggerin or transfiletriggerun.
-	Section    string
-	Priority   int
+	Section string
+	// Priority orders file triggers.
+	Priority int
+	// Conditions are the packages or paths that set it off.
 	Conditions []Dependency
 }
 
 // Source is a Source or Patch tag.
 type Source struct {
 	Line
+	// Number is the N of SourceN or PatchN.
 	Number int
 }
 
@@ -119,9 +134,11 @@ func (s Source) FileName() string {
 // Changelog is the %changelog section.
 type Changelog struct {
 	// Site is the section's own line, and zero if there is none.
-	Site      macro.Site `json:"-"`
+	Site Site `json:"-"`
+	// Automatic is set by %autochangelog.
 	Automatic bool
-	Entries   []ChangelogEntry
+	// Entries are in the file's order, the newest first.
+	Entries []ChangelogEntry
 }
 
 // ChangelogEntry is one entry of the changelog.
@@ -145,23 +162,23 @@ func joinLines(lines []Line) string {
 	return strings.TrimRight(b.String(), " \t\n")
 }
 
-// Tag returns a tag's value, or "".
+// Tag returns the value of a tag, named in lower case, or "".
 func (p *Package) Tag(name string) string { return p.Tags[name].Text }
 
 // EVR returns the package's full version.
-func (p *Package) EVR() rpmver.EVR {
-	return rpmver.EVR{Epoch: p.Tag("epoch"), Version: p.Tag("version"), Release: p.Tag("release")}
+func (p *Package) EVR() EVR {
+	return EVR{Epoch: p.Tag("epoch"), Version: p.Tag("version"), Release: p.Tag("release")}
 }
 
 // Main returns the main package.
 func (s *Spec) Main() *Package { return s.Packages[0] }
 
 // Expand expands text with the macros as they stand at the end of the spec.
-func (s *Spec) Expand(text string, at problem.Pos) (Tag, error) {
+func (s *Spec) Expand(text string, at Pos) (Tag, error) {
 	if !strings.Contains(text, "%") {
 		return Tag{Line: Line{Pos: at, Text: text}}, nil
 	}
-	out, trace, err := s.macros.Clone().Expand(text, macro.Site{Pos: at})
+	out, trace, err := s.macros.Clone().Expand(text, Site{Pos: at})
 	if err == nil && trace.Unsupported != "" {
 		err = unsupported(trace.Unsupported)
 	}
@@ -176,15 +193,15 @@ func (s *Spec) Macro(name string) string {
 	if !s.Defines(name) {
 		return ""
 	}
-	tag, _ := s.Expand("%{"+name+"}", problem.Pos{File: s.Path})
+	tag, _ := s.Expand("%{"+name+"}", Pos{File: s.Path})
 	return tag.Text
 }
 
 // ExternalMacros returns the outside definitions that the spec used.
 func (s *Spec) ExternalMacros() map[string]string { return s.macros.External() }
 
-func sites(trace macro.Trace) []macro.Site {
-	var all []macro.Site
+func sites(trace macro.Trace) []Site {
+	var all []Site
 	for _, d := range trace.Used {
 		if d.Site.End > 0 {
 			all = append(all, d.Site)
@@ -198,15 +215,18 @@ func unsupported(what string) error {
 		Hint("write it with %%global, %%[ ] or %%( )")
 }
 
+// sourceTags gives the tag that defines a macro such as SOURCE1.
+var sourceTags = map[string]string{"SOURCE": "Source", "PATCH": "Patch"}
+
 // UndefinedError reports a macro, as written, that has no definition.
-func UndefinedError(at problem.Pos, written string) *problem.Error {
+func UndefinedError(at Pos, written string) *Error {
 	name := strings.Trim(written, "%{}")
 	if i := strings.IndexAny(name, " :"); i >= 0 {
 		name = name[:i]
 	}
 	err := at.Errorf("macro %s is not defined", written)
 	stem := strings.TrimRight(name, "0123456789")
-	if tag := map[string]string{"SOURCE": "Source", "PATCH": "Patch"}[stem]; tag != "" && stem != name {
+	if tag := sourceTags[stem]; tag != "" && stem != name {
 		return err.Hint("add a `%s%s:` tag above this line, or correct the number", tag, name[len(stem):])
 	}
 	if near := problem.Nearest(name, commonSections); near != "" && near != name && written == "%"+name && !strings.Contains(name, "_") {

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/caasrel/caasrel/internal/rpmscript"
 )
 
 func shell(dir, command string) (string, error) {
@@ -89,7 +91,7 @@ func TestFindLang(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, _ := shell(t.TempDir(), strings.ReplaceAll(s.Steps["install"].Body(), BuildRoot, root)); got != want {
+		if got, _ := shell(t.TempDir(), strings.ReplaceAll(s.Steps["install"].Body(), rpmscript.BuildRoot, root)); got != want {
 			t.Errorf("%s: got %q, want %q", arguments, got, want)
 		}
 	}

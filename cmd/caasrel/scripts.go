@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caasrel/caasrel/internal/macro"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -69,7 +69,7 @@ func runMacro(ctx context.Context, env []string, dir, command string) (string, e
 		if err != nil {
 			outcome = "failed with " + err.Error()
 		}
-		return string(out), macro.Failure(fmt.Sprintf("the command %.60q %s%s", command, outcome, process.Excerpt(said)))
+		return string(out), spec.ShellFailure(fmt.Sprintf("the command %.60q %s%s", command, outcome, process.Excerpt(said)))
 	}
 	return string(out), nil
 }

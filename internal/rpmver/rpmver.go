@@ -13,15 +13,18 @@ type EVR struct{ Epoch, Version, Release string }
 func Parse(s string) EVR {
 	var v EVR
 	if epoch, rest, ok := strings.Cut(s, ":"); ok && strings.Trim(epoch, "0123456789") == "" {
-		v.Epoch, s = epoch, rest
+		v.Epoch = epoch
+		s = rest
 	}
 	if i := strings.LastIndexByte(s, '-'); i >= 0 {
-		s, v.Release = s[:i], s[i+1:]
+		v.Release = s[i+1:]
+		s = s[:i]
 	}
 	v.Version = s
 	return v
 }
 
+// String returns [EPOCH:]VERSION[-RELEASE].
 func (v EVR) String() string {
 	s := v.Version
 	if v.Epoch != "" {
@@ -50,10 +53,12 @@ func Compare(a, b string) int {
 		kb, sb, b = segment(b)
 		order := cmp.Compare(ka, kb)
 		if order == 0 && ka == digits {
-			sa, sb = strings.TrimLeft(sa, "0"), strings.TrimLeft(sb, "0")
+			sa = strings.TrimLeft(sa, "0")
+			sb = strings.TrimLeft(sb, "0")
 			order = cmp.Compare(len(sa), len(sb))
 		}
-		if order = cmp.Or(order, strings.Compare(sa, sb)); order != 0 || ka == end {
+		order = cmp.Or(order, strings.Compare(sa, sb))
+		if order != 0 || ka == end {
 			return order
 		}
 	}
@@ -92,12 +97,10 @@ func segment(s string) (k kind, text, rest string) {
 	if s == "" {
 		return end, "", ""
 	}
-	k, n := classify(s[0]), 1
+	k = classify(s[0])
+	n := 1
 	for k >= letters && n < len(s) && classify(s[n]) == k {
 		n++
 	}
 	return k, s[:n], s[n:]
 }
-
-// ToSemver writes a prerelease, 1.35.0~rc.1, as semver does.
-func ToSemver(version string) string { return strings.Replace(version, "~", "-", 1) }

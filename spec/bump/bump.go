@@ -22,31 +22,41 @@ type Target struct {
 
 // Request says what to bump.
 type Request struct {
+	// Targets are the components asked for. Those that depend on them follow.
 	Targets []Target
 	// Force lets an upstream version go backwards.
 	Force bool
 	// Settled names components whose version has risen already, and which
 	// therefore do not follow along.
 	Settled []string
-	// Message, Author and Now make the changelog entries.
+	// Message is the text of the changelog entries. By default they say what changed.
 	Message string
-	Author  func() string
-	Now     time.Time
+	// Author signs the entries. It is needed, and called, only for a spec with a changelog.
+	Author func() string
+	// Now dates the entries. The default is the present.
+	Now time.Time
 }
 
 // Change is the bump of one component.
 type Change struct {
+	// Name is the component's.
 	Name string `json:"name"`
-	Old  string `json:"old"`
-	New  string `json:"new"`
+	// Old and New are [EPOCH:]VERSION-RELEASE, without the dist suffix.
+	Old string `json:"old"`
+	New string `json:"new"`
 	// Reason says why a component that was not asked for is bumped.
 	Reason string `json:"reason,omitempty"`
 }
 
+// FileChange is a file's Path, with its Old and its New content.
+type FileChange = safefile.Change
+
 // Plan is a bump that was tried in memory and holds.
 type Plan struct {
+	// Changes has an entry for each component that rises.
 	Changes []Change
-	Files   []safefile.Change
+	// Files are the edits, which the caller writes.
+	Files []FileChange
 	// LockDue is set if components now fetch something else.
 	LockDue bool
 	// Notes tell what the changes do not show.
@@ -76,6 +86,9 @@ func (p *planner) notef(format string, args ...any) {
 
 // Make plans a bump, with all that must follow from it.
 func Make(w *workspace.Workspace, req Request) (*Plan, error) {
+	if req.Now.IsZero() {
+		req.Now = time.Now()
+	}
 	p := &planner{Request: req, before: w, edited: map[string][]byte{}}
 	for _, t := range req.Targets {
 		upstream, err := p.upstreamFor(t)
@@ -110,7 +123,7 @@ func Make(w *workspace.Workspace, req Request) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		plan.Files = append(plan.Files, safefile.Change{Path: path, Old: old, New: p.edited[path]})
+		plan.Files = append(plan.Files, FileChange{Path: path, Old: old, New: p.edited[path]})
 	}
 	return plan, p.checkRequires()
 }
@@ -119,7 +132,8 @@ func Make(w *workspace.Workspace, req Request) (*Plan, error) {
 func (p *planner) applyAll() (bumped []*workspace.Component, err error) {
 	bumped = make([]*workspace.Component, len(p.steps))
 	for i, s := range p.steps {
-		if bumped[i], err = p.apply(s); err != nil {
+		bumped[i], err = p.apply(s)
+		if err != nil {
 			return nil, err
 		}
 		if err := p.rewriteReleasePins(s.component, bumped[i]); err != nil {
@@ -127,12 +141,13 @@ func (p *planner) applyAll() (bumped []*workspace.Component, err error) {
 		}
 	}
 	if !slices.ContainsFunc(bumped, func(c *workspace.Component) bool {
-		return slices.ContainsFunc(c.Manifest.Pins, workspace.Pin.HoldsRelease)
+		return slices.ContainsFunc(c.Manifest.Pins, holdsRelease)
 	}) {
 		return bumped, nil
 	}
 	for i, c := range bumped { // Such a pin may lie in a spec whose turn came earlier.
-		if bumped[i], err = p.before.Reread(c, p.edited); err != nil {
+		bumped[i], err = p.before.Reread(c, p.edited)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -184,16 +199,16 @@ func (p *planner) addDependents() error {
 		p.addFollowers()
 		s := p.steps[i]
 		for _, pin := range s.component.Manifest.Pins {
-			if pin.HoldsRelease() {
+			if holdsRelease(pin) {
 				p.addOwner(s.component, pin)
 			}
 		}
 		for _, c := range p.before.Components {
-			embeds, err := p.before.Embeds(c, s.component, s.upstream != "")
+			affected, err := embeds(p.before, c, s.component, s.upstream != "")
 			if err != nil {
 				return err
 			}
-			if embeds {
+			if affected {
 				p.add(c, "", "embeds "+s.component.Name)
 			}
 		}

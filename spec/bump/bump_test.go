@@ -40,7 +40,8 @@ func run(t *testing.T, before files, upstream string, req Request) (files, error
 	if err != nil {
 		return nil, err
 	}
-	req.Targets, req.Now = []Target{{all[0], upstream}}, time.Date(2026, 2, 3, 0, 0, 0, 0, time.UTC)
+	req.Targets = []Target{{all[0], upstream}}
+	req.Now = time.Date(2026, 2, 3, 0, 0, 0, 0, time.UTC)
 	req.Author = func() string { return "Team" }
 	plan, err := Make(w, req)
 	if err != nil {
@@ -171,7 +172,9 @@ func TestRandomSpecsChangeInOnePlace(t *testing.T) {
 	for range 100 {
 		n := 1 + r.IntN(10)
 		text := fmt.Sprintf("# Release: %d\nName: a1\nVersion: %d.%d\n%s\n", n, r.IntN(3), n, layouts[r.IntN(len(layouts))])
-		text = []string{"", "\ufeff"}[r.IntN(2)] + strings.ReplaceAll(text, "\n", []string{"\n", "\r\n", "\r"}[r.IntN(3)])
+		marks := []string{"", "\ufeff"}
+		newlines := []string{"\n", "\r\n", "\r"}
+		text = marks[r.IntN(2)] + strings.ReplaceAll(text, "\n", newlines[r.IntN(3)])
 		with := func(n int) string { return strings.Replace(text, "@", fmt.Sprint(n), 1) }
 		if got, err := run(t, files{"a.spec": with(n)}, "", Request{}); got["a.spec"] != with(n+1) {
 			t.Fatalf("%q: got %q, %v", with(n), got, err)

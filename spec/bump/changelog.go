@@ -11,6 +11,9 @@ import (
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
+// changelogDate is the layout of the date in an entry's heading.
+const changelogDate = "Mon Jan 02 2006"
+
 func keepsChangelog(c *workspace.Component) bool {
 	return c.Spec.Changelog.Site.End > 0 && !c.Spec.Changelog.Automatic
 }
@@ -19,10 +22,11 @@ func keepsChangelog(c *workspace.Component) bool {
 // rpm, a date with no time of day means noon in UTC.
 func entryDate(now time.Time, entries []spec.ChangelogEntry) string {
 	if len(entries) == 0 {
-		return now.Format(spec.ChangelogDate)
+		return now.Format(changelogDate)
 	}
 	const halfDay = 12 * time.Hour
-	top, date := entries[0], now
+	top := entries[0]
+	date := now
 	if top.Time.After(now) {
 		date = top.Time
 	}
@@ -31,7 +35,7 @@ func entryDate(now time.Time, entries []spec.ChangelogEntry) string {
 		latest = latest.Add(halfDay) // No zone is further behind.
 	}
 	if !latest.After(date.Truncate(2 * halfDay).Add(halfDay)) {
-		return date.Format(spec.ChangelogDate)
+		return date.Format(changelogDate)
 	}
 	if top.Zone != "UTC" {
 		date = top.Time
@@ -43,6 +47,9 @@ func (p *planner) addChangelogEntry(c *workspace.Component, s step) (*workspace.
 	log := c.Spec.Changelog
 	if !keepsChangelog(c) {
 		return c, nil
+	}
+	if p.Author == nil {
+		return nil, log.Site.Errorf("the new changelog entry of %s has no author", c.Name).Hint("set the request's Author")
 	}
 	data, err := p.read(log.Site.File)
 	if err != nil {
@@ -57,7 +64,8 @@ func (p *planner) addChangelogEntry(c *workspace.Component, s step) (*workspace.
 	lines := []string{"* " + entryDate(p.Now.UTC(), log.Entries) + " " + strings.Join(strings.Fields(p.Author()), " ") + " - " + describe(c)}
 	// With a dash before it, no line can be taken for a heading, a comment or a section.
 	for _, line := range strings.FieldsFunc(cmp.Or(strings.TrimSpace(p.Message), message), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, "- "+strings.TrimPrefix(line, "- "))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/caasrel/caasrel/internal/rpmver"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/internal/overlay"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -29,7 +30,7 @@ func splice(data []byte, start, end int, text string) []byte {
 }
 
 func (p *planner) read(path string) ([]byte, error) {
-	data, err := spec.Options{Overlay: p.edited}.ReadFile(path)
+	data, err := overlay.Read(p.edited, path)
 	if textfile.IsUTF16(data) {
 		return nil, problem.In(path, "is saved as UTF-16, which rpm cannot read").Hint("save it as UTF-8")
 	}
@@ -48,17 +49,20 @@ func (p *planner) apply(s step) (*workspace.Component, error) {
 	}
 	rose := func(c *workspace.Component) bool { return c.Spec.Main().EVR().Compare(old.Spec.Main().EVR()) > 0 }
 	if s.upstream != "" {
-		if c, err = p.setUpstream(c, s.upstream); err != nil {
+		c, err = p.setUpstream(c, s.upstream)
+		if err != nil {
 			return nil, err
 		}
 		c = p.restart(old, c)
 	} else if !rose(c) { // It may share its number with a component that came before.
-		if c, err = p.raise(c, 0, releaseOf); err != nil {
+		c, err = p.raise(c, 0, releaseOf)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if c.Spec.Main().EVR() == old.Spec.Main().EVR() { // The counter does not reach the tags.
-		if c, err = p.raise(c, 0, (*workspace.Component).ReleaseTag); err != nil {
+		c, err = p.raise(c, 0, (*workspace.Component).ReleaseTag)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +79,8 @@ const maxTrials = 200
 // try replaces, in turn, each match of pattern in the lines behind a value. It
 // keeps the first edit that accept agrees to, and otherwise returns nil.
 func (p *planner) try(c *workspace.Component, value spec.Tag, pattern string, replace func(string) string, accept func(*workspace.Component) bool) *workspace.Component {
-	re, trials := regexp.MustCompile(pattern), 0
+	re := regexp.MustCompile(pattern)
+	trials := 0
 	for _, site := range value.Sites {
 		data, err := p.read(site.File)
 		if err != nil || site.End > len(data) {
@@ -86,16 +91,17 @@ func (p *planner) try(c *workspace.Component, value spec.Tag, pattern string, re
 			if m == nil {
 				break
 			}
-			start, end := from+m[0], from+m[1]
+			start := from + m[0]
+			end := from + m[1]
 			from = start + 1
 			if isDigit(data, start-1) && isDigit(data, start) || isDigit(data, end-1) && isDigit(data, end) {
 				continue // Part of a longer number.
 			}
-			overlay := maps.Clone(p.edited)
-			overlay[site.File] = splice(data, start, end, replace(string(data[start:end])))
-			if after, err := p.before.Reread(c, overlay); err == nil && after.Name == c.Name && len(after.Spec.Packages) == len(c.Spec.Packages) &&
+			trial := maps.Clone(p.edited)
+			trial[site.File] = splice(data, start, end, replace(string(data[start:end])))
+			if after, err := p.before.Reread(c, trial); err == nil && after.Name == c.Name && len(after.Spec.Packages) == len(c.Spec.Packages) &&
 				after.Spec.Main().Tag("epoch") == c.Spec.Main().Tag("epoch") && accept(after) {
-				p.edited = overlay
+				p.edited = trial
 				return after
 			}
 		}
@@ -135,7 +141,8 @@ func (p *planner) rewritePiece(c *workspace.Component, want string) *workspace.C
 	for start := 0; start <= first; start += 2 {
 		for end := len(have); end > first; end -= 2 {
 			next := strings.Join(slices.Concat(goal[:end], have[end:]), "")
-			from, to := strings.Join(have[start:end], ""), strings.Join(goal[start:end], "")
+			from := strings.Join(have[start:end], "")
+			to := strings.Join(goal[start:end], "")
 			// A macro may hold the text as rpm spells it, as upstream does, or only the 1 of rc1.
 			number := func(s string) string { return strings.TrimLeftFunc(s, unicode.IsLetter) }
 			for _, edit := range slices.Compact([][2]string{{from, to}, {rpmver.ToSemver(from), rpmver.ToSemver(to)}, {number(from), number(to)}}) {

@@ -5,8 +5,15 @@ import (
 	"slices"
 
 	"github.com/caasrel/caasrel/internal/rpmver"
+	"github.com/caasrel/caasrel/spec/internal/pin"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
+
+func holdsRelease(declared workspace.Pin) bool { return pin.HoldsRelease(declared.Match) }
+
+func subjectOf(c *workspace.Component) pin.Subject {
+	return pin.Subject{Name: c.Name, Version: c.Upstream.Text, Release: c.Release.Text, Tag: c.Tag}
+}
 
 // rewriteVersionPins comes before the specs are edited, since a pin may lie in one.
 func (p *planner) rewriteVersionPins(s step) error {
@@ -14,12 +21,12 @@ func (p *planner) rewriteVersionPins(s step) error {
 	if err := errors.Join(p.before.CheckPins(c)...); err != nil || s.upstream == "" {
 		return err
 	}
-	for _, pin := range c.Manifest.Pins {
-		if !pin.HoldsRelease() {
-			if err := p.rewritePin(c, pin, map[string]string{workspace.PinVersion: s.upstream}); err != nil {
+	for _, declared := range c.Manifest.Pins {
+		if !holdsRelease(declared) {
+			if err := p.rewritePin(c, declared, pin.Subject{Version: s.upstream}); err != nil {
 				return err
 			}
-			p.addOwner(c, pin)
+			p.addOwner(c, declared)
 		}
 	}
 	return nil
@@ -27,9 +34,9 @@ func (p *planner) rewriteVersionPins(s step) error {
 
 // rewriteReleasePins comes after, when the new release is known.
 func (p *planner) rewriteReleasePins(c, after *workspace.Component) error {
-	for _, pin := range c.Manifest.Pins {
-		if pin.HoldsRelease() {
-			if err := p.rewritePin(c, pin, after.PinValues()); err != nil {
+	for _, declared := range c.Manifest.Pins {
+		if holdsRelease(declared) {
+			if err := p.rewritePin(c, declared, subjectOf(after)); err != nil {
 				return err
 			}
 		}
@@ -37,32 +44,33 @@ func (p *planner) rewriteReleasePins(c, after *workspace.Component) error {
 	return nil
 }
 
-func (p *planner) addOwner(c *workspace.Component, pin workspace.Pin) {
-	if owner := p.before.Owner(c.Path(pin.File)); owner != nil {
+func (p *planner) addOwner(c *workspace.Component, declared workspace.Pin) {
+	if owner := p.before.Owner(c.Path(declared.File)); owner != nil {
 		p.add(owner, "", "pins "+c.Name)
 	}
 }
 
-func (p *planner) rewritePin(c *workspace.Component, pin workspace.Pin, values map[string]string) error {
-	path := c.Path(pin.File)
+func (p *planner) rewritePin(c *workspace.Component, declared workspace.Pin, next pin.Subject) error {
+	path := c.Path(declared.File)
 	data, err := p.read(path)
 	if err != nil {
 		return err
 	}
-	places, err := c.FindPin(pin, data)
+	places, err := pin.Find(pin.Pin{Pos: declared.Pos, Path: path, Match: declared.Match}, subjectOf(c), data)
 	if err != nil {
 		return err
 	}
 	owner := p.before.Owner(path)
 	for _, at := range slices.Backward(places) {
-		value := values[at.Placeholder]
-		if at.Placeholder == workspace.PinVersion && (owner == nil || owner.Spec.Path != path) {
+		value := next.Value(at.Placeholder)
+		if at.Placeholder == pin.Version && (owner == nil || owner.Spec.Path != path) {
 			value = rpmver.ToSemver(value)
 		}
 		if at.Suffix == "-"+c.Release.Text {
-			return at.Pos.Errorf("the pin %q leaves out the %s after the version, which is the release of %s", pin.Match, at.Suffix, c.Name).
-				Hint("end the match at %s with {version}-{release}, or with {version}%s if that number is to stay", pin.Pos, at.Suffix)
-		} else if at.Suffix != "" {
+			return at.Pos.Errorf("the pin %q leaves out the %s after the version, which is the release of %s", declared.Match, at.Suffix, c.Name).
+				Hint("end the match at %s with {version}-{release}, or with {version}%s if that number is to stay", declared.Pos, at.Suffix)
+		}
+		if at.Suffix != "" {
 			p.notef("%s: the %s after the version stays. If it is the release, end the pin's match with {version}-{release}.", at.Pos, at.Suffix)
 		}
 		data = splice(data, at.Start, at.End, value)

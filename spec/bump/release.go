@@ -66,11 +66,13 @@ func existingSourcesOf(c *workspace.Component) []string {
 // raise makes the package at index pkg newer through the release that get reads,
 // and keeps the sources.
 func (p *planner) raise(c *workspace.Component, pkg int, get field) (*workspace.Component, error) {
-	release, tied := get(c), false
+	release := get(c)
+	tied := false
 	for _, sources := range []func(*workspace.Component) []string{sourcesOf, existingSourcesOf} {
 		tied = false
 		accept := func(after *workspace.Component) bool {
-			was, is := c.Spec.Packages[pkg].EVR(), after.Spec.Packages[pkg].EVR()
+			was := c.Spec.Packages[pkg].EVR()
+			is := after.Spec.Packages[pkg].EVR()
 			if after.Upstream.Text != c.Upstream.Text || is.Compare(was) <= 0 || pkg > 0 && after.Spec.Main().EVR() != c.Spec.Main().EVR() {
 				return false
 			}
@@ -103,7 +105,9 @@ func (p *planner) raise(c *workspace.Component, pkg int, get field) (*workspace.
 
 func (p *planner) raiseCounter(c *workspace.Component, get field, at [2]int, accept func(*workspace.Component) bool) *workspace.Component {
 	release := get(c)
-	head, digits, tail := release.Text[:at[0]], release.Text[at[0]:at[1]], release.Text[at[1]:]
+	head := release.Text[:at[0]]
+	digits := release.Text[at[0]:at[1]]
+	tail := release.Text[at[1]:]
 	if after := p.try(c, release, digits, increment, func(after *workspace.Component) bool {
 		return get(after).Text == head+increment(digits)+tail && accept(after)
 	}); after != nil {
@@ -129,7 +133,8 @@ func raiseSuffix(word string) string {
 
 // resetRelease starts the count again. A release that the spec does not set stays.
 func (p *planner) resetRelease(c *workspace.Component) *workspace.Component {
-	first, release := "1", c.Release.Text
+	first := "1"
+	release := c.Release.Text
 	if n := p.before.Config.FirstRelease; n != nil {
 		first = strconv.Itoa(*n)
 	}
@@ -157,12 +162,13 @@ func (p *planner) resetRelease(c *workspace.Component) *workspace.Component {
 func (p *planner) restart(old, c *workspace.Component) *workspace.Component {
 	start := p.edited
 	reset := p.resetRelease(c)
-	behind, resetEdits := laggards(old, reset), p.edited
+	behind := staleSubpackages(old, reset)
+	resetEdits := p.edited
 	if len(behind) == 0 {
 		return reset
 	}
 	p.edited = start
-	if counted, err := p.raise(c, 0, releaseOf); err == nil && len(laggards(old, counted)) < len(behind) {
+	if counted, err := p.raise(c, 0, releaseOf); err == nil && len(staleSubpackages(old, counted)) < len(behind) {
 		p.notef("The release of %s keeps counting, because a subpackage with a version of its own shares it.", c.Name)
 		return counted
 	}
@@ -170,12 +176,12 @@ func (p *planner) restart(old, c *workspace.Component) *workspace.Component {
 	return reset
 }
 
-// laggards returns the indexes of the subpackages that kept their version, and
+// staleSubpackages returns the indexes of the subpackages that kept their version, and
 // are no newer than they were.
-func laggards(old, c *workspace.Component) []int {
+func staleSubpackages(old, c *workspace.Component) []int {
 	var behind []int
 	for i, pkg := range c.Spec.Packages {
-		if was := namesake(old, pkg); i > 0 && pkg.Files != nil && was != nil &&
+		if was := packageNamed(old, pkg.Name); i > 0 && pkg.Files != nil && was != nil &&
 			was.Tag("version") == pkg.Tag("version") && pkg.EVR().Compare(was.EVR()) <= 0 {
 			behind = append(behind, i)
 		}
@@ -183,8 +189,8 @@ func laggards(old, c *workspace.Component) []int {
 	return behind
 }
 
-func namesake(c *workspace.Component, pkg *spec.Package) *spec.Package {
-	if i := slices.IndexFunc(c.Spec.Packages, func(other *spec.Package) bool { return other.Name == pkg.Name }); i >= 0 {
+func packageNamed(c *workspace.Component, name string) *spec.Package {
+	if i := slices.IndexFunc(c.Spec.Packages, func(other *spec.Package) bool { return other.Name == name }); i >= 0 {
 		return c.Spec.Packages[i]
 	}
 	return nil
@@ -192,9 +198,9 @@ func namesake(c *workspace.Component, pkg *spec.Package) *spec.Package {
 
 // raiseSubpackages bumps those with a release of their own, since they are built again too.
 func (p *planner) raiseSubpackages(old, c *workspace.Component) *workspace.Component {
-	for _, i := range laggards(old, c) {
+	for _, i := range staleSubpackages(old, c) {
 		pkg := c.Spec.Packages[i]
-		if slices.Contains(laggards(old, c), i) { // It may share its number with one that came before.
+		if slices.Contains(staleSubpackages(old, c), i) { // It may share its number with one that came before.
 			after, err := p.raise(c, i, func(c *workspace.Component) spec.Tag { return c.Spec.Packages[i].Tags["release"] })
 			if err != nil {
 				p.notef("Subpackage %s stays at %s, so hosts will not upgrade it: %v", pkg.Name, pkg.EVR(), err)
@@ -202,7 +208,7 @@ func (p *planner) raiseSubpackages(old, c *workspace.Component) *workspace.Compo
 			}
 			c = after
 		}
-		p.notef("Subpackage %s has a release of its own: %s -> %s", pkg.Name, namesake(old, pkg).EVR(), c.Spec.Packages[i].EVR())
+		p.notef("Subpackage %s has a release of its own: %s -> %s", pkg.Name, packageNamed(old, pkg.Name).EVR(), c.Spec.Packages[i].EVR())
 	}
 	return c
 }

@@ -18,7 +18,8 @@ func toRPM(version string) string {
 
 // upstreamFor returns the upstream version that a target asks for, or "".
 func (p *planner) upstreamFor(t Target) (string, error) {
-	c, leader := t.Component, p.before.Leader(t.Component)
+	c := t.Component
+	leader := p.before.Leader(t.Component)
 	if t.Upstream == "" {
 		if leader != nil {
 			return leader.Upstream.Text, nil
@@ -46,33 +47,47 @@ func (p *planner) upstreamFor(t Target) (string, error) {
 	return next, nil
 }
 
-func nextUpstream(current, wish string) (string, error) {
-	level, relative := map[string]int{"major": 1, "minor": 2, "patch": 3}[strings.ToLower(wish)]
+// levels count the parts of a version from the left.
+var levels = map[string]int{"major": 1, "minor": 2, "patch": 3}
+
+func nextUpstream(current, wanted string) (string, error) {
+	level, relative := levels[strings.ToLower(wanted)]
 	if !relative {
-		if !regexp.MustCompile(`^v?\d+(\.\w+)*([-~+^]\w+([.-]\w+)*)*$`).MatchString(wish) {
-			return "", problem.Usage("--upstream %q is no version", wish).Hint("pass major, minor, patch, latest, or a version such as 1.35.0")
+		if !regexp.MustCompile(`^v?\d+(\.\w+)*([-~+^]\w+([.-]\w+)*)*$`).MatchString(wanted) {
+			return "", problem.Usage("--upstream %q is no version", wanted).Hint("pass major, minor, patch, latest, or a version such as 1.35.0")
 		}
-		return toRPM(strings.TrimPrefix(wish, "v")), nil
+		return toRPM(strings.TrimPrefix(wanted, "v")), nil
 	}
-	core, suffix := current, ""
+	core := current
+	suffix := ""
 	if i := strings.IndexAny(current, "~^+"); i >= 0 {
-		core, suffix = current[:i], current[i:]
+		core = current[:i]
+		suffix = current[i:]
 	}
 	parts := strings.Split(core, ".")
 	version, err := semver.NewVersion(strings.Join(parts[:min(3, len(parts))], "."))
 	if err != nil {
-		return "", problem.New("%s is no semantic version, so it has no %s part", current, wish).Hint("pass the new version itself to --upstream")
+		return "", problem.New("%s is no semantic version, so it has no %s part", current, wanted).Hint("pass the new version itself to --upstream")
 	}
 	numbers := []uint64{version.Major(), version.Minor(), version.Patch()}
 	// A prerelease of the wanted version only has to drop its suffix.
 	reached := strings.HasPrefix(suffix, "~") && (level == 3 || numbers[2] == 0 && (level == 2 || numbers[1] == 0))
 	if !reached {
-		next := []func() semver.Version{version.IncMajor, version.IncMinor, version.IncPatch}[level-1]()
+		var next semver.Version
+		switch level {
+		case 1:
+			next = version.IncMajor()
+		case 2:
+			next = version.IncMinor()
+		default:
+			next = version.IncPatch()
+		}
 		numbers = []uint64{next.Major(), next.Minor(), next.Patch()}
 	}
 	result := make([]string, max(len(parts), level))
 	for i := range result {
-		if result[i] = "0"; i < level-1 && i < len(parts) {
+		result[i] = "0"
+		if i < level-1 && i < len(parts) {
 			result[i] = parts[i]
 		} else if i < len(numbers) {
 			result[i] = strconv.FormatUint(numbers[i], 10)

@@ -10,16 +10,20 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/rpmver"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/internal/paths"
 )
 
 // Component is one spec, with its component.yaml.
 type Component struct {
+	// Name is the spec's %{COMPONENT}, or else its package's name.
 	Name string
 	// Dir is the component's own folder, and SourceDir is where its local sources are.
 	Dir, SourceDir string
-	Spec           *spec.Spec
+	// Spec is the parsed spec.
+	Spec *spec.Spec
 	// Manifest has its macros expanded.
 	Manifest Manifest
 	// Upstream and Release are the two halves of the version. Release has no dist suffix.
@@ -38,12 +42,12 @@ func (c *Component) Version() string { return c.Upstream.Text + "-" + c.Release.
 func (c *Component) Semver() string { return rpmver.ToSemver(c.Upstream.Text) }
 
 // Path resolves a path from component.yaml.
-func (c *Component) Path(path string) string { return resolve(c.Dir, path) }
+func (c *Component) Path(path string) string { return paths.Resolve(c.Dir, path) }
 
 // Reread reads the component again, as it would be with other file contents.
-func (w *Workspace) Reread(c *Component, overlay map[string][]byte) (*Component, error) {
+func (w *Workspace) Reread(c *Component, edited map[string][]byte) (*Component, error) {
 	trial := *w
-	trial.Options.Spec.Overlay = overlay
+	trial.Options.Spec.Overlay = edited
 	return trial.loadComponent(c.Spec.Path)
 }
 
@@ -59,7 +63,8 @@ func (w *Workspace) loadComponent(path string) (*Component, error) {
 	opts := w.specOptions()
 	opts.SourceDir = c.SourceDir
 	var err error
-	if c.Spec, err = spec.Parse(path, opts); err != nil {
+	c.Spec, err = spec.Parse(path, opts)
+	if err != nil {
 		return nil, err
 	}
 	if err := c.readIdentity(); err != nil {
@@ -98,7 +103,8 @@ func (w *Workspace) manifestFor(specPath string) string {
 func (c *Component) readIdentity() error {
 	main := c.Spec.Main()
 	var name, tag spec.Tag
-	c.Upstream, c.Release = main.Tags["version"], c.ReleaseTag()
+	c.Upstream = main.Tags["version"]
+	c.Release = c.ReleaseTag()
 	for _, m := range []struct {
 		name string
 		into *spec.Tag
@@ -118,7 +124,8 @@ func (c *Component) readIdentity() error {
 		}
 		*m.into = value
 	}
-	c.Name, c.Tag = cmp.Or(name.Text, main.Name), ImageTag(cmp.Or(tag.Text, c.Version()))
+	c.Name = cmp.Or(name.Text, main.Name)
+	c.Tag = ImageTag(cmp.Or(tag.Text, c.Version()))
 	return nil
 }
 
@@ -209,13 +216,13 @@ func (c *Component) LocalSource(s spec.Source) string {
 		names = []string{s.Text, s.FileName()}
 	}
 	dirs := []string{c.SourceDir, filepath.Dir(c.Spec.Path), c.Dir}
-	if own := c.Spec.Macro("_sourcedir"); !strings.HasPrefix(own, spec.TopDir) {
+	if own := c.Spec.Macro("_sourcedir"); !strings.HasPrefix(own, rpmscript.TopDir) {
 		dirs = slices.Insert(dirs, 0, c.Path(own))
 	}
 	for _, name := range names {
 		for _, dir := range dirs {
-			if _, err := os.Stat(resolve(dir, name)); err == nil {
-				return resolve(dir, name)
+			if _, err := os.Stat(paths.Resolve(dir, name)); err == nil {
+				return paths.Resolve(dir, name)
 			}
 		}
 	}

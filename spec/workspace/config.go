@@ -3,21 +3,17 @@ package workspace
 import (
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/yamlfile"
+	"github.com/caasrel/caasrel/spec"
 )
 
-// The files that users write, and the newest format of them that is understood.
+// The files that users write.
 const (
-	ConfigName    = "caasrel.yaml"
-	ManifestName  = "component.yaml"
-	LockName      = "caasrel.lock"
-	FormatVersion = 1
+	ConfigName   = "caasrel.yaml"
+	ManifestName = "component.yaml"
+	LockName     = "caasrel.lock"
 	// RecordsDir keeps the records of named releases.
 	RecordsDir = "releases"
 )
@@ -32,7 +28,7 @@ const (
 
 // Config is caasrel.yaml. The doc tags become the JSON Schema's descriptions.
 type Config struct {
-	Pos          problem.Pos
+	Pos          spec.Pos
 	Version      int               `yaml:"version" doc:"The format of this file: 1."`
 	Registry     string            `yaml:"registry" doc:"Where images are pushed, as HOST/PATH."`
 	Signing      Signing           `yaml:"signing" doc:"The signing keys."`
@@ -48,7 +44,7 @@ type Config struct {
 
 // Waiver lets the findings of a rule pass.
 type Waiver struct {
-	Pos    problem.Pos
+	Pos    spec.Pos
 	Rule   string `yaml:"rule,required" doc:"The rule's name."`
 	File   string `yaml:"file" doc:"A glob that limits the waiver to some files."`
 	Reason string `yaml:"reason,required" doc:"Why the finding is acceptable."`
@@ -62,7 +58,7 @@ type Signing struct {
 
 // Manifest is component.yaml: what a spec cannot say.
 type Manifest struct {
-	Pos       problem.Pos
+	Pos       spec.Pos
 	Version   int                 `yaml:"version" doc:"The format of this file: 1."`
 	When      string              `yaml:"when" doc:"A condition on the values. While it is false, the component is not part of the release."`
 	Follows   string              `yaml:"follows" doc:"A component whose upstream version this one takes, and with which it is bumped."`
@@ -77,7 +73,7 @@ type Manifest struct {
 
 // Requirement constrains another component's upstream version.
 type Requirement struct {
-	Pos       problem.Pos
+	Pos       spec.Pos
 	Component string `yaml:"component,required" doc:"The other component."`
 	Version   string `yaml:"version,required" doc:"A semver constraint, such as >=3.4.0."`
 	When      string `yaml:"when" doc:"A condition on the values."`
@@ -85,14 +81,14 @@ type Requirement struct {
 
 // Pin is a place that repeats a component's version.
 type Pin struct {
-	Pos   problem.Pos
+	Pos   spec.Pos
 	File  string `yaml:"file,required" doc:"The file, from the component's folder."`
 	Match string `yaml:"match,required" doc:"Literal text, in whole words, with {version}, {release} or {tag} where that stands."`
 }
 
 // Upstream says where to look for newer versions.
 type Upstream struct {
-	Pos        problem.Pos
+	Pos        spec.Pos
 	Image      string `yaml:"image" doc:"A repository whose tags are versions. The default is the base image that carries the version."`
 	URL        string `yaml:"url" doc:"A URL that gives a list of versions, JSON of releases or tags, or a page of links."`
 	Constraint string `yaml:"constraint" doc:"A semver constraint on the versions to take, such as ~1.34."`
@@ -100,7 +96,7 @@ type Upstream struct {
 
 // Image describes one container image.
 type Image struct {
-	Pos        problem.Pos
+	Pos        spec.Pos
 	Name       string            `yaml:"name,required" doc:"The image is pushed as REGISTRY/NAME:TAG."`
 	Tag        string            `yaml:"tag" doc:"The tag. The default is the component's."`
 	Base       string            `yaml:"base" doc:"An image reference, or scratch, which is the default."`
@@ -118,7 +114,7 @@ type Image struct {
 
 // ImageFile is a file, folder or link in an image.
 type ImageFile struct {
-	Pos   problem.Pos
+	Pos   spec.Pos
 	Src   string `yaml:"src" doc:"A file or folder, from the component's folder, or a URL."`
 	Link  string `yaml:"link" doc:"Instead of src: the target of a symbolic link."`
 	Dst   string `yaml:"dst,required" doc:"The absolute path in the image."`
@@ -131,23 +127,8 @@ func loadOptional(path string, out any) error {
 	if _, err := os.Lstat(path); err != nil {
 		return refuseMisnamed(path)
 	}
-	_, err := LoadVersioned(path, out)
+	_, err := yamlfile.LoadVersioned(path, out)
 	return err
-}
-
-// LoadVersioned reads a file into out, unless its format is a later one.
-func LoadVersioned(path string, out any) (*yaml.Node, error) {
-	root, err := yamlfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range yamlfile.Pairs(root) {
-		if v := p.Value; strings.EqualFold(p.Key.Value, "version") && !yamlfile.IsNull(v) && v.Value != strconv.Itoa(FormatVersion) {
-			return nil, problem.Pos{File: path, Line: v.Line}.Errorf("format version %s is not one that this caasrel reads", v.Value).
-				Hint("write `version: %d`, or upgrade caasrel", FormatVersion)
-		}
-	}
-	return root, yamlfile.Decode(path, root, out)
 }
 
 // refuseMisnamed keeps a file from being passed over for its suffix.

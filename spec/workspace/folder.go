@@ -14,13 +14,16 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/spec/internal/paths"
 )
 
 // Entry is a file, a symbolic link or an empty folder.
 type Entry struct {
+	// Path starts with the folder that was walked.
 	Path string
 	// Mode is 0644 or 0755, with the type: the umask of a checkout leaves no trace.
 	Mode fs.FileMode
+	// Link is the target of a symbolic link.
 	Link string
 }
 
@@ -86,17 +89,9 @@ func describe(path string, d fs.DirEntry) (e Entry, keep bool, err error) {
 		if err != nil {
 			return e, false, err
 		}
-		return Entry{Path: path, Mode: PortableMode(info.Mode())}, true, nil
+		return Entry{Path: path, Mode: git.PortableMode(info.Mode())}, true, nil
 	}
 	return e, false, nil
-}
-
-// PortableMode keeps of a file's mode what git keeps.
-func PortableMode(mode fs.FileMode) fs.FileMode {
-	if mode&0o100 != 0 {
-		return 0o755
-	}
-	return 0o644
 }
 
 // ignoreRule asks git. A copy without a repository follows its .gitignore files.
@@ -112,7 +107,8 @@ func (w *Workspace) ignoreRule() func(path string, isDir bool) bool {
 	_ = filepath.WalkDir(w.Root, func(path string, d fs.DirEntry, err error) error {
 		if err != nil || !d.IsDir() {
 			return nil
-		} else if d.Name() == ".git" || matches(path, true) {
+		}
+		if d.Name() == ".git" || matches(path, true) {
 			return fs.SkipDir
 		}
 		text, _ := textfile.Read(filepath.Join(path, ".gitignore"))
@@ -134,7 +130,7 @@ func (w *Workspace) Owner(path string) *Component {
 		if c.Spec.Path == path || slices.Contains(c.Spec.Includes, path) {
 			return c
 		}
-		if within(c.Dir, path) && (owner == nil || len(c.Dir) > len(owner.Dir)) {
+		if paths.Within(c.Dir, path) && (owner == nil || len(c.Dir) > len(owner.Dir)) {
 			owner = c
 		}
 	}

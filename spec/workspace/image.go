@@ -20,7 +20,8 @@ var (
 // completeImage fills in an image's defaults, and refuses what cannot be built.
 func (c *Component) completeImage(image *Image) error {
 	image.Tag = ImageTag(cmp.Or(image.Tag, c.Tag))
-	if image.Base = c.UpstreamForm(image.Base); strings.EqualFold(image.Base, "scratch") {
+	image.Base = c.UpstreamForm(image.Base)
+	if strings.EqualFold(image.Base, "scratch") {
 		image.Base = ""
 	}
 	switch {
@@ -66,11 +67,13 @@ func (c *Component) completeImage(image *Image) error {
 
 // Attributes returns the file's mode, which is 0 if not set, and its owner.
 func (f ImageFile) Attributes() (mode int64, uid, gid int, err error) {
-	if mode, err = strconv.ParseInt(strings.TrimPrefix(cmp.Or(f.Mode, "0"), "0o"), 8, 13); err != nil || mode < 0 {
+	mode, err = strconv.ParseInt(strings.TrimPrefix(cmp.Or(f.Mode, "0"), "0o"), 8, 13)
+	if err != nil || mode < 0 {
 		return 0, 0, 0, f.Pos.Errorf("mode %q is not octal", f.Mode).Hint("write it as 0755")
 	}
 	user, group, _ := strings.Cut(cmp.Or(f.Owner, "0"), ":")
-	if uid, err = strconv.Atoi(user); err == nil {
+	uid, err = strconv.Atoi(user)
+	if err == nil {
 		gid, err = strconv.Atoi(cmp.Or(group, user))
 	}
 	if err != nil {

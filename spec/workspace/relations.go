@@ -6,6 +6,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmver"
+	"github.com/caasrel/caasrel/spec"
 )
 
 // checkReferences refuses names in component.yaml files that lead nowhere.
@@ -52,23 +54,14 @@ func (w *Workspace) Leader(c *Component) *Component {
 	return leader
 }
 
-// Constraint parses a semver constraint from component.yaml.
-func Constraint(text string, at problem.Pos) (*semver.Constraints, error) {
-	constraint, err := semver.NewConstraint(text)
-	if err != nil {
-		return nil, at.Errorf("%q is no version constraint", text).Hint("write it as \">=3.4.0\" or \"~1.34\"")
-	}
-	return constraint, nil
-}
-
 // Unmet returns an error for each `requires` or `follows` of c that does not hold.
-func (w *Workspace) Unmet(c *Component) (unmet []*problem.Error, err error) {
+func (w *Workspace) Unmet(c *Component) (unmet []*spec.Error, err error) {
 	if leader := w.Leader(c); leader != nil && leader.Upstream.Text != c.Upstream.Text {
 		unmet = append(unmet, c.Upstream.Pos.Errorf("%s is at %s, but follows %s, which is at %s",
 			c.Name, c.Upstream.Text, leader.Name, leader.Upstream.Text).Hint("run `caasrel bump %s`", leader.Name))
 	}
 	for _, r := range c.Manifest.Requires {
-		constraint, err := Constraint(r.Version, r.Pos)
+		constraint, err := rpmver.ParseConstraint(r.Version, r.Pos)
 		if err != nil {
 			return nil, err
 		}
@@ -81,9 +74,11 @@ func (w *Workspace) Unmet(c *Component) (unmet []*problem.Error, err error) {
 		if version, err := semver.NewVersion(other.Semver()); !applies || err == nil && constraint.Check(version) {
 			continue
 		}
-		when, otherwise := "", ""
+		when := ""
+		otherwise := ""
 		if r.When != "" {
-			when, otherwise = " when "+r.When, ", or change that value with --set"
+			when = " when " + r.When
+			otherwise = ", or change that value with --set"
 		}
 		unmet = append(unmet, r.Pos.Errorf("%s requires %s %s%s, but %s is at %s", c.Name, other.Name, r.Version, when, other.Name, other.Semver()).
 			Hint("run `caasrel bump %s --upstream VERSION` with a version that fits%s", other.Name, otherwise))

@@ -13,14 +13,18 @@ import (
 	"github.com/caasrel/caasrel/internal/jinja"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/spec/internal/overlay"
+	"github.com/caasrel/caasrel/spec/internal/paths"
 )
 
 // Template is a file that is rendered at release time.
 type Template struct {
+	// Component lists the template in its component.yaml.
 	Component *Component
 	// Path is the template's, and Output is the same without its last suffix.
 	Path, Output string
-	Text         string
+	// Text is the template's content.
+	Text string
 	// Images names the images that the text refers to.
 	Images []string
 	// Versions names the components whose upstream version it uses, and
@@ -47,7 +51,7 @@ func (w *Workspace) readTemplates(c *Component) ([]*Template, error) {
 			if t.Output = strings.TrimSuffix(t.Path, filepath.Ext(t.Path)); t.Output == t.Path {
 				return nil, problem.In(t.Path, "a template needs a suffix to drop").Hint("rename it to end in .in")
 			}
-			data, err := w.Options.Spec.ReadFile(t.Path)
+			data, err := overlay.Read(w.Options.Spec.Overlay, t.Path)
 			if err != nil {
 				return nil, err
 			}
@@ -122,68 +126,18 @@ func (w *Workspace) Render(t *Template, digests map[string]string) (string, erro
 	return jinja.Release(problem.Pos{File: t.Path, Line: 1}, t.Text, vars)
 }
 
-// Embeds reports whether c's artifacts change with a bump of other: they hold
-// one of its images, such an image's digest, or its version.
-// upstream says whether the bump changes the upstream version.
-func (w *Workspace) Embeds(c, other *Component, upstream bool) (bool, error) {
-	for _, s := range c.Spec.Sources {
-		if slices.ContainsFunc(other.Manifest.Images, func(i Image) bool { return i.Carry == s.FileName() }) {
-			return true, nil
-		}
-	}
-	templates, err := w.TemplatesUsedBy(c)
-	for _, t := range templates {
-		if slices.Contains(t.Releases, other.Name) || upstream && slices.Contains(t.Versions, other.Name) ||
-			slices.ContainsFunc(other.Manifest.Images, func(i Image) bool { return slices.Contains(t.Images, i.Name) }) {
-			return true, nil
-		}
-	}
-	return false, err
-}
-
-// TemplatesUsedBy returns c's own templates, and those of other components
-// whose output c takes as a source or puts in an image.
-func (w *Workspace) TemplatesUsedBy(c *Component) ([]*Template, error) {
-	used, err := w.Templates(c)
-	if err != nil {
-		return nil, err
-	}
-	var paths []string
-	for _, s := range c.Spec.Sources {
-		paths = append(paths, resolve(c.SourceDir, s.Text))
-	}
-	for _, image := range c.Manifest.Images {
-		for _, f := range image.Files {
-			if f.Src != "" && !IsURL(f.Src) {
-				paths = append(paths, c.Path(f.Src))
-			}
-		}
-	}
-	for _, path := range paths {
-		if within(c.Dir, path) && w.Owner(path) == c {
-			continue
-		}
-		foreign, err := w.TemplatesAt(path)
-		if err != nil {
-			return nil, err
-		}
-		used = append(used, foreign...)
-	}
-	return used, nil
-}
-
 // TemplatesAt returns the templates whose output is path, or lies below it.
 func (w *Workspace) TemplatesAt(path string) ([]*Template, error) {
 	var found []*Template
 	for _, c := range w.Components {
-		if !within(c.Dir, path) && !within(path, c.Dir) {
+		if !paths.Within(c.Dir, path) && !paths.Within(path, c.Dir) {
 			continue
 		}
 		templates, err := w.Templates(c)
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, slices.DeleteFunc(templates, func(t *Template) bool { return !within(path, t.Output) })...)
+		found = append(found, slices.DeleteFunc(templates, func(t *Template) bool { return !paths.Within(path, t.Output) })...)
 	}
 	return found, nil
 }

@@ -40,7 +40,7 @@ func (w *Workspace) mergeValues(all []*Component) error {
 		for _, key := range slices.Backward(keys) {
 			value = map[string]any{key: value}
 		}
-		if _, err := vet(all, nil, w.Values, value.(map[string]any)); err != nil {
+		if _, err := checkValues(all, nil, w.Values, value.(map[string]any)); err != nil {
 			return problem.Usage("--set %s: %w", setting, err)
 		}
 		merge(w.Values, value.(map[string]any))
@@ -50,13 +50,14 @@ func (w *Workspace) mergeValues(all []*Component) error {
 
 // overrideValues merges values that stand in a file, under the given keys.
 func (w *Workspace) overrideValues(all []*Component, values map[string]any, file string, under ...string) error {
-	if path, err := vet(all, nil, w.Values, values); err != nil {
+	if path, err := checkValues(all, nil, w.Values, values); err != nil {
 		at := problem.Pos{File: file}
 		root, _ := yamlfile.Read(file)
 		for _, key := range append(under, path...) {
 			for _, p := range yamlfile.Pairs(root) {
 				if strings.EqualFold(p.Key.Value, key) {
-					root, at.Line = p.Value, p.Key.Line
+					root = p.Value
+					at.Line = p.Key.Line
 				}
 			}
 		}
@@ -66,24 +67,27 @@ func (w *Workspace) overrideValues(all []*Component, values map[string]any, file
 	return nil
 }
 
-// vet refuses a value outside its choices, and a key that misspells one that
+// checkValues refuses a value outside its choices, and a key that misspells one that
 // the components declare. It gives both the declared letter case.
-func vet(all []*Component, path []string, known, values map[string]any) ([]string, error) {
+func checkValues(all []*Component, path []string, known, values map[string]any) ([]string, error) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		value, here := values[key], append(slices.Clone(path), key)
+		value := values[key]
+		here := append(slices.Clone(path), key)
 		if _, ok := known[key]; !ok && len(key) > 2 {
 			near := problem.Nearest(key, declaredKeys(all, path))
 			if near != "" && !strings.EqualFold(near, key) {
 				return here, problem.New("no component has a value %s", strings.Join(here, ".")).Hint("did you mean `%s`?", near)
-			} else if near != "" {
+			}
+			if near != "" {
 				delete(values, key)
-				key, here[len(path)] = near, near
+				key = near
+				here[len(path)] = near
 				values[key] = value
 			}
 		}
 		knownBelow, wantsMap := known[key].(map[string]any)
 		if below, ok := value.(map[string]any); ok {
-			if at, err := vet(all, here, knownBelow, below); err != nil {
+			if at, err := checkValues(all, here, knownBelow, below); err != nil {
 				return at, err
 			}
 		} else if wantsMap && value != nil {
@@ -91,7 +95,7 @@ func vet(all []*Component, path []string, known, values map[string]any) ([]strin
 				Hint("set one of its keys: %s", strings.Join(slices.Sorted(maps.Keys(knownBelow)), ", "))
 		}
 		for _, c := range all {
-			if err := vetKind(strings.Join(here, "."), c.defaultsAt(path)[key], value); err != nil {
+			if err := checkKind(strings.Join(here, "."), c.defaultsAt(path)[key], value); err != nil {
 				return here, err
 			}
 			choices := c.Manifest.Choices[strings.Join(here, ".")]
@@ -106,9 +110,9 @@ func vet(all []*Component, path []string, known, values map[string]any) ([]strin
 	return nil, nil
 }
 
-// vetKind holds a value to its default, where that is a number or a list.
+// checkKind holds a value to its default, where that is a number or a list.
 // What Ansible is to fill in cannot be judged yet.
-func vetKind(name string, declared, value any) error {
+func checkKind(name string, declared, value any) error {
 	text := fmt.Sprint(value)
 	if _, isText := value.(string); isText && jinja.IsTemplate(text) {
 		return nil

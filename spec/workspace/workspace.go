@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -15,9 +16,10 @@ import (
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/internal/paths"
 )
 
-// Options are what the command line adds to the files.
+// Options are what a caller adds to the files.
 type Options struct {
 	// Spec has the architecture, the macros and the overlay.
 	Spec spec.Options
@@ -29,10 +31,14 @@ type Options struct {
 
 // Workspace is a set of components, read for one architecture.
 type Workspace struct {
-	Root    string
-	Config  Config
+	// Root is the workspace's folder.
+	Root string
+	// Config is its caasrel.yaml, and empty if there is none.
+	Config Config
+	// Options are those that it was loaded with.
 	Options Options
-	Values  map[string]any
+	// Values are the components' defaults, under the configuration's and the options'.
+	Values map[string]any
 	// Components are those of the release, by name. Disabled ones have a false `when`.
 	Components, Disabled []*Component
 
@@ -51,11 +57,15 @@ type brokenSpec struct {
 
 // FindRoot returns the workspace that dir is, or lies in.
 func FindRoot(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
 	loose := len(specsIn(dir))+len(specsIn(filepath.Join(dir, "SPECS"))) > 0
 	for root := dir; ; root = filepath.Dir(root) {
 		components := filepath.Join(root, "components")
 		_, err := os.Stat(filepath.Join(root, ConfigName))
-		if err == nil && (root == dir || !loose || within(components, dir) || dir == filepath.Join(root, "SPECS")) {
+		if err == nil && (root == dir || !loose || paths.Within(components, dir) || dir == filepath.Join(root, "SPECS")) {
 			return root, nil
 		}
 		if root == filepath.Dir(root) {
@@ -64,35 +74,32 @@ func FindRoot(dir string) (string, error) {
 	}
 	if loose && filepath.Base(dir) == "SPECS" {
 		return filepath.Dir(dir), nil
-	} else if loose || len(componentSpecs(dir)) > 0 {
+	}
+	if loose || len(componentSpecs(dir)) > 0 {
 		return dir, nil
 	}
 	return "", problem.In(dir, "no %s and no spec file here", ConfigName).
 		Hint("run `caasrel init` to start a workspace, or name one with -C DIR")
 }
 
-func within(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
 func specsIn(dir string) []string {
 	entries, _ := os.ReadDir(dir)
-	var paths []string
+	var specs []string
 	for _, e := range entries {
 		if !e.IsDir() && strings.EqualFold(filepath.Ext(e.Name()), ".spec") && !strings.HasPrefix(e.Name(), ".") {
-			paths = append(paths, filepath.Join(dir, e.Name()))
+			specs = append(specs, filepath.Join(dir, e.Name()))
 		}
 	}
-	return paths
+	return specs
 }
 
 func componentSpecs(root string) []string {
 	entries, _ := os.ReadDir(filepath.Join(root, "components"))
-	var paths []string
+	var specs []string
 	for _, e := range entries {
-		paths = append(paths, specsIn(filepath.Join(root, "components", e.Name()))...)
+		specs = append(specs, specsIn(filepath.Join(root, "components", e.Name()))...)
 	}
-	return paths
+	return specs
 }
 
 // ReadConfig reads root's caasrel.yaml, which need not exist.
@@ -101,12 +108,18 @@ func ReadConfig(root string) (Config, error) {
 	return config, loadOptional(config.Pos.File, &config)
 }
 
-// Load reads the workspace at root.
+// Load reads the workspace at root. Zero Options read it for this machine's
+// architecture. The paths in the result are absolute.
 func Load(root string, opts Options) (*Workspace, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return nil, err
+	}
+	opts.Spec.Arch = cmp.Or(opts.Spec.Arch, spec.HostArch())
 	w := &Workspace{Root: root, Options: opts, walks: &once.Map[string, []Entry]{}, templates: &once.Map[*Component, []*Template]{}}
 	w.ignored = sync.OnceValue(w.ignoreRule)
-	var err error
-	if w.Config, err = ReadConfig(root); err != nil {
+	w.Config, err = ReadConfig(root)
+	if err != nil {
 		return nil, err
 	}
 	all, err := w.loadComponents()
@@ -117,9 +130,11 @@ func Load(root string, opts Options) (*Workspace, error) {
 		return nil, err
 	}
 	for _, c := range all {
-		if on, err := w.holds(c.Manifest.When, c.Manifest.Pos); err != nil {
+		on, err := w.holds(c.Manifest.When, c.Manifest.Pos)
+		if err != nil {
 			return nil, err
-		} else if on {
+		}
+		if on {
 			w.Components = append(w.Components, c)
 		} else {
 			w.Disabled = append(w.Disabled, c)
@@ -136,14 +151,7 @@ func (w *Workspace) holds(condition string, at problem.Pos) (bool, error) {
 }
 
 // Path resolves a path from the configuration.
-func (w *Workspace) Path(path string) string { return resolve(w.Root, path) }
-
-func resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
+func (w *Workspace) Path(path string) string { return paths.Resolve(w.Root, path) }
 
 // specOptions puts the configuration's macros under the command line's.
 func (w *Workspace) specOptions() spec.Options {
@@ -159,7 +167,8 @@ func (w *Workspace) specOptions() spec.Options {
 		}
 		defines = append(defines, name+" "+body)
 	}
-	opts.MacroFiles, opts.Defines = append(files, opts.MacroFiles...), append(defines, opts.Defines...)
+	opts.MacroFiles = append(files, opts.MacroFiles...)
+	opts.Defines = append(defines, opts.Defines...)
 	return opts
 }
 
@@ -168,11 +177,13 @@ func (w *Workspace) loadComponents() ([]*Component, error) {
 	nested := componentSpecs(w.Root)
 	for i, path := range slices.Concat(nested, specsIn(w.Root), specsIn(filepath.Join(w.Root, "SPECS"))) {
 		c, err := w.loadComponent(path)
-		_, noManifest := os.Stat(w.manifestFor(path))
-		if err != nil && i >= len(nested) && noManifest != nil && !problem.IsUsage(err) {
+		_, statErr := os.Stat(w.manifestFor(path))
+		loose := i >= len(nested) && statErr != nil
+		if err != nil && loose && !problem.IsUsage(err) {
 			w.broken = append(w.broken, brokenSpec{path, err})
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		for _, other := range all {

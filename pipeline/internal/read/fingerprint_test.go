@@ -9,7 +9,8 @@ import (
 
 // Registries hold these digests. If this fails, every published version would be refused.
 func TestTheRecipeNeverChanges(t *testing.T) {
-	w, f := &workspace.Workspace{Root: "/w"}, Fingerprint{"macro dist": ".el9"}
+	w := &workspace.Workspace{Root: "/w"}
+	f := Fingerprint{"macro dist": ".el9"}
 	f.Add(w, Item{Path: "/w/a/run.sh", Mode: 0o755}, "sha256:1")
 	f.Add(w, Item{Template: &workspace.Template{Output: "/w/a/vars.yaml"}, Mode: 0o644}, "sha256:2")
 	f.Add(w, Item{URL: "https://user:password@example.com/x"}, "")

@@ -12,7 +12,8 @@ import (
 // ForImage lists the files that an image adds to its base.
 func ForImage(w *workspace.Workspace, c *workspace.Component, image *workspace.Image) ([]Item, error) {
 	var all []Item
-	taken, regular := map[string]problem.Pos{}, map[string]bool{}
+	taken := map[string]problem.Pos{}
+	regular := map[string]bool{}
 	for _, f := range image.Files {
 		items, err := imageFile(w, c, f)
 		if err != nil {
@@ -20,13 +21,16 @@ func ForImage(w *workspace.Workspace, c *workspace.Component, image *workspace.I
 		}
 		mode, uid, gid, _ := f.Attributes()
 		for _, item := range items {
-			if item.UID, item.GID = uid, gid; f.Mode != "" && item.Mode.IsRegular() {
+			item.UID = uid
+			item.GID = gid
+			if f.Mode != "" && item.Mode.IsRegular() {
 				item.Mode = fs.FileMode(mode)
 			}
 			if first, ok := taken[item.Name]; ok {
 				return nil, f.Pos.Errorf("%s is also put in the image on line %d", item.Name, first.Line).Hint("keep one of the two")
 			}
-			taken[item.Name], all = f.Pos, append(all, item)
+			taken[item.Name] = f.Pos
+			all = append(all, item)
 			regular[item.Name] = item.Mode.IsRegular()
 		}
 	}
@@ -47,7 +51,8 @@ func imageFile(w *workspace.Workspace, c *workspace.Component, f workspace.Image
 	}
 	switch {
 	case f.Link != "":
-		item.Mode, item.Link = fs.ModeSymlink|0o777, f.Link
+		item.Mode = fs.ModeSymlink | 0o777
+		item.Link = f.Link
 		return []Item{item}, nil
 	case workspace.IsURL(f.Src):
 		item.URL = f.Src

@@ -1,4 +1,4 @@
-// Package inputs lists what a component's artifacts are made of, without
+// Package read lists what a component's artifacts are made of, without
 // fetching or building any of it.
 package read
 
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/git"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -46,7 +47,8 @@ func (r RPM) All() []Item { return slices.Concat(r.Sources, r.Folder) }
 // ForRPM lists the inputs of a component's spec.
 func ForRPM(w *workspace.Workspace, c *workspace.Component) (rpm RPM, err error) {
 	if ReadsSourceDir(c.Spec) {
-		if rpm.Sources, err = tree(w, c.SourceDir, c.Spec.Main().Pos); err != nil {
+		rpm.Sources, err = tree(w, c.SourceDir, c.Spec.Main().Pos)
+		if err != nil {
 			return rpm, err
 		}
 		// Git may ignore such a file, as it does a binary that was built beforehand.
@@ -70,7 +72,8 @@ func ForRPM(w *workspace.Workspace, c *workspace.Component) (rpm RPM, err error)
 				Hint("put the new version's archive in %s; to build from the folder, remove the other", c.SourceDir)
 		case standsForFolder(c, s):
 			rpm.FolderSource = s.FileName()
-			if rpm.Folder, err = tree(w, c.Dir, s.Pos); err != nil {
+			rpm.Folder, err = tree(w, c.Dir, s.Pos)
+			if err != nil {
 				return rpm, err
 			}
 		case missing == nil && mayUse(c.Spec, s):
@@ -90,7 +93,10 @@ func standsForFolder(c *workspace.Component, s spec.Source) bool {
 func earlierArchive(c *workspace.Component, s spec.Source) string {
 	suffix := strings.TrimPrefix(s.FileName(), c.Package()+"-"+c.Spec.Main().Tag("version"))
 	matches, _ := fs.Glob(os.DirFS(c.SourceDir), c.Package()+"-[0-9]*"+suffix)
-	return append(matches, "")[0]
+	if len(matches) == 0 {
+		return ""
+	}
+	return matches[0]
 }
 
 func source(w *workspace.Workspace, c *workspace.Component, s spec.Source) (item Item, found bool, err error) {
@@ -98,7 +104,8 @@ func source(w *workspace.Workspace, c *workspace.Component, s spec.Source) (item
 	for _, other := range w.Components {
 		for _, image := range other.Manifest.Images {
 			if image.Carry == item.Name {
-				item.Image, item.Arch = image.Name, w.Options.Spec.Arch.Go
+				item.Image = image.Name
+				item.Arch = w.Options.Spec.Arch.Go
 				return item, true, nil
 			}
 		}
@@ -118,15 +125,17 @@ func source(w *workspace.Workspace, c *workspace.Component, s spec.Source) (item
 func single(w *workspace.Workspace, item Item, path string) (Item, bool, error) {
 	templates, err := w.TemplatesAt(path)
 	if i := slices.IndexFunc(templates, func(t *workspace.Template) bool { return t.Output == path }); i >= 0 {
-		item.Template, path = templates[i], templates[i].Path
+		item.Template = templates[i]
+		path = templates[i].Path
 	} else {
 		item.Path = path
 	}
-	info, missing := os.Stat(path)
-	if missing == nil {
-		item.Mode = workspace.PortableMode(info.Mode()) | info.Mode().Type()
+	info, statErr := os.Stat(path)
+	found := statErr == nil
+	if found {
+		item.Mode = git.PortableMode(info.Mode()) | info.Mode().Type()
 	}
-	return item, missing == nil, err
+	return item, found, err
 }
 
 // tree lists a folder, with each template replaced by its output.
@@ -143,12 +152,19 @@ func tree(w *workspace.Workspace, dir string, at problem.Pos) ([]Item, error) {
 	for _, e := range entries {
 		item := Item{Mode: e.Mode, Link: e.Link, Pos: at}
 		name := e.Path
-		if i := slices.IndexFunc(templates, func(t *workspace.Template) bool { return t.Path == e.Path || t.Output == e.Path }); i < 0 {
+		i := slices.IndexFunc(templates, func(t *workspace.Template) bool { return t.Path == e.Path || t.Output == e.Path })
+		switch {
+		case i < 0:
 			item.Path = e.Path
-		} else if item.Template, name = templates[i], templates[i].Output; name == e.Path {
+		case templates[i].Output == e.Path:
 			continue // A stale copy of the output.
-		} else if item.Link != "" {
-			item.Mode, item.Link = 0o644, ""
+		default:
+			item.Template = templates[i]
+			name = templates[i].Output
+			if item.Link != "" {
+				item.Mode = 0o644
+				item.Link = ""
+			}
 		}
 		item.Name = filepath.ToSlash(strings.TrimPrefix(name, dir+"/"))
 		items = append(items, item)
@@ -163,7 +179,8 @@ func Of(w *workspace.Workspace, c *workspace.Component) ([]Item, error) {
 	items := rpm.All()
 	for i := range c.Manifest.Images {
 		files, failed := ForImage(w, c, &c.Manifest.Images[i])
-		items, err = append(items, files...), cmp.Or(err, failed)
+		items = append(items, files...)
+		err = cmp.Or(err, failed)
 	}
 	templates, failed := w.Templates(c)
 	for _, t := range templates {

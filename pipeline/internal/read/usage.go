@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/spec"
 )
 
@@ -27,18 +28,18 @@ func ScriptText(s *spec.Spec) string {
 // declared sources.
 func ReadsSourceDir(s *spec.Spec) bool {
 	text := ScriptText(s)
-	if regexp.MustCompile(`dirname +["']?` + regexp.QuoteMeta(spec.SourceDir)).MatchString(text) {
+	if regexp.MustCompile(`dirname +["']?` + regexp.QuoteMeta(rpmscript.SourceDir)).MatchString(text) {
 		return true
 	}
 	for _, source := range slices.Concat(s.Sources, s.Patches) {
-		text = strings.ReplaceAll(text, spec.SourceDir+"/"+source.FileName(), "")
+		text = strings.ReplaceAll(text, rpmscript.SourceDir+"/"+source.FileName(), "")
 	}
-	return strings.Contains(text, spec.SourceDir) || strings.Contains(text, "RPM_SOURCE_DIR")
+	return strings.Contains(text, rpmscript.SourceDir) || strings.Contains(text, "RPM_SOURCE_DIR")
 }
 
 // namedInSourceDir returns the paths below %{_sourcedir} that the scripts spell out.
 func namedInSourceDir(s *spec.Spec) (names []string) {
-	pattern := regexp.MustCompile(`(?:` + regexp.QuoteMeta(spec.SourceDir) + `|RPM_SOURCE_DIR\}?)"?/([\w.+@~/-]+)`)
+	pattern := regexp.MustCompile(`(?:` + regexp.QuoteMeta(rpmscript.SourceDir) + `|RPM_SOURCE_DIR\}?)"?/([\w.+@~/-]+)`)
 	for _, m := range pattern.FindAllStringSubmatch(ScriptText(s), -1) {
 		if filepath.IsLocal(m[1]) {
 			names = append(names, filepath.Clean(m[1]))
@@ -59,7 +60,7 @@ func mayUse(s *spec.Spec, source spec.Source) bool {
 // ListsSources reports whether a %files section takes a source as a document or a list.
 func ListsSources(s *spec.Spec) bool {
 	return slices.ContainsFunc(s.Packages, func(pkg *spec.Package) bool {
-		return pkg.Files != nil && (strings.Contains(strings.Join(pkg.Files.Lists, " "), spec.SourceDir) ||
-			slices.ContainsFunc(pkg.Files.Lines, func(l spec.Line) bool { return strings.Contains(l.Text, spec.SourceDir) }))
+		return pkg.Files != nil && (strings.Contains(strings.Join(pkg.Files.Lists, " "), rpmscript.SourceDir) ||
+			slices.ContainsFunc(pkg.Files.Lines, func(l spec.Line) bool { return strings.Contains(l.Text, rpmscript.SourceDir) }))
 	})
 }

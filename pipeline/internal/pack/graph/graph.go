@@ -56,9 +56,11 @@ func Add[T any](g *Graph, name string, plan func() (Work[T], error)) (*Node[T], 
 		if g.byName == nil {
 			g.byName = map[string]*step{}
 		}
-		g.byName[name], g.planning = s, append(g.planning, s)
+		g.byName[name] = s
+		g.planning = append(g.planning, s)
 		work, err := plan()
-		if g.planning = g.planning[:len(g.planning)-1]; err != nil {
+		g.planning = g.planning[:len(g.planning)-1]
+		if err != nil {
 			delete(g.byName, name)
 			return nil, err
 		}

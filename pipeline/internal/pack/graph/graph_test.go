@@ -27,7 +27,8 @@ func (s *sample) add(name string) (*Node[string], error) {
 			needs = append(needs, node)
 		}
 		return func(context.Context) (string, error) {
-			if s.runs.Add(1); name == "broken" {
+			s.runs.Add(1)
+			if name == "broken" {
 				return "", io.ErrUnexpectedEOF
 			}
 			value := name
@@ -43,7 +44,8 @@ func TestEachStepRunsOnceAfterItsNeeds(t *testing.T) {
 	for _, jobs := range []int{1, 4} {
 		s := sample{needs: map[string][]string{"a": {"b", "c"}, "b": {"d"}, "c": {"d"}}}
 		top, err := s.add("a")
-		if err = errors.Join(err, s.Run(t.Context(), jobs)); err != nil || top.Value() != "abdcd" || s.runs.Load() != 4 {
+		err = errors.Join(err, s.Run(t.Context(), jobs))
+		if err != nil || top.Value() != "abdcd" || s.runs.Load() != 4 {
 			t.Errorf("%d jobs: got %v after %d runs: %v", jobs, top, s.runs.Load(), err)
 		}
 	}

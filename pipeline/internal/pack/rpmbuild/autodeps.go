@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmsense"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/spec"
 )
@@ -62,7 +63,8 @@ func newGenerator(s *spec.Spec, pkg rpmfile.Package, arch spec.Arch) (*generator
 			name := "__" + word + suffix
 			if pattern := s.Macro(name); pattern != "" {
 				var err error
-				if into[relation], err = regexp.Compile(pattern); err != nil {
+				into[relation], err = regexp.Compile(pattern)
+				if err != nil {
 					return nil, problem.New("%%%s is no regular expression: %w", name, err).Hint("correct it")
 				}
 			}
@@ -73,16 +75,17 @@ func newGenerator(s *spec.Spec, pkg rpmfile.Package, arch spec.Arch) (*generator
 
 // implied returns what a package provides by existing, and by having configuration.
 func (g *generator) implied() []spec.Dependency {
-	own := spec.Dependency{Relation: spec.Provides, Name: g.pkg.Name, Flags: spec.Equal, Version: g.pkg.EVR().String()}
+	own := spec.Dependency{Relation: spec.Provides, Name: g.pkg.Name, Flags: rpmsense.Equal, Version: g.pkg.EVR().String()}
 	list := []spec.Dependency{own}
 	if g.pkg.Arch != "noarch" {
-		list = append(list, own)
-		list[1].Name += "(" + g.arch.ISA + ")"
+		withISA := own
+		withISA.Name += "(" + g.arch.ISA + ")"
+		list = append(list, withISA)
 	}
 	if slices.ContainsFunc(g.pkg.Contents, func(f *rpmfile.File) bool { return f.Flags&rpmfile.Config != 0 }) {
 		for relation, on := range g.on {
 			if on {
-				list = append(list, spec.Dependency{Relation: relation, Name: "config(" + own.Name + ")", Flags: spec.Equal | configFlag, Version: own.Version})
+				list = append(list, spec.Dependency{Relation: relation, Name: "config(" + own.Name + ")", Flags: rpmsense.Equal | configFlag, Version: own.Version})
 			}
 		}
 	}
@@ -95,7 +98,8 @@ func (g *generator) inspect(f *listed) ([]spec.Dependency, error) {
 		return nil, nil
 	}
 	head := f.Content.Head(256)
-	names, kind := map[spec.Relation][]string{}, "script"
+	names := map[spec.Relation][]string{}
+	kind := "script"
 	if bytes.HasPrefix(head, []byte(elf.ELFMAG)) {
 		kind = "elf"
 		if !g.binariesAllowed {
@@ -164,7 +168,10 @@ func elfDependencies(r io.ReaderAt, fileName string, executable bool) (requires,
 		}
 	}
 	sonames, _ := f.DynString(elf.DT_SONAME)
-	soname := append(sonames, fileName)[0]
+	soname := fileName
+	if len(sonames) > 0 {
+		soname = sonames[0]
+	}
 	if f.Type == elf.ET_DYN && !has(elf.DT_DEBUG) {
 		add(&provides, soname, "")
 	}

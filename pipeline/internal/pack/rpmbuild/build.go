@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
@@ -120,7 +121,7 @@ type build struct {
 }
 
 // real replaces the spec's stand-in for the build's folder.
-func (b *build) real(text string) string { return strings.ReplaceAll(text, spec.TopDir, b.top) }
+func (b *build) real(text string) string { return strings.ReplaceAll(text, rpmscript.TopDir, b.top) }
 
 // root returns the build root, which a spec may move within the build's folder.
 func (b *build) root() string { return filepath.Clean(b.real(b.Spec.Macro("buildroot"))) }
@@ -130,7 +131,7 @@ func (b *build) inBuildDir(path string) string {
 	if path = b.real(path); filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(b.real(spec.BuildDir), b.Spec.Macro("buildsubdir"), path)
+	return filepath.Join(b.real(rpmscript.BuildDir), b.Spec.Macro("buildsubdir"), path)
 }
 
 func (b *build) run(ctx context.Context) (result Result, err error) {

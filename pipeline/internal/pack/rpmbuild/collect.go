@@ -74,15 +74,18 @@ func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Pa
 		SourceRPM: main.Name + "-" + main.Tag("version") + "-" + main.Tag("release") + ".src.rpm",
 	}
 	var err error
-	if pkg.Package, err = b.withScriptFiles(list.pkg); err != nil {
+	pkg.Package, err = b.withScriptFiles(list.pkg)
+	if err != nil {
 		return pkg, err
 	}
 	if pkg.Tag("buildarch") == "noarch" {
 		pkg.Arch = "noarch"
 	}
-	files, total := list.contents(), int64(0)
+	files := list.contents()
+	total := int64(0)
 	for _, f := range files {
-		if total += f.Size; f.Size > rpmfile.MaxSize {
+		total += f.Size
+		if f.Size > rpmfile.MaxSize {
 			return pkg, rpmfile.TooLarge(pkg.Files.Pos, f.Path)
 		}
 		pkg.Contents = append(pkg.Contents, &f.File)
@@ -102,9 +105,11 @@ func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Pa
 			continue
 		}
 		group.Go(func() (err error) {
-			if f.Content, err = store.HashOnce(ctx, list.root+f.Path); os.IsPermission(err) {
+			f.Content, err = store.HashOnce(ctx, list.root+f.Path)
+			if os.IsPermission(err) {
 				return problem.New("%s was installed unreadable", f.Path).Hint("install it readable, and set its mode with %%attr")
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			found, err := generator.inspect(f)
@@ -134,7 +139,8 @@ func stripPostfixes(pkg rpmfile.Package) {
 // withScriptFiles returns a copy of pkg whose scriptlets include their -f files.
 func (b *build) withScriptFiles(pkg *spec.Package) (*spec.Package, error) {
 	whole := *pkg
-	whole.Scriptlets, whole.Triggers = maps.Clone(pkg.Scriptlets), slices.Clone(pkg.Triggers)
+	whole.Scriptlets = maps.Clone(pkg.Scriptlets)
+	whole.Triggers = slices.Clone(pkg.Triggers)
 	var scripts []*spec.Script
 	for name, s := range whole.Scriptlets {
 		whole.Scriptlets[name] = new(*s)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/caasrel/caasrel/internal/getopt"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/spec"
@@ -62,7 +63,8 @@ func parseFileLine(l spec.Line, previous fileLine) (fileLine, error) {
 		if m == nil {
 			break
 		}
-		name, argument := text[m[2]:m[3]], text[max(0, m[4]):max(0, m[5])]
+		name := text[m[2]:m[3]]
+		argument := text[max(0, m[4]):max(0, m[5])]
 		if !isDirective(name) {
 			return line, spec.UndefinedError(l.Pos, "%"+name)
 		}
@@ -72,7 +74,7 @@ func parseFileLine(l spec.Line, previous fileLine) (fileLine, error) {
 		text = text[:m[0]] + " " + text[m[1]:]
 	}
 	const space = "\x00" // An escaped space, while the line is split.
-	for _, word := range spec.SplitWords(strings.NewReplacer(`\ `, space, "'", "\x01").Replace(text)) {
+	for _, word := range getopt.SplitWords(strings.NewReplacer(`\ `, space, "'", "\x01").Replace(text)) {
 		line.paths = append(line.paths, strings.NewReplacer(space, " ", "\x01", "'").Replace(word))
 	}
 	return line, nil
@@ -93,13 +95,18 @@ func (line *fileLine) direct(name, argument string) (err error) {
 		line.defaultVerify, err = parseVerify(words)
 	case "config":
 		for _, word := range words {
-			bit := map[string]uint32{"noreplace": rpmfile.NoReplace, "missingok": rpmfile.MissingOK}[word]
-			if line.flags |= bit; bit == 0 {
+			switch word {
+			case "noreplace":
+				line.flags |= rpmfile.NoReplace
+			case "missingok":
+				line.flags |= rpmfile.MissingOK
+			default:
 				return problem.New("%%config has no option %q", word).Hint("use noreplace or missingok")
 			}
 		}
 	case "caps":
-		if line.caps = strings.TrimSpace(argument); !regexp.MustCompile(`(?i)^(((cap_\w+|all),?)*([=+-][eip]*)+\s*)+$`).MatchString(line.caps) {
+		line.caps = strings.TrimSpace(argument)
+		if !regexp.MustCompile(`(?i)^(((cap_\w+|all),?)*([=+-][eip]*)+\s*)+$`).MatchString(line.caps) {
 			return problem.New("%q is no set of capabilities", argument).Hint("write it as cap_net_bind_service=ep")
 		}
 		known := strings.Fields(capabilities)
@@ -112,8 +119,13 @@ func (line *fileLine) direct(name, argument string) (err error) {
 		line.lang = strings.Join(slices.Sorted(slices.Values(words)), "|")
 	case "dev":
 		return problem.New("%%dev is not supported").Hint("let udev or systemd-tmpfiles create the device")
+	case "dir":
+		line.dir = true
+	case "exclude":
+		line.exclude = true
+	case "docdir":
+		line.docDir = true
 	}
-	line.dir, line.exclude, line.docDir = line.dir || name == "dir", line.exclude || name == "exclude", line.docDir || name == "docdir"
 	return err
 }
 
@@ -135,7 +147,11 @@ func parseOwnership(name string, words []string, most int) (ownership, error) {
 func parseVerify(words []string) (bits uint32, err error) {
 	negated := false
 	for _, word := range words {
-		if negated = negated != (word == "not"); verifyBits[word] == 0 && word != "not" {
+		if word == "not" {
+			negated = !negated
+			continue
+		}
+		if verifyBits[word] == 0 {
 			return 0, problem.New("%%verify does not know %q", word).Hint("use not, md5, size, link, user, group, mtime, mode, rdev or caps")
 		}
 		bits |= verifyBits[word]
@@ -151,10 +167,13 @@ func parseVerify(words []string) (bits uint32, err error) {
 func (line *fileLine) apply(f *listed) {
 	f.Flags |= line.flags
 	f.excluded = f.excluded || line.exclude
-	f.Caps, f.Lang = cmp.Or(line.caps, f.Caps), cmp.Or(line.lang, f.Lang)
+	f.Caps = cmp.Or(line.caps, f.Caps)
+	f.Lang = cmp.Or(line.lang, f.Lang)
 	f.attr = ownership{mode: cmp.Or(line.attr.mode, f.attr.mode), user: cmp.Or(line.attr.user, f.attr.user), group: cmp.Or(line.attr.group, f.attr.group)}
-	f.User, f.Group = cmp.Or(f.attr.user, line.defaults.user, "root"), cmp.Or(f.attr.group, line.defaults.group, "root")
-	if f.verify = cmp.Or(line.verify, f.verify); f.verify != nil {
+	f.User = cmp.Or(f.attr.user, line.defaults.user, "root")
+	f.Group = cmp.Or(f.attr.group, line.defaults.group, "root")
+	f.verify = cmp.Or(line.verify, f.verify)
+	if f.verify != nil {
 		f.Verify = *f.verify
 	} else {
 		f.Verify = line.defaultVerify

@@ -16,6 +16,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/spec"
@@ -45,9 +46,12 @@ func (b *build) readExpanded(name string, at problem.Pos) ([]spec.Line, error) {
 	text, err := textfile.Read(b.inBuildDir(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, at.Errorf("the file %s, named with -f, does not exist", name).Hint("have %%install write it in the folder that it runs in")
-	} else if refusal, ok := errors.AsType[*problem.Error](err); ok {
+	}
+	refusal, ok := errors.AsType[*problem.Error](err)
+	if ok {
 		return nil, at.Errorf("%s, named with -f: %s", name, refusal.Cause()).Hint("%s", refusal.Next)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	var lines []spec.Line
@@ -81,7 +85,8 @@ func (b *build) listFiles(ctx context.Context, pkg *spec.Package) (*fileList, er
 			continue
 		}
 		var err error
-		if line, err = parseFileLine(l, line); err != nil {
+		line, err = parseFileLine(l, line)
+		if err != nil {
 			return nil, err
 		}
 		for _, pattern := range line.paths {
@@ -109,7 +114,7 @@ func (l *fileList) add(ctx context.Context, line fileLine, pattern string) error
 	case line.docDir:
 		l.docDirs = append(l.docDirs, path.Clean(pattern))
 		return nil
-	case special && (!path.IsAbs(pattern) || strings.HasPrefix(pattern, spec.TopDir)):
+	case special && (!path.IsAbs(pattern) || strings.HasPrefix(pattern, rpmscript.TopDir)):
 		return l.addDocuments(ctx, line, pattern)
 	case !path.IsAbs(pattern):
 		return problem.New("%q is no absolute path", pattern).Hint("start it with /, or quote a path that holds spaces")
@@ -117,7 +122,10 @@ func (l *fileList) add(ctx context.Context, line fileLine, pattern string) error
 	name := path.Clean(pattern)
 	matches := glob(l.root, path.Join(".", name))
 	if len(matches) == 0 && line.flags&rpmfile.Ghost != 0 {
-		kind := map[bool]uint16{true: rpmfile.TypeDir, false: rpmfile.TypeRegular}[line.dir]
+		var kind uint16 = rpmfile.TypeRegular
+		if line.dir {
+			kind = rpmfile.TypeDir
+		}
 		l.keep(&line, &listed{File: rpmfile.File{Path: name, Mode: kind}})
 	} else if len(matches) == 0 && !line.exclude {
 		return problem.New("%s is listed, but was not installed", pattern).Hint("install it below %%{buildroot} in %%install, or remove it from %%files")
@@ -142,7 +150,8 @@ func (l *fileList) addTree(line *fileLine, top string) error {
 		case line.dir && !d.IsDir():
 			return problem.New("%s is no folder", f.Path).Hint("remove the %%dir")
 		}
-		if l.keep(line, f); line.dir {
+		l.keep(line, f)
+		if line.dir {
 			return fs.SkipDir
 		}
 		return nil
@@ -165,13 +174,16 @@ func (l *fileList) describe(onDisk string, d fs.DirEntry) (*listed, error) {
 	f := &listed{File: rpmfile.File{Path: path.Clean("/" + strings.TrimPrefix(onDisk, l.root)), Mode: uint16(sys.Mode)}}
 	switch {
 	case info.Mode().IsRegular():
-		f.Size, f.executable = info.Size(), info.Mode()&0o111 != 0
+		f.Size = info.Size()
+		f.executable = info.Mode()&0o111 != 0
 		if sys.Nlink > 1 {
 			f.Inode = sys.Ino
 		}
 	case f.Is(rpmfile.TypeLink):
 		f.Link, err = os.Readlink(onDisk)
-		if f.Mode, f.Size = rpmfile.TypeLink|0o777, int64(len(f.Link)); strings.HasPrefix(f.Link, l.top) {
+		f.Mode = rpmfile.TypeLink | 0o777
+		f.Size = int64(len(f.Link))
+		if strings.HasPrefix(f.Link, l.top) {
 			err = problem.New("the link %s points into the build's folder", f.Path).Hint("leave %%{buildroot} out of its target")
 		}
 	case !info.IsDir() && !f.Is(rpmfile.TypePipe):
@@ -192,7 +204,8 @@ func (l *fileList) addDocuments(ctx context.Context, line fileLine, pattern stri
 	matches := glob(l.top, strings.TrimPrefix(filepath.Clean(l.inBuildDir(pattern)), l.top+"/"))
 	if len(matches) == 0 && l.Spec.Macro("_missing_doc_files_terminate_build") == "0" {
 		return nil
-	} else if len(matches) == 0 {
+	}
+	if len(matches) == 0 {
 		return problem.New("the document %s does not exist", pattern).Hint("give its path from the folder that %%setup makes")
 	}
 	script := "mkdir -p " + process.Quote(dir)
@@ -207,7 +220,8 @@ func (l *fileList) addDocuments(ctx context.Context, line fileLine, pattern stri
 			return err
 		}
 	}
-	line.dir, line.attr = true, ownership{}
+	line.dir = true
+	line.attr = ownership{}
 	return l.addTree(&line, dir)
 }
 

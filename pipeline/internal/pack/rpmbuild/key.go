@@ -47,7 +47,9 @@ func cacheKey(req Request) (key store.Key, cacheable bool) {
 		settings[name] = req.Spec.Macro(name)
 	}
 	parsed := *req.Spec
-	parsed.Path, parsed.Includes = "", nil // Where the workspace lies shapes nothing.
+	// Where the workspace lies shapes nothing.
+	parsed.Path = ""
+	parsed.Includes = nil
 	req.Spec = &parsed
 	return store.KeyOf("rpmbuild", req, settings, req.Spec.ExternalMacros(), compressesManuals(req.Spec), generatorsOff(req.Spec)), true
 }

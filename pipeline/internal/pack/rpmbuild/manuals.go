@@ -55,7 +55,8 @@ func (b *build) finishInstall(ctx context.Context, install *spec.Script) error {
 // compressPage returns the commands for one page. compressed holds the result
 // for each inode, so that hard links stay linked.
 func compressPage(page string, info fs.FileInfo, compressed map[uint64]string) (commands []string) {
-	from, to := process.Quote(page), process.Quote(uncompressedName(page)+".gz")
+	from := process.Quote(page)
+	to := process.Quote(uncompressedName(page) + ".gz")
 	if target, err := os.Readlink(page); err == nil {
 		return []string{"rm " + from, "ln -sf " + process.Quote(uncompressedName(target)+".gz") + " " + to}
 	}

@@ -7,9 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/macro"
+	"github.com/caasrel/caasrel/internal/getopt"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/spec"
 )
 
@@ -17,13 +18,14 @@ import (
 func prepCommand(word string) string {
 	if strings.TrimRight(word, "0123456789") == "patch" {
 		return "patch"
-	} else if spec.PrepOptions[word] != "" {
+	}
+	if rpmscript.PrepOptions[word] != "" {
 		return word
 	}
 	return ""
 }
 
-type options []macro.Option
+type options []getopt.Option
 
 func (o options) has(letter byte) bool { return len(o.all(letter)) > 0 }
 
@@ -37,7 +39,10 @@ func (o options) all(letter byte) (values []string) {
 }
 
 func (o options) last(letter byte) string {
-	values := append([]string{""}, o.all(letter)...)
+	values := o.all(letter)
+	if len(values) == 0 {
+		return ""
+	}
 	return values[len(values)-1]
 }
 
@@ -45,13 +50,13 @@ func (o options) last(letter byte) string {
 func (b *build) prepScript(step *spec.Script) (string, error) {
 	var script []string
 	for _, l := range step.Lines {
-		words := spec.SplitWords(l.Text)
+		words := getopt.SplitWords(l.Text)
 		if len(words) == 0 || !strings.HasPrefix(words[0], "%") || prepCommand(words[0][1:]) == "" {
 			script = append(script, l.Text)
 			continue
 		}
 		command := prepCommand(words[0][1:])
-		opts, operands, err := macro.ParseOptions(command, spec.PrepOptions[command], words[1:])
+		opts, operands, err := getopt.Parse(command, rpmscript.PrepOptions[command], words[1:])
 		if number := words[0][1+len(command):]; number != "" {
 			operands = append(operands, number)
 		}
@@ -72,7 +77,8 @@ func (b *build) translate(command string, opts options, numbers []string) ([]str
 	case "setup":
 		return b.setup(opts)
 	case "patch":
-		if numbers = append(opts.all('P'), numbers...); len(numbers) == 0 {
+		numbers = append(opts.all('P'), numbers...)
+		if len(numbers) == 0 {
 			numbers = []string{"0"}
 		}
 		return b.patch(opts, numbers)
@@ -80,7 +86,8 @@ func (b *build) translate(command string, opts options, numbers []string) ([]str
 	var lines []string
 	if command == "autosetup" {
 		var err error
-		if lines, err = b.setup(opts); err != nil || opts.has('N') {
+		lines, err = b.setup(opts)
+		if err != nil || opts.has('N') {
 			return lines, err
 		}
 		strip := opts.last('p')
@@ -91,9 +98,10 @@ func (b *build) translate(command string, opts options, numbers []string) ([]str
 	}
 	if len(numbers) == 0 {
 		low, _ := strconv.Atoi(opts.last('m'))
-		high, unbounded := strconv.Atoi(opts.last('M'))
+		high, err := strconv.Atoi(opts.last('M'))
+		bounded := err == nil
 		for _, p := range b.Spec.Patches {
-			if p.Number >= low && (unbounded != nil || p.Number <= high) {
+			if p.Number >= low && (!bounded || p.Number <= high) {
 				numbers = append(numbers, strconv.Itoa(p.Number))
 			}
 		}
@@ -114,9 +122,9 @@ func numbered(kind string, list []spec.Source, number string) (string, error) {
 
 // piped feeds a source to a command, and fails if either side does.
 func piped(name, command string) []string {
-	file := process.Quote(spec.SourceDir + "/" + name)
-	if tool := macro.Decompressor(name); tool != "cat" {
-		return []string{fmt.Sprintf("{ %s %s || : >%s/failed; } | %s", tool, file, spec.TopDir, command), "test ! -e " + spec.TopDir + "/failed"}
+	file := process.Quote(rpmscript.SourceDir + "/" + name)
+	if tool := rpmscript.Decompressor(name); tool != "cat" {
+		return []string{fmt.Sprintf("{ %s %s || : >%s/failed; } | %s", tool, file, rpmscript.TopDir, command), "test ! -e " + rpmscript.TopDir + "/failed"}
 	}
 	return []string{command + " <" + file}
 }
@@ -138,32 +146,37 @@ func (b *build) sourceStarts(name, magic string) bool {
 func (b *build) setup(opts options) ([]string, error) {
 	standard := b.Spec.Main().Name + "-" + b.Spec.Main().Tag("version")
 	dir := process.Quote(cmp.Or(opts.last('n'), standard))
-	lines := []string{"cd " + spec.BuildDir}
+	lines := []string{"cd " + rpmscript.BuildDir}
 	if !opts.has('D') {
 		lines = append(lines, "rm -rf "+dir)
 	}
-	before, after := opts.all('b'), opts.all('a')
+	before := opts.all('b')
+	after := opts.all('a')
 	if !opts.has('T') {
 		before = append([]string{"0"}, before...)
 	}
 	folderTarget := dir
 	if opts.has('c') {
-		lines, folderTarget = append(lines, "mkdir -p "+dir, "cd "+dir), process.Quote(standard)
+		lines = append(lines, "mkdir -p "+dir, "cd "+dir)
+		folderTarget = process.Quote(standard)
 	}
 	for i, numbers := range [][]string{before, after} {
 		if i == 1 && !opts.has('c') {
-			lines, folderTarget = append(lines, "cd "+dir+orSay(noSuchFolder, "$(ls | head)")), process.Quote(standard)
+			lines = append(lines, "cd "+dir+orSay(noSuchFolder, "$(ls | head)"))
+			folderTarget = process.Quote(standard)
 		}
 		for _, number := range numbers {
-			switch name, err := numbered("Source", b.Spec.Sources, number); {
-			case err != nil:
+			name, err := numbered("Source", b.Spec.Sources, number)
+			if err != nil {
 				return nil, err
+			}
+			switch {
 			case name == b.FolderSource:
 				lines = append(lines, "mkdir -p "+folderTarget, "cp -RPpl "+folderDir+"/. "+folderTarget)
 			case b.sourceStarts(name, "PK\x03\x04"):
-				lines = append(lines, "unzip -qq -o "+process.Quote(spec.SourceDir+"/"+name))
-			case macro.Decompressor(name) == "cat": // Given a file, tar tells its compression by content.
-				lines = append(lines, "tar -xopf "+process.Quote(spec.SourceDir+"/"+name))
+				lines = append(lines, "unzip -qq -o "+process.Quote(rpmscript.SourceDir+"/"+name))
+			case rpmscript.Decompressor(name) == "cat": // Given a file, tar tells its compression by content.
+				lines = append(lines, "tar -xopf "+process.Quote(rpmscript.SourceDir+"/"+name))
 			default:
 				// Without -p, root keeps an archive's modes and other users do not.
 				lines = append(lines, piped(name, "tar -xopf -")...)
@@ -173,13 +186,16 @@ func (b *build) setup(opts options) ([]string, error) {
 	return append(lines, cmp.Or(b.Spec.Macro("_fixperms"), ":")+" ."), nil
 }
 
+// patchFlags are the patch program's flags for the options of %patch that take a value.
+var patchFlags = map[byte]string{'p': "-p", 'b': "-b --suffix ", 'z': "-b --suffix ", 'd': "-d ", 'o': "-o "}
+
 func (b *build) patch(opts options, numbers []string) ([]string, error) {
 	command := "patch -f -s --no-backup-if-mismatch --fuzz=" + process.Quote(cmp.Or(opts.last('F'), b.Spec.Macro("_default_patch_fuzz"), "0"))
 	if !opts.has('p') {
 		command += " -p0"
 	}
 	for _, o := range opts {
-		flag := map[byte]string{'p': "-p", 'b': "-b --suffix ", 'z': "-b --suffix ", 'd': "-d ", 'o': "-o "}[o.Letter]
+		flag := patchFlags[o.Letter]
 		if flag != "" && o.Value != "" {
 			command += " " + flag + process.Quote(o.Value)
 		} else if strings.IndexByte("REZ", o.Letter) >= 0 {

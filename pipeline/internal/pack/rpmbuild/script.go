@@ -14,13 +14,15 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/spec"
 )
 
 func (b *build) steps(ctx context.Context, names ...string) error {
 	for _, name := range names {
-		step, dir := b.Spec.Steps[name], b.inBuildDir(".")
+		step := b.Spec.Steps[name]
+		dir := b.inBuildDir(".")
 		if name == "install" {
 			root := b.root()
 			safefile.RemoveTree(root)
@@ -34,10 +36,11 @@ func (b *build) steps(ctx context.Context, names ...string) error {
 		body := step.Body()
 		if name == "prep" {
 			var err error
-			if body, err = b.prepScript(step); err != nil {
+			body, err = b.prepScript(step)
+			if err != nil {
 				return err
 			}
-			dir = b.real(spec.BuildDir)
+			dir = b.real(rpmscript.BuildDir)
 		}
 		if err := b.shell(ctx, name, step, dir, body); err != nil {
 			return err
@@ -60,7 +63,7 @@ func (b *build) environment() []string {
 	return append(env, "LANG=C", "TZ=UTC", "RPM_OS=linux", "RPM_ARCH="+b.Arch.RPM,
 		"SOURCE_DATE_EPOCH="+strconv.FormatInt(b.Time.Unix(), 10),
 		"RPM_BUILD_NCPUS="+strconv.Itoa(runtime.NumCPU()),
-		"RPM_SOURCE_DIR="+b.real(spec.SourceDir), "RPM_BUILD_DIR="+b.real(spec.BuildDir), "RPM_BUILD_ROOT="+b.root(),
+		"RPM_SOURCE_DIR="+b.real(rpmscript.SourceDir), "RPM_BUILD_DIR="+b.real(rpmscript.BuildDir), "RPM_BUILD_ROOT="+b.root(),
 		"RPM_OPT_FLAGS="+b.Spec.Macro("optflags"), "RPM_DOC_DIR="+b.Spec.Macro("_docdir"),
 		"RPM_PACKAGE_NAME="+main.Name, "RPM_PACKAGE_VERSION="+main.Tag("version"), "RPM_PACKAGE_RELEASE="+main.Tag("release"))
 }
@@ -79,16 +82,19 @@ func (b *build) shell(ctx context.Context, name string, step *spec.Script, dir, 
 		cmd.Args[0] = "sh"
 	}
 	var output process.Tail
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
+	cmd.Dir = dir
+	cmd.Stdout = &output
+	cmd.Stderr = &output
 	err := process.RunTethered(cmd)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
-	} else if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+	}
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return nil
 	}
 	lines := output.Lines(12)
-	shown := strings.NewReplacer(b.root(), "%{buildroot}", b.real(spec.SourceDir), "%{_sourcedir}",
-		b.real(spec.BuildDir), "%{_builddir}", file, "%"+name).Replace(process.Excerpt(lines))
+	shown := strings.NewReplacer(b.root(), "%{buildroot}", b.real(rpmscript.SourceDir), "%{_sourcedir}",
+		b.real(rpmscript.BuildDir), "%{_builddir}", file, "%"+name).Replace(process.Excerpt(lines))
 	hint := "mend the command traced last, or install the program that it needs"
 	switch {
 	case strings.Contains(shown, "No space left on device"): // Scripts run with LANG=C.

@@ -12,13 +12,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/getopt"
+	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
-	"github.com/caasrel/caasrel/spec"
 )
 
 // folderDir holds the component's own folder, from which %setup takes it.
-const folderDir = spec.TopDir + "/FOLDER"
+const folderDir = rpmscript.TopDir + "/FOLDER"
 
 // stage gives the scripts copies, so that they cannot change the workspace or
 // the cache, with modes and times that are the same on every machine.
@@ -43,17 +44,27 @@ func (b *build) stage(ctx context.Context) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
-	for dir, inputs := range map[string][]Input{spec.SourceDir: b.Sources, folderDir: b.Folder, spec.BuildDir: nil} {
-		err := mkdir(b.real(dir))
-		for i := 0; i < len(inputs) && err == nil; i++ {
-			in, path := inputs[i], filepath.Join(b.real(dir), inputs[i].Name)
-			if in.Mode.IsDir() {
-				err = mkdir(path)
-			} else if err = mkdir(filepath.Dir(path)); err == nil {
-				group.Go(func() error { return b.place(ctx, in, path) })
-			}
+	fill := func(dir string, inputs []Input) error {
+		if err := mkdir(dir); err != nil {
+			return err
 		}
-		if err != nil {
+		for _, in := range inputs {
+			path := filepath.Join(dir, in.Name)
+			if in.Mode.IsDir() {
+				if err := mkdir(path); err != nil {
+					return err
+				}
+				continue
+			}
+			if err := mkdir(filepath.Dir(path)); err != nil {
+				return err
+			}
+			group.Go(func() error { return b.place(ctx, in, path) })
+		}
+		return nil
+	}
+	for dir, inputs := range map[string][]Input{rpmscript.SourceDir: b.Sources, folderDir: b.Folder, rpmscript.BuildDir: nil} {
+		if err := fill(b.real(dir), inputs); err != nil {
 			_ = group.Wait()
 			return err
 		}
@@ -80,7 +91,7 @@ func (b *build) place(ctx context.Context, in Input, path string) error {
 	if in.Mode&fs.ModeSymlink != 0 {
 		return os.Symlink(in.Link, path)
 	}
-	if path == b.real(spec.SourceDir+"/"+in.Name) && b.lends(in) {
+	if path == b.real(rpmscript.SourceDir+"/"+in.Name) && b.lends(in) {
 		return os.Symlink(in.File.Path, path)
 	}
 	if err := in.File.CopyAs(path, in.Mode); err != nil {
@@ -98,9 +109,9 @@ func (b *build) lends(in Input) bool {
 	if in.File.Size < worthLending || read.ReadsSourceDir(b.Spec) || read.ListsSources(b.Spec) { // %doc would pack the link.
 		return false
 	}
-	source := spec.SourceDir + "/" + in.Name
+	source := rpmscript.SourceDir + "/" + in.Name
 	for line := range strings.Lines(read.ScriptText(b.Spec)) {
-		words := spec.SplitWords(strings.TrimSpace(line))
+		words := getopt.SplitWords(strings.TrimSpace(line))
 		if strings.Contains(line, source) && (words[0] != "install" || strings.ContainsAny(line, ";&|<>`(") || words[len(words)-1] == source) {
 			return false
 		}
@@ -120,15 +131,17 @@ func (b *build) checkLent() error {
 	return nil
 }
 
+var tarTypes = map[fs.FileMode]byte{0: tar.TypeReg, fs.ModeDir: tar.TypeDir, fs.ModeSymlink: tar.TypeSymlink}
+
 func (b *build) archiveFolder(ctx context.Context) error {
 	codec := compress.ForName(b.FolderSource)
 	prefix := b.Spec.Main().Name + "-" + b.Spec.Main().Tag("version") + "/"
-	return safefile.Stream(filepath.Join(b.real(spec.SourceDir), b.FolderSource), 0o644, func(w io.Writer) error {
+	return safefile.Stream(filepath.Join(b.real(rpmscript.SourceDir), b.FolderSource), 0o644, func(w io.Writer) error {
 		return codec.Stream(ctx, w, func(w io.Writer) error {
 			archive := tar.NewWriter(w)
 			for _, in := range b.Folder {
 				header := &tar.Header{Name: prefix + in.Name, Mode: int64(in.Mode.Perm()), Size: in.File.Size, ModTime: b.Time, Linkname: in.Link}
-				header.Typeflag = map[fs.FileMode]byte{0: tar.TypeReg, fs.ModeDir: tar.TypeDir, fs.ModeSymlink: tar.TypeSymlink}[in.Mode.Type()]
+				header.Typeflag = tarTypes[in.Mode.Type()]
 				err := archive.WriteHeader(header)
 				if err == nil && in.Mode.IsRegular() {
 					err = in.File.CopyTo(archive)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/spec"
 )
@@ -66,7 +67,7 @@ func Vet(s *spec.Spec) (warnings []error, err error) {
 			}
 		}
 	}
-	if root := s.Macro("buildroot"); !strings.HasPrefix(path.Clean(root), spec.TopDir+"/") {
+	if root := s.Macro("buildroot"); !strings.HasPrefix(path.Clean(root), rpmscript.TopDir+"/") {
 		errs = append(errs, definedAt(s, "buildroot").Errorf("the build root %s is outside the build's folder", root).Hint("remove this definition"))
 	}
 	_, err = payloadCodec(s)
@@ -85,7 +86,8 @@ func definedAt(s *spec.Spec, name string) problem.Pos {
 // meantAsMacro tells a macro from printf's %s, curl's %{http_code}, the shell's
 // ${x%_y} and the words that the build itself understands.
 func meantAsMacro(line, written string) bool {
-	line, name := strings.TrimSpace(line), strings.Trim(written, "%{}")
+	line = strings.TrimSpace(line)
+	name := strings.Trim(written, "%{}")
 	switch {
 	case strings.HasPrefix(line, "#") || prepCommand(name) != "" || isDirective(name):
 		return false

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/rpmsense"
 	"github.com/caasrel/caasrel/spec"
 )
 
@@ -39,14 +40,14 @@ func interpreters(pkg Package) []spec.Dependency {
 		if s.Interpreter[0] == "<lua>" {
 			list = append(list, feature("BuiltinLuaScripts", "4.2.2-1"))
 		} else {
-			list = append(list, spec.Dependency{Name: s.Interpreter[0], Flags: spec.Interp | flags})
+			list = append(list, spec.Dependency{Name: s.Interpreter[0], Flags: rpmsense.Interp | flags})
 		}
 		if len(s.Interpreter) > 1 {
 			list = append(list, feature("ScriptletInterpreterArgs", "4.0.3-1"))
 		}
 	}
 	for name, s := range pkg.Scriptlets {
-		add(s, spec.ScriptFlags[name])
+		add(s, rpmsense.ScriptFlags[name])
 	}
 	for _, t := range pkg.Triggers {
 		add(&t.Script, 0)
@@ -55,7 +56,7 @@ func interpreters(pkg Package) []spec.Dependency {
 }
 
 func feature(name, since string) spec.Dependency {
-	return spec.Dependency{Name: "rpmlib(" + name + ")", Version: since, Flags: spec.ScriptFlags["rpmlib"] | spec.Less | spec.Equal}
+	return spec.Dependency{Name: "rpmlib(" + name + ")", Version: since, Flags: rpmsense.ScriptFlags["rpmlib"] | rpmsense.Less | rpmsense.Equal}
 }
 
 // features returns what rpm itself must support, so that an older one refuses

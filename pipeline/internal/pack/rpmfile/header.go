@@ -101,22 +101,26 @@ func mainHeader(pkg Package, payloadDigest string) ([]byte, error) {
 }
 
 func (tags entries) addFiles(pkg Package) {
-	files, sets := pkg.Contents, linkSets(pkg.Contents)
+	files := pkg.Contents
+	sets := linkSets(pkg.Contents)
 	if len(files) == 0 {
 		return
 	}
 	var dirs []string
 	var total int64
-	dirIndex, inodes := map[string]uint32{}, make([]uint32, len(files))
+	dirIndex := map[string]uint32{}
+	inodes := make([]uint32, len(files))
 	for i, f := range files {
 		dir, _ := path.Split(f.Path)
 		if _, ok := dirIndex[dir]; !ok {
-			dirIndex[dir], dirs = uint32(len(dirs)), append(dirs, dir)
+			dirIndex[dir] = uint32(len(dirs))
+			dirs = append(dirs, dir)
 		}
 		if set := sets[f.Inode]; len(set) > 1 && set[0] != i && f.Flags&Ghost == 0 {
 			inodes[i] = inodes[set[0]]
 		} else {
-			inodes[i], total = uint32(i+1), total+f.Size
+			inodes[i] = uint32(i + 1)
+			total += f.Size
 		}
 	}
 	tags[tagSize] = number(uint32(total))
@@ -157,7 +161,8 @@ func scriptBody(s *spec.Script) string {
 func (tags entries) addScriptlets(pkg Package) {
 	for name, script := range pkg.Scriptlets {
 		at := scriptlets[name]
-		if tags[at.program] = rpmpack.EntryString(script.Interpreter[0]); len(script.Interpreter) > 1 {
+		tags[at.program] = rpmpack.EntryString(script.Interpreter[0])
+		if len(script.Interpreter) > 1 {
 			tags[at.program] = rpmpack.EntryStringSlice(script.Interpreter)
 		}
 		if body := scriptBody(script); body != "" {

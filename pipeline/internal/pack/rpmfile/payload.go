@@ -115,7 +115,9 @@ type run struct {
 // cut splits the archive around the content of each large file.
 func cut(pkg Package) []run {
 	var runs []run
-	all, start, owed := members(pkg.Contents), 0, int64(0)
+	all := members(pkg.Contents)
+	start := 0
+	owed := int64(0)
 	// between writes members up to a large one's header, or else to the trailer.
 	between := func(list []member, owed int64, last bool) run {
 		return run{write: func(w io.Writer) error {
@@ -133,7 +135,8 @@ func cut(pkg Package) []run {
 		if m.size >= ownPiece {
 			runs = append(runs, between(all[start:i+1], owed, false),
 				run{store.KeyOf("payload piece", m.Content.Digest, pkg.Codec), m.Content.CopyTo})
-			start, owed = i+1, m.size
+			start = i + 1
+			owed = m.size
 		}
 	}
 	return append(runs, between(all[start:], owed, true))
@@ -177,7 +180,9 @@ func packPayload(ctx context.Context, cache *store.Store, pkg Package) (Payload,
 				piece.Span, err = pkg.Codec.Blocks(ctx, io.MultiWriter(w, check), r.write)
 				return err
 			})
-			if piece.Blob, piece.Check = kept.Blob, check.Sum32(); err == nil && r.key != "" {
+			piece.Blob = kept.Blob
+			piece.Check = check.Sum32()
+			if err == nil && r.key != "" {
 				cache.Remember(r.key, piece)
 			}
 			return err

@@ -97,7 +97,8 @@ func (p Packed) Intact(cache *store.Store) bool {
 func Pack(ctx context.Context, cache *store.Store, pkg Package) (Packed, error) {
 	packed := Packed{Name: pkg.Name, Version: pkg.Tag("version"), Release: pkg.Tag("release"), Arch: pkg.Arch}
 	var err error
-	if packed.Payload, err = packPayload(ctx, cache, pkg); err != nil {
+	packed.Payload, err = packPayload(ctx, cache, pkg)
+	if err != nil {
 		return packed, err
 	}
 	if span := packed.Payload.span(); max(span.Raw, span.Packed) > MaxSize-(256<<20) {

@@ -81,13 +81,18 @@ func loadBase(now side, top string) (*workspace.Workspace, error) {
 		}
 		return moved
 	}
-	root, opts := move(now.w.Root), now.w.Options
+	root := move(now.w.Root)
+	opts := now.w.Options
 	if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
 		return &workspace.Workspace{Root: root}, nil
 	}
-	opts.ValueFiles, opts.Spec.MacroFiles, opts.Exclude = earlier(opts.ValueFiles), earlier(opts.Spec.MacroFiles), earlier(opts.Exclude)
+	opts.ValueFiles = earlier(opts.ValueFiles)
+	opts.Spec.MacroFiles = earlier(opts.Spec.MacroFiles)
+	opts.Exclude = earlier(opts.Exclude)
 	if found, err := workspace.FindRoot(root); err != nil || found != root {
-		opts.Set, opts.ValueFiles = nil, nil // They belong to components that did not exist.
+		// The values belong to components that did not exist.
+		opts.Set = nil
+		opts.ValueFiles = nil
 	}
 	return workspace.Load(root, opts)
 }

@@ -80,7 +80,8 @@ func offersInJSON(value json.RawMessage, depth int) (offers []offer) {
 		return parseOffers(name)
 	}
 	if json.Unmarshal(value, &list) != nil && json.Unmarshal(value, &fields) == nil {
-		if offers = offerOfRelease(fields); offers != nil {
+		offers = offerOfRelease(fields)
+		if offers != nil {
 			return offers
 		}
 		offers = parseOffers(slices.Sorted(maps.Keys(fields))...) // Some indexes are keyed by version.

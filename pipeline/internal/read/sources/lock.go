@@ -36,18 +36,19 @@ type Lock struct {
 func ReadLock(path string) (*Lock, error) {
 	l := &Lock{path: path, lines: map[string]int{}}
 	if _, err := os.Stat(path); err == nil {
-		root, err := workspace.LoadVersioned(path, &l.saved)
+		root, err := yamlfile.LoadVersioned(path, &l.saved)
 		if err != nil {
 			return nil, err
 		}
 		valid := regexp.MustCompile(`(?i)^sha256:[0-9a-f]{64}$`)
 		for _, p := range append(yamlfile.Pairs(yamlfile.Get(root, "files")), yamlfile.Pairs(yamlfile.Get(root, "images"))...) {
-			if l.lines[p.Key.Value] = p.Value.Line; !valid.MatchString(p.Value.Value) {
+			l.lines[p.Key.Value] = p.Value.Line
+			if !valid.MatchString(p.Value.Value) {
 				return nil, l.at(p.Key.Value).Errorf("%q is no SHA-256 digest", p.Value.Value).Hint("remove the line, and run `caasrel lock`")
 			}
 		}
 	}
-	l.pins = Pins{workspace.FormatVersion, map[string]string{}, map[string]string{}}
+	l.pins = Pins{yamlfile.FormatVersion, map[string]string{}, map[string]string{}}
 	maps.Copy(l.pins.Files, l.saved.Files)
 	maps.Copy(l.pins.Images, l.saved.Images)
 	return l, nil

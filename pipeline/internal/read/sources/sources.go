@@ -43,7 +43,8 @@ func (f *Fetcher) mirrored(source string) (remote, dir, rest string) {
 		// The origin's password is not for the mirror.
 		tail, ok := strings.CutPrefix(redact.WithoutUser(source), redact.WithoutUser(strings.TrimSuffix(prefix, "/")))
 		if ok && len(prefix) > len(best) && (tail == "" || strings.ContainsAny(tail[:1], "/:@")) {
-			best, rest = prefix, tail
+			best = prefix
+			rest = tail
 		}
 	}
 	target := strings.TrimSuffix(f.Workspace.Config.Mirrors[best], "/")
@@ -96,16 +97,20 @@ func (f *Fetcher) File(ctx context.Context, address string) (file store.File, er
 			rest = unescaped
 		}
 		path := filepath.Join(dir, filepath.Clean("/"+rest))
-		if file, err = f.Cache.Hash(ctx, path); err == nil {
+		file, err = f.Cache.Hash(ctx, path)
+		if err == nil {
 			return file, f.Lock.pin(source, file.Digest, path)
-		} else if !errors.Is(err, os.ErrNotExist) {
+		}
+		if !errors.Is(err, os.ErrNotExist) {
 			return file, err
 		}
 		err = problem.New("the mirror has no %s, for %s", path, source).Hint("put the file there, or correct `mirrors` in %s", workspace.ConfigName)
 	}
-	if kept, ok := f.Cache.Get(digest); ok {
+	kept, ok := f.Cache.Get(digest)
+	if ok {
 		return kept, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return file, err
 	}
 	if f.Client.Offline {
@@ -151,11 +156,13 @@ func (f *Fetcher) Locate(reference string) (place *images.Place, name, tag strin
 	if remote == "" {
 		name = strings.TrimPrefix(rest[:strings.IndexAny(rest+":", ":@")], "/")
 		if own := filepath.Join(dir, name); images.IsLayout(own) {
-			dir, name = own, ""
+			dir = own
+			name = ""
 		}
 		return images.Layout(dir, nil), name, tag, nil
 	}
-	if place, err = images.Registry(host, f.Client); err != nil {
+	place, err = images.Registry(host, f.Client)
+	if err != nil {
 		return nil, "", "", err
 	}
 	shared, _ := f.registries.LoadOrStore(host, place)
@@ -178,7 +185,8 @@ func (f *Fetcher) Base(ctx context.Context, reference, arch string) (*images.Art
 	}
 	if errors.Is(err, images.ErrMissing) {
 		return nil, problem.New("the base image %s cannot be found: %w", reference, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return image, f.Lock.pin(reference, digest, place.Reference(name, tag))

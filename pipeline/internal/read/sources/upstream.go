@@ -13,6 +13,7 @@ import (
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/redact"
+	"github.com/caasrel/caasrel/internal/rpmver"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -26,7 +27,7 @@ const versionPattern = `(\d+\.\d+(?:\.\d+)?(?:-[0-9A-Za-z]+(?:[.-][0-9A-Za-z]+)*
 // allows, oldest first. A prerelease counts only if the constraint names one.
 func (f *Fetcher) Newer(ctx context.Context, c *workspace.Component) ([]string, error) {
 	upstream := c.Manifest.Upstream
-	constraint, err := workspace.Constraint(cmp.Or(upstream.Constraint, "*"), upstream.Pos)
+	constraint, err := rpmver.ParseConstraint(cmp.Or(upstream.Constraint, "*"), upstream.Pos)
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +59,13 @@ func (f *Fetcher) listed(ctx context.Context, c *workspace.Component) (versions 
 	if upstream.URL != "" {
 		return f.listedAt(ctx, c, upstream.URL)
 	}
-	reference, pattern := upstream.Image, "v?"+versionPattern
+	reference := upstream.Image
+	pattern := "v?" + versionPattern
 	for _, image := range c.Manifest.Images {
 		tag := image.Base[strings.LastIndexByte(image.Base, ':')+1:]
 		if before, after, ok := strings.Cut(tag, c.Semver()); ok && reference == "" {
-			reference, pattern = image.Base, regexp.QuoteMeta(before)+versionPattern+regexp.QuoteMeta(after)
+			reference = image.Base
+			pattern = regexp.QuoteMeta(before) + versionPattern + regexp.QuoteMeta(after)
 		}
 	}
 	if reference == "" {

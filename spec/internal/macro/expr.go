@@ -50,7 +50,8 @@ func (v value) text() string {
 func evaluate(text string, expand func(string) (string, error)) (value, error) {
 	p := &expression{whole: text, rest: text, expand: expand}
 	v := p.ternary()
-	if p.accept(""); p.rest != "" {
+	p.accept("")
+	if p.rest != "" {
 		p.fail("unexpected text")
 	}
 	return v, p.err
@@ -82,7 +83,8 @@ func (p *expression) skipIf(skip bool, parse func() value) value {
 	was := p.skipping
 	p.skipping = was || skip
 	defer func() { p.skipping = was }()
-	if p.depth++; p.depth > 4*MaxDepth {
+	p.depth++
+	if p.depth > 4*maxDepth {
 		return p.fail("too much nesting")
 	}
 	defer func() { p.depth-- }()
@@ -98,7 +100,8 @@ func (p *expression) ternary() value {
 	if !p.accept(":") {
 		return p.fail("a ? without its :")
 	}
-	if no := p.skipIf(condition.truth(), p.ternary); !condition.truth() {
+	no := p.skipIf(condition.truth(), p.ternary)
+	if !condition.truth() {
 		return no
 	}
 	return yes
@@ -118,7 +121,8 @@ func (p *expression) binary(level int) value {
 			continue
 		}
 		decided := level == 0 && left.truth() == (op == "||")
-		if right := p.skipIf(decided, func() value { return p.binary(level + 1) }); !decided {
+		right := p.skipIf(decided, func() value { return p.binary(level + 1) })
+		if !decided {
 			left = p.apply(op, left, right)
 		}
 		i = -1
@@ -215,12 +219,14 @@ func (p *expression) take(wanted func(byte) bool) string {
 		n++
 	}
 	text := p.rest[:n]
-	if p.rest = p.rest[n:]; p.expand == nil || p.skipping {
+	p.rest = p.rest[n:]
+	if p.expand == nil || p.skipping {
 		return text
 	}
 	text, err := p.expand(text)
 	if err != nil && p.err == nil {
-		p.err, p.rest = err, ""
+		p.err = err
+		p.rest = ""
 	}
 	return text
 }

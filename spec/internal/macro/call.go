@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/getopt"
 )
 
 // quoteMark surrounds the result of %{quote:}, so that it stays one argument.
@@ -32,10 +32,11 @@ func (e *expansion) call(d *Def, r reference) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var options []Option
+	var options []getopt.Option
 	operands := args
 	if d.options != "-" {
-		if options, operands, err = ParseOptions(d.Name, d.options, args); err != nil {
+		options, operands, err = getopt.Parse(d.Name, d.options, args)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -64,44 +65,4 @@ func (e *expansion) call(d *Def, r reference) (string, error) {
 		}
 	}
 	return e.body(d)
-}
-
-// Option is one option of a macro or a section.
-type Option struct {
-	Letter   byte
-	Value    string
-	HasValue bool
-}
-
-// ParseOptions splits args as getopt does. In letters, a colon follows each
-// option that takes a value.
-func ParseOptions(name, letters string, args []string) (options []Option, operands []string, err error) {
-	for i := 0; i < len(args); i++ {
-		arg := args[i]
-		if arg == "--" {
-			return options, append(operands, args[i+1:]...), nil
-		}
-		if len(arg) < 2 || arg[0] != '-' {
-			operands = append(operands, arg)
-			continue
-		}
-		for arg = arg[1:]; arg != ""; {
-			o := Option{Letter: arg[0]}
-			at := strings.IndexByte(letters, o.Letter)
-			if at < 0 || o.Letter == ':' {
-				return nil, nil, problem.New("%%%s has no option -%c", name, o.Letter).
-					Hint("its options are (%s)", letters)
-			}
-			if arg, o.HasValue = arg[1:], strings.HasPrefix(letters[at+1:], ":"); o.HasValue {
-				if o.Value, arg = arg, ""; o.Value == "" {
-					if i++; i == len(args) {
-						return nil, nil, problem.New("option -%c of %%%s lacks its value", o.Letter, name).Hint("add the value after it")
-					}
-					o.Value = args[i]
-				}
-			}
-			options = append(options, o)
-		}
-	}
-	return options, operands, nil
 }

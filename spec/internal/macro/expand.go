@@ -8,11 +8,11 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 )
 
-// Limits on expansion. MaxDepth is rpm's own. MaxWork is per spec: each macro
+// Limits on expansion. maxDepth is rpm's own. maxWork is per spec: each macro
 // counts as the bytes that it reads and writes, plus callCost.
 const (
-	MaxDepth = 64
-	MaxWork  = 64 << 20
+	maxDepth = 64
+	maxWork  = 64 << 20
 	callCost = 32
 )
 
@@ -34,8 +34,9 @@ type expansion struct {
 }
 
 func (e *expansion) spend(work int) error {
-	if e.spent += work + callCost; e.spent > MaxWork {
-		return problem.New("macros expand past the limit of %d MiB", MaxWork>>20).
+	e.spent += work + callCost
+	if e.spent > maxWork {
+		return problem.New("macros expand past the limit of %d MiB", maxWork>>20).
 			Hint("look for macros that repeat each other")
 	}
 	return nil
@@ -44,8 +45,8 @@ func (e *expansion) spend(work int) error {
 func (e *expansion) expand(s string) (string, error) {
 	e.depth++
 	defer func() { e.depth-- }()
-	if e.depth > MaxDepth {
-		return "", problem.New("macros nest deeper than %d levels", MaxDepth).
+	if e.depth > maxDepth {
+		return "", problem.New("macros nest deeper than %d levels", maxDepth).
 			Hint("look for a macro that calls itself; %%global expands its body once, where %%define does not")
 	}
 	if err := e.spend(len(s)); err != nil {
@@ -104,7 +105,8 @@ func extent(s string) (int, error) {
 
 func parseReference(s string) reference {
 	var r reference
-	if r.braced = strings.HasPrefix(s, "{"); r.braced {
+	r.braced = strings.HasPrefix(s, "{")
+	if r.braced {
 		s = s[1 : len(s)-1]
 	}
 	for ; s != "" && (s[0] == '!' || s[0] == '?'); s = s[1:] {
@@ -113,7 +115,9 @@ func parseReference(s string) reference {
 	}
 	r.name = s
 	if i := strings.IndexAny(s, " :}"); i >= 0 {
-		r.name, r.hasColon, r.hasWords = s[:i], s[i] == ':', s[i] == ' '
+		r.name = s[:i]
+		r.hasColon = s[i] == ':'
+		r.hasWords = s[i] == ' '
 		if r.hasColon {
 			r.colon = s[i+1:]
 		} else {
@@ -132,7 +136,8 @@ func (e *expansion) one(s string) (text, rest string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	switch rest = s[n:]; s[0] {
+	rest = s[n:]
+	switch s[0] {
 	case '(':
 		text, err = e.shell(s[1 : n-1])
 		return text, rest, err
@@ -144,7 +149,8 @@ func (e *expansion) one(s string) (text, rest string, err error) {
 	if r.name == "" {
 		return "%", s, nil
 	}
-	d, builtin := e.Lookup(r.name), builtinNamed(r.name)
+	d := e.Lookup(r.name)
+	builtin := builtinNamed(r.name)
 	if d != nil && d.External {
 		e.external[d.Name] = d.Body
 	}
@@ -167,7 +173,9 @@ func (e *expansion) one(s string) (text, rest string, err error) {
 	}
 	if !r.braced && (strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, "\t")) && (builtin == nil || !builtin.bare) {
 		end := strings.IndexByte(rest+"\n", '\n')
-		r.words, r.hasWords, rest = rest[:end], true, rest[end:]
+		r.words = rest[:end]
+		r.hasWords = true
+		rest = rest[end:]
 		if strings.HasSuffix(r.words, "\\") {
 			rest = strings.TrimPrefix(rest, "\n")
 		}
@@ -182,7 +190,7 @@ func (e *expansion) one(s string) (text, rest string, err error) {
 
 // unlessUnsupported drops an error that may only follow from a missing result.
 func (e *expansion) unlessUnsupported(err error) error {
-	if e.trace.Unsupported != "" && e.spent <= MaxWork {
+	if e.trace.Unsupported != "" && e.spent <= maxWork {
 		return nil
 	}
 	return err
@@ -222,13 +230,15 @@ func (e *expansion) define(s string, global bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	d.Site, d.level = e.site, e.level
+	d.Site = e.site
+	d.level = e.level
 	if global {
 		// What the body needed matters only to whoever uses the macro.
 		outer := e.trace
 		e.trace = &d.made
 		d.Body, err = e.expand(d.Body)
-		e.trace, d.level = outer, 0
+		e.trace = outer
+		d.level = 0
 	}
 	if e.trace.Unsupported != "" {
 		d.made.Unsupported = e.trace.Unsupported
@@ -254,7 +264,8 @@ func (e *expansion) shell(command string) (string, error) {
 	}
 	out, err := e.host.Shell(command)
 	if failure := Failure(""); errors.As(err, &failure) {
-		e.trace.Failure, err = cmp.Or(e.trace.Failure, failure), nil
+		e.trace.Failure = cmp.Or(e.trace.Failure, failure)
+		err = nil
 	}
 	return strings.TrimRight(out, "\r\n"), err
 }

@@ -31,12 +31,14 @@ func parseHead(s string) (d *Def, rest string, err error) {
 		return nil, "", problem.New("%.40q does not start with a macro's name", word).
 			Hint("a name has letters, digits and underscores, and is followed by a space and its value")
 	}
-	d, rest = &Def{Name: s[:n]}, s[n:]
+	d = &Def{Name: s[:n]}
+	rest = s[n:]
 	if builtinNamed(d.Name) != nil {
 		return nil, "", problem.New("macro %%%s is built in, and cannot be defined", d.Name).Hint("choose another name")
 	}
 	if strings.HasPrefix(rest, "(") {
-		if d.options, rest, d.parametric = strings.Cut(rest[1:], ")"); !d.parametric {
+		d.options, rest, d.parametric = strings.Cut(rest[1:], ")")
+		if !d.parametric {
 			return nil, "", problem.New("the options of macro %%%s are not closed", d.Name).Hint("add the missing )")
 		}
 	}
@@ -45,7 +47,8 @@ func parseHead(s string) (d *Def, rest string, err error) {
 
 // parseDefinition reads what follows %define, with the line breaks after it.
 func parseDefinition(s string) (d *Def, rest string, err error) {
-	if d, s, err = parseHead(s); err != nil {
+	d, s, err = parseHead(s)
+	if err != nil {
 		return nil, "", err
 	}
 	s = strings.TrimLeft(s, " \t")
@@ -54,7 +57,8 @@ func parseDefinition(s string) (d *Def, rest string, err error) {
 		if n < 0 {
 			return nil, "", unclosed("{")
 		}
-		d.Body, s = s[1:n], s[n+1:]
+		d.Body = s[1:n]
+		s = s[n+1:]
 	} else {
 		var body strings.Builder
 		var open Nesting
@@ -100,7 +104,9 @@ func (n *Nesting) step(s string) int {
 		return 2
 	}
 	for i, count := range [...]*int{&n.braces, &n.parens, &n.brackets} {
-		switch opener, closer := "{(["[i], "})]"[i]; {
+		opener := "{(["[i]
+		closer := "})]"[i]
+		switch {
 		case len(s) > 1 && s[0] == '%' && s[1] == opener:
 			*count++
 			return 2
@@ -115,7 +121,8 @@ func (n *Nesting) step(s string) int {
 
 // closing returns the index of the bracket that closes s[0], or -1.
 func closing(s string) int {
-	closer, depth := "})]"[strings.IndexByte("{([", s[0])], 0
+	closer := "})]"[strings.IndexByte("{([", s[0])]
+	depth := 0
 	for i := 0; i < len(s); i++ {
 		switch s[i] {
 		case '\\':
@@ -123,7 +130,8 @@ func closing(s string) int {
 		case s[0]:
 			depth++
 		case closer:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}

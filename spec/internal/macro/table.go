@@ -64,7 +64,8 @@ func (t *Trace) absorb(other Trace) {
 	for _, d := range other.Used {
 		t.use(d)
 	}
-	t.Unsupported, t.Failure = cmp.Or(t.Unsupported, other.Unsupported), cmp.Or(t.Failure, other.Failure)
+	t.Unsupported = cmp.Or(t.Unsupported, other.Unsupported)
+	t.Failure = cmp.Or(t.Failure, other.Failure)
 }
 
 // Host is how macros reach outside the spec. A nil function makes its
@@ -137,7 +138,7 @@ func (t *Table) Lookup(name string) *Def {
 }
 
 // maxShadowed bounds how many hidden definitions %undefine can bring back.
-const maxShadowed = 2 * MaxDepth
+const maxShadowed = 2 * maxDepth
 
 func (t *Table) push(d *Def) {
 	// Stacks are shared with clones and with the standard table, so never append in place.
@@ -175,7 +176,8 @@ func (t *Table) Define(definition string) error {
 	if err != nil {
 		return err
 	}
-	if d.Body = strings.TrimSpace(rest); d.Body == "" {
+	d.Body = strings.TrimSpace(rest)
+	if d.Body == "" {
 		return emptyBody(d.Name)
 	}
 	d.External = true
@@ -194,7 +196,8 @@ func (t *Table) load(path, text string, external bool) error {
 			if err != nil {
 				return problem.Locate(err, problem.Pos{File: path, Line: line})
 			}
-			d.External, next = external, rest
+			d.External = external
+			next = rest
 			t.push(d)
 		} else {
 			_, next, _ = strings.Cut(next, "\n")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/rpmscript"
 )
 
 type builtin struct {
@@ -118,26 +119,9 @@ func textFunction(name string) func(string) string {
 	case "shescape":
 		return process.Quote
 	case "uncompress":
-		return func(s string) string { return Decompressor(s) + " " + s }
+		return func(s string) string { return rpmscript.Decompressor(s) + " " + s }
 	}
 	return nil
-}
-
-// Decompressor returns the command that prints a file's plain content.
-func Decompressor(file string) string {
-	switch file[strings.LastIndexByte(file, '.')+1:] {
-	case "gz", "tgz", "Z":
-		return "gzip -dc"
-	case "bz2", "tbz", "tbz2":
-		return "bzip2 -dc"
-	case "xz", "txz", "lzma":
-		return "xz -dc"
-	case "zst", "tzst":
-		return "zstd -dc"
-	case "lz":
-		return "lzip -dc"
-	}
-	return "cat"
 }
 
 func (e *expansion) callBuiltin(b *builtin, r reference) (string, error) {

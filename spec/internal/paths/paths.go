@@ -1,0 +1,20 @@
+// Package paths relates the paths of a workspace to its folders.
+package paths
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+// Within reports whether path is dir, or lies below it.
+func Within(dir, path string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// Resolve takes a relative path as starting at dir.
+func Resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
