@@ -1,15 +1,18 @@
 package images
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/in-toto/in-toto-golang/in_toto"
+	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 	"github.com/sigstore/cosign/v2/pkg/oci/static"
 	cosigntypes "github.com/sigstore/cosign/v2/pkg/types"
+	sigstoredsse "github.com/sigstore/sigstore/pkg/signature/dsse"
 
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/problem"
@@ -23,54 +26,48 @@ type Attestation struct {
 	Predicate func(context.Context) (json.RawMessage, error)
 }
 
-// statement is an in-toto statement, and envelope the DSSE envelope that signs it.
-type statement struct {
-	Type          string          `json:"_type"`
-	PredicateType string          `json:"predicateType"`
-	Subject       []subject       `json:"subject"`
-	Predicate     json.RawMessage `json:"predicate"`
-}
-
-type subject struct {
-	Name   string `json:"name"`
-	Digest struct {
-		SHA256 string `json:"sha256"`
-	} `json:"digest"`
-}
-
-type envelope struct {
-	PayloadType string              `json:"payloadType"`
-	Payload     []byte              `json:"payload"`
-	Signatures  []envelopeSignature `json:"signatures"`
-}
-
-type envelopeSignature struct {
-	KeyID string `json:"keyid"`
-	Sig   string `json:"sig"`
-}
-
-// signedBytes is DSSE's encoding of what a signature covers.
-func (e envelope) signedBytes() []byte {
-	return fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(e.PayloadType), e.PayloadType, len(e.Payload), e.Payload)
-}
-
 const typeAnnotation = "predicateType"
 
 func attestationTag(digest string) string {
 	return strings.TrimSuffix(SignatureTag(digest), ".sig") + ".att"
 }
 
+// attestedBy reports whether one of the layers is key's claim of that type about the digest.
 func attestedBy(ctx context.Context, layers []Blob, digest, predicateType string, key *PublicKey) (bool, error) {
-	return anyLayer(ctx, slices.DeleteFunc(slices.Clone(layers), func(l Blob) bool {
-		return l.Annotations[typeAnnotation] != predicateType
-	}), func(_ Blob, data []byte) bool {
-		var e envelope
-		var s statement
-		return json.Unmarshal(data, &e) == nil &&
-			slices.ContainsFunc(e.Signatures, func(sig envelopeSignature) bool { return key.Signed(e.signedBytes(), sig.Sig) }) &&
-			json.Unmarshal(e.Payload, &s) == nil && s.PredicateType == predicateType &&
-			slices.ContainsFunc(s.Subject, func(about subject) bool { return about.Digest.SHA256 == store.Hex(digest) })
+	var ofType []Blob
+	for _, layer := range layers {
+		if layer.Annotations[typeAnnotation] == predicateType {
+			ofType = append(ofType, layer)
+		}
+	}
+	return anyLayer(ctx, ofType, func(_ Blob, envelope []byte) bool {
+		header, err := openEnvelope(envelope, key)
+		if err != nil || header.PredicateType != predicateType {
+			return false
+		}
+		return slices.ContainsFunc(header.Subject, func(subject in_toto.Subject) bool {
+			return subject.Digest["sha256"] == store.Hex(digest)
+		})
 	})
+}
+
+// openEnvelope verifies a DSSE envelope, and returns its statement without the
+// predicate, which may be large.
+func openEnvelope(data []byte, key *PublicKey) (in_toto.StatementHeader, error) {
+	var header in_toto.StatementHeader
+	if err := sigstoredsse.WrapVerifier(key.verifier).VerifySignature(bytes.NewReader(data), nil); err != nil {
+		return header, err
+	}
+	var envelope dsse.Envelope
+	if err := json.Unmarshal(data, &envelope); err != nil {
+		return header, err
+	}
+	payload, err := envelope.DecodeB64Payload()
+	if err != nil {
+		return header, err
+	}
+	err = json.Unmarshal(payload, &header)
+	return header, err
 }
 
 // Attest makes sure that key has attested each claim about a digest. All are
@@ -82,17 +79,20 @@ func (p *Place) Attest(ctx context.Context, name, digest string, key *Key, claim
 	}
 	var added []Blob
 	for _, claim := range claims {
-		if done, err := attestedBy(ctx, had, digest, claim.Type, key.PublicKey); err != nil {
+		done, err := attestedBy(ctx, had, digest, claim.Type, key.PublicKey)
+		if err != nil {
 			return err
-		} else if done {
+		}
+		if done {
 			continue
 		}
-		s := statement{Type: "https://in-toto.io/Statement/v0.1", PredicateType: claim.Type, Subject: []subject{{Name: p.Repository(name)}}}
-		s.Subject[0].Digest.SHA256 = store.Hex(digest)
-		if s.Predicate, err = claim.Predicate(ctx); err != nil {
+		predicate, err := claim.Predicate(ctx)
+		if err != nil {
 			return err
 		}
-		layer, err := seal(s, key)
+		subject := in_toto.Subject{Name: p.Repository(name), Digest: map[string]string{"sha256": store.Hex(digest)}}
+		header := in_toto.StatementHeader{Type: in_toto.StatementInTotoV01, PredicateType: claim.Type, Subject: []in_toto.Subject{subject}}
+		layer, err := signStatement(in_toto.Statement{StatementHeader: header, Predicate: predicate}, key)
 		if err != nil {
 			return err
 		}
@@ -101,21 +101,23 @@ func (p *Place) Attest(ctx context.Context, name, digest string, key *Key, claim
 	return p.attach(ctx, name, attestationTag(digest), had, added)
 }
 
-func seal(s statement, key *Key) (Blob, error) {
-	payload, err := json.Marshal(s)
+// signStatement returns the layer that holds a statement in a DSSE envelope.
+func signStatement(statement in_toto.Statement, key *Key) (Blob, error) {
+	payload, err := json.Marshal(statement)
 	if err != nil {
 		return Blob{}, err
 	}
-	e := envelope{PayloadType: cosigntypes.IntotoPayloadType, Payload: payload}
-	sig, err := key.Sign(e.signedBytes())
+	signer, err := key.signer()
 	if err != nil {
 		return Blob{}, err
 	}
-	e.Signatures = []envelopeSignature{{Sig: sig}}
-	data, err := json.Marshal(e)
-	layer := oci.InMemory(cosigntypes.DssePayloadType, data)
-	layer.Annotations = map[string]string{static.SignatureAnnotationKey: "", typeAnnotation: s.PredicateType}
-	return layer, err
+	envelope, err := sigstoredsse.WrapSigner(signer, cosigntypes.IntotoPayloadType).SignMessage(bytes.NewReader(payload))
+	if err != nil {
+		return Blob{}, err
+	}
+	layer := oci.InMemory(cosigntypes.DssePayloadType, envelope)
+	layer.Annotations = map[string]string{static.SignatureAnnotationKey: "", typeAnnotation: statement.PredicateType}
+	return layer, nil
 }
 
 // VerifyAttestation fails unless key has attested a claim of that type about the digest.
@@ -124,7 +126,8 @@ func (p *Place) VerifyAttestation(ctx context.Context, name, digest, predicateTy
 	if err != nil {
 		return err
 	}
-	if ok, err := attestedBy(ctx, layers, digest, predicateType, key); ok || err != nil {
+	attested, err := attestedBy(ctx, layers, digest, predicateType, key)
+	if attested || err != nil {
 		return err
 	}
 	return problem.New("%s has no %s attestation by this key", p.Reference(name, digest), predicateType).
@@ -156,11 +159,17 @@ func (p *Place) copyAttached(ctx context.Context, to *Place, name, digest string
 		if err != nil {
 			return err
 		}
-		if err := to.attach(ctx, name, tag, theirs, slices.DeleteFunc(ours, func(l Blob) bool {
-			return slices.ContainsFunc(theirs, func(t Blob) bool { return t.Digest == l.Digest && maps.Equal(t.Annotations, l.Annotations) })
-		})); err != nil {
+		lacking := slices.DeleteFunc(ours, func(layer Blob) bool { return hasLayer(theirs, layer) })
+		if err := to.attach(ctx, name, tag, theirs, lacking); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// hasLayer compares annotations too: two keys' signatures of an image differ only there.
+func hasLayer(layers []Blob, wanted Blob) bool {
+	return slices.ContainsFunc(layers, func(layer Blob) bool {
+		return layer.Digest == wanted.Digest && maps.Equal(layer.Annotations, wanted.Annotations)
+	})
 }

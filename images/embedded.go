@@ -53,7 +53,8 @@ func (s spooler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	defer spool.Close()
 	_, err = io.Copy(spool, req.Body)
 	size, seekErr := spool.Seek(0, io.SeekEnd)
-	switch err = errors.Join(err, seekErr); {
+	err = errors.Join(err, seekErr)
+	switch {
 	case err != nil:
 		http.Error(w, err.Error(), http.StatusInsufficientStorage)
 	case req.Method == http.MethodPatch:
@@ -63,7 +64,9 @@ func (s spooler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	default:
 		defer os.Remove(spool.Name())
 		whole := req.Clone(req.Context())
-		whole.Method, whole.URL.Path, whole.ContentLength = http.MethodPost, uploads, size
+		whole.Method = http.MethodPost
+		whole.URL.Path = uploads
+		whole.ContentLength = size
 		whole.Body = io.NopCloser(io.NewSectionReader(spool, 0, size))
 		s.next.ServeHTTP(w, whole)
 	}

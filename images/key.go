@@ -92,7 +92,8 @@ func LoadKey(origin string, pem []byte, password string) (*Key, error) {
 	sv, err := cosign.LoadPrivateKey(pem, []byte(password), nil)
 	if err != nil && strings.Contains(err.Error(), "decrypt") {
 		return nil, problem.In(origin, "the password does not open this key").Hint("set COSIGN_PASSWORD to the key's password")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, problem.In(origin, "is no cosign private key").Hint("pass the cosign.key that `caasrel keygen` or `cosign generate-key-pair` wrote")
 	}
 	return newKey(sv)
@@ -104,23 +105,38 @@ func newKey(sv signature.SignerVerifier) (*Key, error) {
 		return nil, err
 	}
 	pem, err := cryptoutils.MarshalPublicKeyToPEM(public)
-	return &Key{&PublicKey{pem, sv}, func() (signature.Signer, error) { return sv, nil }}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Key{
+		PublicKey: &PublicKey{PEM: pem, verifier: sv},
+		signer:    func() (signature.Signer, error) { return sv, nil },
+	}, nil
 }
 
 // LoadPublicKey reads a cosign.pub. origin names it in errors.
 func LoadPublicKey(origin string, pem []byte) (*PublicKey, error) {
-	key := &PublicKey{}
-	public, err := cryptoutils.UnmarshalPEMToPublicKey(pem)
-	if err == nil {
-		key.verifier, err = signature.LoadVerifier(public, crypto.SHA256)
-	}
-	if err == nil {
-		key.PEM, err = cryptoutils.MarshalPublicKeyToPEM(public)
-	}
+	key, err := parsePublicKey(pem)
 	if err != nil {
 		return nil, problem.In(origin, "is no public key").Hint("pass the cosign.pub of the key that signed the release")
 	}
 	return key, nil
+}
+
+func parsePublicKey(pem []byte) (*PublicKey, error) {
+	public, err := cryptoutils.UnmarshalPEMToPublicKey(pem)
+	if err != nil {
+		return nil, err
+	}
+	verifier, err := signature.LoadVerifier(public, crypto.SHA256)
+	if err != nil {
+		return nil, err
+	}
+	canonical, err := cryptoutils.MarshalPublicKeyToPEM(public)
+	if err != nil {
+		return nil, err
+	}
+	return &PublicKey{PEM: canonical, verifier: verifier}, nil
 }
 
 // Sign returns a signature in base64, as `cosign sign-blob` writes it.

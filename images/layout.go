@@ -49,11 +49,16 @@ func (l *layout) path(digest string) string {
 }
 
 func (l *layout) index() (v1.IndexManifest, error) {
-	index, path := v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex}, filepath.Join(l.dir, "index.json")
+	index := v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex}
+	path := filepath.Join(l.dir, "index.json")
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return index, nil
-	} else if err := errors.Join(err, json.Unmarshal(data, &index)); err != nil {
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &index)
+	}
+	if err != nil {
 		return index, problem.In(path, "is no OCI index: %w", err).Hint("remove the folder, and write it again")
 	}
 	return index, nil
@@ -100,7 +105,8 @@ func (l *layout) tags(_ context.Context, name string) (tags []string, err error)
 }
 
 func (l *layout) putBlob(ctx context.Context, _ string, b Blob) error {
-	path, hashFile := l.path(b.Digest.String()), store.HashOnce
+	path := l.path(b.Digest.String())
+	hashFile := store.HashOnce
 	if l.cache != nil {
 		hashFile = l.cache.Hash
 	}
@@ -114,8 +120,11 @@ func (l *layout) putBlob(ctx context.Context, _ string, b Blob) error {
 }
 
 func (l *layout) putManifest(_ context.Context, name, reference string, a *Artifact) error {
-	if err := safefile.Write(l.path(a.Digest), a.Manifest, 0o644); err != nil || isDigest(reference) {
+	if err := safefile.Write(l.path(a.Digest), a.Manifest, 0o644); err != nil {
 		return err
+	}
+	if isDigest(reference) {
+		return nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -126,7 +135,8 @@ func (l *layout) putManifest(_ context.Context, name, reference string, a *Artif
 	entry := a.Descriptor()
 	entry.Annotations = map[string]string{refName: qualified(name, reference)}
 	byName := func(a, b v1.Descriptor) int { return strings.Compare(a.Annotations[refName], b.Annotations[refName]) }
-	index.Manifests = append(slices.DeleteFunc(index.Manifests, func(d v1.Descriptor) bool { return byName(d, entry) == 0 }), entry)
+	index.Manifests = slices.DeleteFunc(index.Manifests, func(d v1.Descriptor) bool { return byName(d, entry) == 0 })
+	index.Manifests = append(index.Manifests, entry)
 	slices.SortFunc(index.Manifests, byName)
 	data, err := json.MarshalIndent(index, "", "  ")
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"golang.org/x/sync/errgroup"
 
@@ -62,7 +63,8 @@ func (p *Place) checkedManifest(ctx context.Context, name, reference string) ([]
 	raw, err := p.manifest(ctx, name, reference)
 	if errors.Is(err, ErrMissing) {
 		return nil, problem.New("%s %w", p.Reference(name, reference), ErrMissing).Hint("check the name, the tag and the mirrors")
-	} else if err == nil && isDigest(reference) && store.Digest(raw) != reference {
+	}
+	if err == nil && isDigest(reference) && store.Digest(raw) != reference {
 		return nil, problem.New("the manifest %s %w", p.Reference(name, reference), oci.ErrDamaged).Hint("get it again from where it was built")
 	}
 	return raw, err
@@ -73,7 +75,8 @@ func (p *Place) Resolve(ctx context.Context, name, tag string) (string, error) {
 	raw, err := p.checkedManifest(ctx, name, tag)
 	if errors.Is(err, ErrMissing) {
 		return "", nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	return store.Digest(raw), nil
@@ -121,20 +124,27 @@ func (p *Place) load(ctx context.Context, name, reference string, how loading) (
 	if a.MediaType.IsIndex() {
 		return a, nil
 	}
-	for _, d := range append(m.Layers, m.Config) {
-		b := Blob{Descriptor: d, Open: func(ctx context.Context) (io.ReadCloser, error) { return p.blob(ctx, name, d.Digest.String()) }}
-		if p.prefix != "" {
-			b.Home = p.Repository(name)
-		}
-		if how.cache != nil {
-			b = b.Through(how.cache)
-		}
-		a.Layers = append(a.Layers, b)
+	for _, d := range m.Layers {
+		a.Layers = append(a.Layers, p.blobOf(name, d, how.cache))
 	}
-	if a.Layers, a.Config = a.Layers[:len(m.Layers)], a.Layers[len(m.Layers)]; how.configs {
+	a.Config = p.blobOf(name, m.Config, how.cache)
+	if how.configs {
 		a.RawConfig, err = a.Config.Bytes(ctx)
 	}
 	return a, err
+}
+
+// blobOf returns a blob that is read from the place on demand, by way of the cache if there is one.
+func (p *Place) blobOf(name string, d v1.Descriptor, cache *store.Store) Blob {
+	b := Blob{Descriptor: d}
+	b.Open = func(ctx context.Context) (io.ReadCloser, error) { return p.blob(ctx, name, d.Digest.String()) }
+	if p.prefix != "" {
+		b.Home = p.Repository(name)
+	}
+	if cache != nil {
+		return b.Through(cache)
+	}
+	return b
 }
 
 func (p *Place) cachedManifest(ctx context.Context, name, reference string, cache *store.Store) ([]byte, error) {
@@ -194,10 +204,14 @@ func (p *Place) putBlobs(ctx context.Context, name string, a *Artifact) error {
 
 // Tag points a tag at an artifact that was Put. It moves a tag only if told to.
 func (p *Place) Tag(ctx context.Context, name, tag string, a *Artifact, move bool) error {
-	switch current, err := p.Resolve(ctx, name, tag); {
-	case err != nil || current == a.Digest:
+	current, err := p.Resolve(ctx, name, tag)
+	if err != nil {
 		return err
-	case current != "" && !move:
+	}
+	if current == a.Digest {
+		return nil
+	}
+	if current != "" && !move {
 		return TagTaken(p.Reference(name, tag), current)
 	}
 	return p.putManifest(ctx, name, tag, a)

@@ -100,22 +100,29 @@ func (r *registry) RoundTrip(req *http.Request) (*http.Response, error) {
 
 func (r *registry) session() (*session, error) {
 	auth, err := r.credentials()
+	if err != nil {
+		return nil, err
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err != nil || r.current != nil {
-		return r.current, err
+	if r.current != nil {
+		return r.current, nil
 	}
 	// The library's own retries are silent and ignore Retry-After.
 	opts := []remote.Option{
 		remote.WithAuth(auth), remote.WithTransport(r), remote.WithUserAgent("caasrel"), remote.WithRetryStatusCodes(),
 		remote.WithRetryPredicate(func(error) bool { return false }), remote.WithRetryBackoff(remote.Backoff{Steps: 1}),
 	}
-	s := &session{}
-	if s.Puller, err = remote.NewPuller(opts...); err == nil {
-		s.Pusher, err = remote.NewPusher(opts...)
+	puller, err := remote.NewPuller(opts...)
+	if err != nil {
+		return nil, err
 	}
-	r.current = s
-	return s, err
+	pusher, err := remote.NewPusher(opts...)
+	if err != nil {
+		return nil, err
+	}
+	r.current = &session{puller, pusher}
+	return r.current, nil
 }
 
 // once makes one attempt at something in a repository.
@@ -132,7 +139,8 @@ func (r *registry) once(verb, image string, work func(*session, name.Repository)
 	if err != nil {
 		return err
 	}
-	if err = r.explain(work(s, repository), verb, repository.Name()); err != nil && !errors.Is(err, ErrMissing) {
+	err = r.explain(work(s, repository), verb, repository.Name())
+	if err != nil && !errors.Is(err, ErrMissing) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if r.current == s {
@@ -168,7 +176,8 @@ func (r *registry) explain(err error, verb, repository string) error {
 	detail := http.StatusText(refusal.StatusCode)
 	var code transport.ErrorCode
 	if len(refusal.Errors) > 0 {
-		code, detail = refusal.Errors[0].Code, redact.URLs(refusal.Errors[0].Message)
+		code = refusal.Errors[0].Code
+		detail = redact.URLs(refusal.Errors[0].Message)
 	}
 	switch status := refusal.StatusCode; {
 	case status == http.StatusNotFound && verb == read:

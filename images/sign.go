@@ -28,7 +28,8 @@ func (p *Place) attached(ctx context.Context, name, tag string) ([]Blob, error) 
 	a, err := p.load(ctx, name, tag, loading{})
 	if errors.Is(err, ErrMissing) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return a.Layers, nil
@@ -55,7 +56,8 @@ func (p *Place) attach(ctx context.Context, name, tag string, had, added []Blob)
 	if err := p.putBlobs(ctx, name, &Artifact{Config: a.Config, Layers: added}); err != nil {
 		return err
 	}
-	if err = p.putManifest(ctx, name, tag, a); err != nil && len(had) > 0 && ctx.Err() == nil {
+	err = p.putManifest(ctx, name, tag, a)
+	if err != nil && len(had) > 0 && ctx.Err() == nil {
 		return problem.New("%s holds another key's signature, and this key's cannot be added: %w", p.Reference(name, tag), err).
 			Hint("if the registry's tags are immutable, sign with the first key, or have that tag deleted")
 	}
@@ -66,9 +68,13 @@ func (p *Place) attach(ctx context.Context, name, tag string, had, added []Blob)
 func anyLayer(ctx context.Context, layers []Blob, test func(Blob, []byte) bool) (bool, error) {
 	for _, l := range slices.Backward(layers) {
 		data, err := l.Bytes(ctx)
-		if err != nil && !errors.Is(err, ErrMissing) && !errors.Is(err, oci.ErrDamaged) {
+		if errors.Is(err, ErrMissing) || errors.Is(err, oci.ErrDamaged) {
+			continue
+		}
+		if err != nil {
 			return false, err
-		} else if err == nil && test(l, data) {
+		}
+		if test(l, data) {
 			return true, nil
 		}
 	}
@@ -78,8 +84,10 @@ func anyLayer(ctx context.Context, layers []Blob, test func(Blob, []byte) bool) 
 func signedBy(ctx context.Context, layers []Blob, digest string, key *PublicKey) (bool, error) {
 	return anyLayer(ctx, layers, func(l Blob, message []byte) bool {
 		var claim payload.SimpleContainerImage
-		return json.Unmarshal(message, &claim) == nil && claim.Critical.Image.DockerManifestDigest == digest &&
-			key.Signed(message, l.Annotations[static.SignatureAnnotationKey])
+		if err := json.Unmarshal(message, &claim); err != nil {
+			return false
+		}
+		return claim.Critical.Image.DockerManifestDigest == digest && key.Signed(message, l.Annotations[static.SignatureAnnotationKey])
 	})
 }
 

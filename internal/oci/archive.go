@@ -30,19 +30,24 @@ const (
 
 // WriteArchive writes an image as `docker load` takes it.
 func (a *Artifact) WriteArchive(ctx context.Context, w io.Writer, tag string) error {
-	archive, entry := tar.NewWriter(w), tarball.Descriptor{Config: a.Config.Digest.Hex + ".json", RepoTags: []string{tag}}
-	names, blobs := []string{entry.Config}, []Blob{a.Config}
+	entry := tarball.Descriptor{Config: a.Config.Digest.Hex + ".json", RepoTags: []string{tag}}
+	names := []string{entry.Config}
+	blobs := []Blob{a.Config}
 	for _, l := range a.Layers {
 		name := l.Digest.Hex + ".tar"
-		if entry.Layers = append(entry.Layers, name); !slices.Contains(names, name) {
-			names, blobs = append(names, name), append(blobs, l)
+		entry.Layers = append(entry.Layers, name)
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+			blobs = append(blobs, l)
 		}
 	}
 	manifest, err := json.Marshal(tarball.Manifest{entry})
 	if err != nil {
 		return err
 	}
-	names, blobs = append(names, "manifest.json"), append(blobs, InMemory("", manifest))
+	names = append(names, "manifest.json")
+	blobs = append(blobs, InMemory("", manifest))
+	archive := tar.NewWriter(w)
 	for i, b := range blobs {
 		if err := archive.WriteHeader(&tar.Header{Name: names[i], Mode: 0o644, Size: b.Size, ModTime: fixedTime}); err != nil {
 			return err
@@ -82,7 +87,8 @@ func FromArchive(ctx context.Context, cache *store.Store, file store.File, arch 
 		if !ok {
 			return nil, badArchive(errors.New("it lacks the layer " + name))
 		}
-		mediaType, diffID := compressedType(f), f.Digest
+		mediaType := compressedType(f)
+		diffID := f.Digest
 		if mediaType != "" {
 			if diffID, err = plainDigest(ctx, cache, f); err != nil {
 				return nil, badArchive(err)
@@ -90,7 +96,8 @@ func FromArchive(ctx context.Context, cache *store.Store, file store.File, arch 
 		}
 		if diffID != diffIDs[i].String() {
 			return nil, badArchive(errors.New("the layer " + name + " does not match the configuration"))
-		} else if mediaType != "" {
+		}
+		if mediaType != "" {
 			layers = append(layers, cached(cache, mediaType, f))
 			continue
 		}
@@ -114,10 +121,13 @@ func plainDigest(ctx context.Context, cache *store.Store, layer store.File) (dig
 		return "", err
 	}
 	defer plain.Close()
-	digester, allowance := store.NewDigester(), minAllowance+maxRatio*layer.Size
-	if n, err := io.Copy(io.MultiWriter(digester, progress.Meter{Ctx: ctx}), io.LimitReader(plain, allowance)); err != nil {
+	digester := store.NewDigester()
+	allowance := minAllowance + maxRatio*layer.Size
+	n, err := io.Copy(io.MultiWriter(digester, progress.Meter{Ctx: ctx}), io.LimitReader(plain, allowance))
+	if err != nil {
 		return "", err
-	} else if n == allowance {
+	}
+	if n == allowance {
 		return "", fmt.Errorf("a layer expands past the limit of %d times its size", maxRatio)
 	}
 	cache.Remember(key, digester.Blob().Digest)
@@ -135,7 +145,8 @@ func compressedType(f store.File) types.MediaType {
 	head := f.Head(4)
 	if bytes.HasPrefix(head, []byte{0x1f, 0x8b}) {
 		return types.OCILayer
-	} else if bytes.Equal(head, []byte{0x28, 0xb5, 0x2f, 0xfd}) {
+	}
+	if bytes.Equal(head, []byte{0x28, 0xb5, 0x2f, 0xfd}) {
 		return types.OCILayerZStd
 	}
 	return ""
@@ -147,28 +158,35 @@ func unpack(ctx context.Context, cache *store.Store, file store.File) (unpacked,
 		return nil, badArchive(err)
 	}
 	defer plain.Close()
-	files, links, allowance := unpacked{}, map[string]string{}, minAllowance+maxRatio*file.Size
-	for archive, n := tar.NewReader(plain), 0; ; n++ {
+	files := unpacked{}
+	links := map[string]string{}
+	allowance := minAllowance + maxRatio*file.Size
+	archive := tar.NewReader(plain)
+	for n := 0; ; n++ {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, badArchive(err)
 		}
-		if allowance -= h.Size; allowance < 0 || n > maxEntries {
+		allowance -= h.Size
+		if allowance < 0 || n > maxEntries {
 			return nil, problem.New("the image archive expands past the limit of %d entries, or of %d times its size", maxEntries, maxRatio).
 				Hint("check that it is an image; if so, leave it uncompressed")
 		}
-		switch name := path.Clean(h.Name); h.Typeflag {
+		name := path.Clean(h.Name)
+		switch h.Typeflag {
 		case tar.TypeSymlink:
 			links[name] = path.Join(path.Dir(name), h.Linkname)
 		case tar.TypeLink:
 			links[name] = path.Clean(h.Linkname)
 		case tar.TypeReg:
-			if files[name], err = cache.Put(func(w io.Writer) error {
+			files[name], err = cache.Put(func(w io.Writer) error {
 				_, err := io.Copy(io.MultiWriter(w, progress.Meter{Ctx: ctx}), archive)
 				return err
-			}); err != nil {
+			})
+			if err != nil {
 				return nil, badArchive(err)
 			}
 		}
@@ -202,9 +220,11 @@ func (u unpacked) find(arch string) (config string, layers []string, err error) 
 	}
 	for _, d := range all {
 		data, _ := u.document(d.Config)
-		if p := (&Artifact{RawConfig: data}).Platform(); p.Architecture != arch || d.Config == config {
+		image := &Artifact{RawConfig: data}
+		if image.Platform().Architecture != arch || d.Config == config {
 			continue
-		} else if config != "" {
+		}
+		if config != "" {
 			return "", nil, problem.New("the archive holds more than one image").Hint("save each image to an archive of its own")
 		}
 		config, layers = d.Config, d.Layers

@@ -171,7 +171,8 @@ func ParseManifest(raw []byte) (Manifest, error) {
 		return m, problem.New("the manifest %s is neither an image nor an index", store.Digest(raw)).Hint("use an OCI or Docker schema 2 image")
 	}
 	if m.MediaType == "" {
-		if m.MediaType = types.OCIManifestSchema1; m.Manifests != nil {
+		m.MediaType = types.OCIManifestSchema1
+		if m.Manifests != nil {
 			m.MediaType = types.OCIImageIndex
 		}
 	}

@@ -66,9 +66,11 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 	config := &v1.ConfigFile{OS: "linux", Architecture: r.Arch, RootFS: v1.RootFS{Type: "layers", DiffIDs: []v1.Hash{}}}
 	var layers []Blob
 	if r.Base != nil {
-		config, layers = r.Base.ConfigFile(), slices.Clone(r.Base.Layers)
+		config = r.Base.ConfigFile()
+		layers = slices.Clone(r.Base.Layers)
 	}
-	if changed := r.apply(&config.Config); r.Base != nil && !changed && len(r.Files) == 0 {
+	changed := r.apply(&config.Config)
+	if r.Base != nil && !changed && len(r.Files) == 0 {
 		if r.Base.MediaType == types.OCIManifestSchema1 {
 			return r.Base, nil
 		}
@@ -76,12 +78,13 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 		return NewImage(r.Base.RawConfig, layers, nil)
 	}
 	groups := r.groups()
-	made := make([]layer, len(groups))
+	added := make([]layer, len(groups))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for i, files := range groups {
 		group.Go(func() (err error) {
-			made[i], err = makeLayer(ctx, cache, r.Codec, store.KeyOf("layer", files, r.Codec), func(w io.Writer) error { return writeTar(ctx, w, files) })
+			fill := func(w io.Writer) error { return writeTar(ctx, w, files) }
+			added[i], err = makeLayer(ctx, cache, r.Codec, store.KeyOf("layer", files, r.Codec), fill)
 			return err
 		})
 	}
@@ -90,8 +93,9 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 	}
 	config.Created = v1.Time{Time: fixedTime}
 	keepsHistory := len(config.History) > 0 || len(layers) == 0
-	for _, l := range made {
-		layers, config.RootFS.DiffIDs = append(layers, l.blob), append(config.RootFS.DiffIDs, Hash(l.DiffID))
+	for _, l := range added {
+		layers = append(layers, l.blob)
+		config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, Hash(l.DiffID))
 		if keepsHistory {
 			config.History = append(config.History, v1.History{Created: config.Created, CreatedBy: "caasrel"})
 		}
@@ -105,15 +109,18 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 
 // apply changes a configuration as a Dockerfile would, and reports whether it did.
 func (s Settings) apply(c *v1.Config) bool {
-	c.User, c.WorkingDir = cmp.Or(s.User, c.User), cmp.Or(s.WorkDir, c.WorkingDir)
+	c.User = cmp.Or(s.User, c.User)
+	c.WorkingDir = cmp.Or(s.WorkDir, c.WorkingDir)
 	if s.Entrypoint != nil {
-		c.Entrypoint, c.Cmd = s.Entrypoint, nil
+		c.Entrypoint = s.Entrypoint
+		c.Cmd = nil
 	}
 	if s.Cmd != nil {
 		c.Cmd = s.Cmd
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		c.Env = append(slices.DeleteFunc(c.Env, func(e string) bool { return strings.HasPrefix(e, name+"=") }), name+"="+s.Env[name])
+		c.Env = slices.DeleteFunc(c.Env, func(e string) bool { return strings.HasPrefix(e, name+"=") })
+		c.Env = append(c.Env, name+"="+s.Env[name])
 	}
 	if c.Labels == nil {
 		c.Labels = map[string]string{}
@@ -128,7 +135,8 @@ func (s Settings) apply(c *v1.Config) bool {
 		}
 		c.ExposedPorts[port] = struct{}{}
 	}
-	return s.User+s.WorkDir != "" || s.Entrypoint != nil || s.Cmd != nil || len(s.Env)+len(s.Labels)+len(s.Ports) > 0
+	return s.User != "" || s.WorkDir != "" || s.Entrypoint != nil || s.Cmd != nil ||
+		len(s.Env) > 0 || len(s.Labels) > 0 || len(s.Ports) > 0
 }
 
 // groups returns the files of each layer: the large ones alone, then the rest.
@@ -163,7 +171,8 @@ func withParents(files []File) []File {
 	}
 	for _, f := range files {
 		for dir := path.Dir(f.Path); !known[dir]; dir = path.Dir(dir) {
-			known[dir], files = true, append(files, File{Path: dir, Mode: 0o755, Dir: true})
+			known[dir] = true
+			files = append(files, File{Path: dir, Mode: 0o755, Dir: true})
 		}
 	}
 	slices.SortFunc(files, byPath)
@@ -178,9 +187,11 @@ func writeTar(ctx context.Context, w io.Writer, files []File) error {
 	for _, f := range files {
 		h := &tar.Header{Typeflag: tar.TypeReg, Name: f.Path[1:], Mode: f.Mode, Uid: f.UID, Gid: f.GID, Size: f.Content.Size, ModTime: fixedTime}
 		if f.Dir {
-			h.Typeflag, h.Name = tar.TypeDir, h.Name+"/"
+			h.Typeflag = tar.TypeDir
+			h.Name += "/"
 		} else if f.Link != "" {
-			h.Typeflag, h.Linkname = tar.TypeSymlink, f.Link
+			h.Typeflag = tar.TypeSymlink
+			h.Linkname = f.Link
 		}
 		err := archive.WriteHeader(h)
 		if err == nil && h.Typeflag == tar.TypeReg {
@@ -199,24 +210,26 @@ type layer struct {
 }
 
 // makeLayer compresses the tar that fill writes, unless the cache has the result.
-func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, key store.Key, fill func(io.Writer) error) (l layer, err error) {
-	var f store.File
-	ok := cache.Recall(key, &l)
-	if ok {
-		f, ok = cache.Get(l.Digest)
+func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, key store.Key, fill func(io.Writer) error) (layer, error) {
+	mediaType := types.OCILayer
+	if codec.Format == compress.Zstd {
+		mediaType = types.OCILayerZStd
 	}
-	if !ok {
-		plain := store.NewDigester()
-		if f, err = cache.Put(func(w io.Writer) error {
-			return codec.Stream(ctx, w, func(w io.Writer) error { return fill(io.MultiWriter(plain, w)) })
-		}); err != nil {
-			return l, err
+	var l layer
+	if cache.Recall(key, &l) {
+		if f, ok := cache.Get(l.Digest); ok {
+			l.blob = cached(cache, mediaType, f)
+			return l, nil
 		}
-		l = layer{Digest: f.Digest, DiffID: plain.Blob().Digest}
-		cache.Remember(key, l)
 	}
-	if l.blob = cached(cache, types.OCILayer, f); codec.Format == compress.Zstd {
-		l.blob.MediaType = types.OCILayerZStd
+	plain := store.NewDigester()
+	f, err := cache.Put(func(w io.Writer) error {
+		return codec.Stream(ctx, w, func(w io.Writer) error { return fill(io.MultiWriter(plain, w)) })
+	})
+	if err != nil {
+		return layer{}, err
 	}
+	l = layer{Digest: f.Digest, DiffID: plain.Blob().Digest, blob: cached(cache, mediaType, f)}
+	cache.Remember(key, l)
 	return l, nil
 }

@@ -23,16 +23,28 @@ func (a *Artifact) ExtractProgram(ctx context.Context, w io.Writer, command stri
 	if !strings.Contains(command, "/") {
 		wanted = append(wanted, "/usr/local/bin/"+command, "/usr/bin/"+command, "/bin/"+command)
 	}
-	// From the top layer down, and from the top again after each link.
-	for i, links := len(a.Layers)-1, 0; i >= 0 && links <= maxLinks; i-- {
-		found, link, err := a.Layers[i].extract(ctx, w, wanted)
+	for range maxLinks + 1 {
+		found, link, err := a.extract(ctx, w, wanted)
 		if found || err != nil {
 			return err
-		} else if link != "" {
-			wanted, i, links = []string{link}, len(a.Layers), links+1
 		}
+		if link == "" {
+			break
+		}
+		wanted = []string{link}
 	}
 	return problem.New("the image has no %s", command).Hint("make the manifest's command and the image's files agree")
+}
+
+// extract writes the topmost of the wanted files. If that is a link, it returns its target instead.
+func (a *Artifact) extract(ctx context.Context, w io.Writer, wanted []string) (found bool, link string, err error) {
+	for _, layer := range slices.Backward(a.Layers) {
+		found, link, err = layer.extract(ctx, w, wanted)
+		if found || link != "" || err != nil {
+			return found, link, err
+		}
+	}
+	return false, "", nil
 }
 
 func (b Blob) extract(ctx context.Context, w io.Writer, wanted []string) (found bool, link string, err error) {
@@ -46,15 +58,20 @@ func (b Blob) extract(ctx context.Context, w io.Writer, wanted []string) (found 
 		return false, "", err
 	}
 	defer plain.Close()
-	for archive := tar.NewReader(plain); ; {
+	archive := tar.NewReader(plain)
+	for {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return false, "", nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return false, "", err
 		}
-		switch name := path.Clean("/" + h.Name); {
-		case !slices.Contains(wanted, name):
+		name := path.Clean("/" + h.Name)
+		if !slices.Contains(wanted, name) {
+			continue
+		}
+		switch {
 		case h.Typeflag == tar.TypeReg:
 			_, err := io.Copy(io.MultiWriter(w, progress.Meter{Ctx: ctx}), archive)
 			return true, "", err
