@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,12 +29,14 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("CAASREL_CACHE", filepath.Join(env.WorkDir, "cache"))
+			env.Setenv("HOST_ARCH", runtime.GOARCH)
 			env.Cd = filepath.Join(env.WorkDir, "ws")
 			return os.CopyFS(env.Cd, os.DirFS("testdata/workspace"))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"fails": fails, "unreleased": unreleased, "replace": replace,
 			"isjson": isJSON, "registry": startRegistry, "closedport": closedPort,
+			"keys": useKeys, "pushimage": pushImage, "standins": standIns,
 		},
 	})
 }
