@@ -3,13 +3,17 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/caasrel-tools
 export CAASREL_TOOLS := $(TOOLS)/bin
 export CGO_ENABLED := 0
 
-.PHONY: build test e2e lint demo bench docs package clean
+.PHONY: build test cover e2e lint demo bench docs package clean
 
 build:
 	go build -o bin/caasrel ./cmd/caasrel
 
 test:
 	go test ./...
+
+# The same tests under the race detector, which needs a C compiler. It fails if they cover too little.
+cover:
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 .ci/cover -race -timeout 30m
 
 e2e:
 	@.ci/tools $(TOOLS) binaries judges
