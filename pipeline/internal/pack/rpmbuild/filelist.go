@@ -122,7 +122,7 @@ func (l *fileList) add(ctx context.Context, line fileLine, pattern string) error
 	name := path.Clean(pattern)
 	matches := glob(l.root, path.Join(".", name))
 	if len(matches) == 0 && line.flags&rpmfile.Ghost != 0 {
-		var kind uint16 = rpmfile.TypeRegular
+		kind := rpmfile.TypeRegular
 		if line.dir {
 			kind = rpmfile.TypeDir
 		}
