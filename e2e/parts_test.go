@@ -109,7 +109,7 @@ func TestPartsThatDisagreeAreRefused(t *testing.T) {
 	refused("edited", "edited/release.json", "sign")
 	rpm := w.build("pause", "--out", "changed", "--key", key).RPMs()[0].File
 	write(t, w.path("changed/"+rpm), "other bytes")
-	refused("changed", rpm, "its record says")
+	refused("changed", rpm, "the record says")
 
 	w.ok("bump", "pause")
 	part("bumped", "--key", key)

@@ -43,6 +43,9 @@ type Place struct {
 	prefix string
 }
 
+// Address returns a registry's HOST/PATH, and "" for a layout.
+func (p *Place) Address() string { return strings.TrimSuffix(p.prefix, "/") }
+
 // Repository returns an image's full name.
 func (p *Place) Repository(name string) string { return p.prefix + name }
 

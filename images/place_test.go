@@ -13,7 +13,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/caasrel/caasrel/internal/oci"
-	"github.com/caasrel/caasrel/internal/web"
 )
 
 const claimType = "https://example.com/claim"
@@ -32,19 +31,11 @@ func refused(t *testing.T, err error, want string) {
 	}
 }
 
-func openRegistry(address string) (*Place, error) {
-	client, err := web.New(web.Options{})
-	if err != nil {
-		return nil, err
-	}
-	return Registry(address, client)
-}
-
 func embedded(t *testing.T) *Place {
 	address, stop, err := Serve(t.TempDir())
 	must(t, err)
 	t.Cleanup(stop)
-	place, err := openRegistry(address + "/test")
+	place, err := Registry(address+"/test", Network{})
 	must(t, err)
 	return place
 }
@@ -230,7 +221,7 @@ func TestBadAddressesAreRefused(t *testing.T) {
 		"caas":                               "is no registry address",
 		"me:secret@registry.example.invalid": "cannot hold a user or a password",
 	} {
-		_, err := openRegistry(address)
+		_, err := Registry(address, Network{})
 		refused(t, err, want)
 	}
 }

@@ -25,6 +25,9 @@ import (
 	"github.com/caasrel/caasrel/internal/web"
 )
 
+// Network says how registries are reached. The zero value is fit for most.
+type Network = web.Options
+
 // Host returns the host of HOST/PATH.
 func Host(address string) string {
 	host, _, _ := strings.Cut(address, "/")
@@ -42,7 +45,7 @@ func Split(reference string) (host, repository, tagOrDigest string, err error) {
 
 // Registry returns the place at HOST/PATH. Credentials come from the Docker
 // configuration and its helpers.
-func Registry(address string, client *web.Client) (*Place, error) {
+func Registry(address string, network Network) (*Place, error) {
 	address = strings.TrimSuffix(address, "/")
 	if strings.Contains(address, "@") {
 		return nil, problem.Usage("a registry's address cannot hold a user or a password").Hint("log in with `docker login`, and pass HOST/PATH")
@@ -51,6 +54,10 @@ func Registry(address string, client *web.Client) (*Place, error) {
 	_, err := name.NewRepository(address + "/image")
 	if err != nil || strings.Contains(address, "://") || host != "localhost" && !strings.ContainsAny(host, ".:") {
 		return nil, problem.Usage("%q is no registry address", address).Hint("write it as registry.example.com/caas, in lower case and without https://")
+	}
+	client, err := web.New(network)
+	if err != nil {
+		return nil, err
 	}
 	r := &registry{prefix: address + "/", host: host, client: client, plain: client.PlainHTTP || web.IsLoopback(host)}
 	r.credentials = sync.OnceValues(r.lookUpCredentials)

@@ -3,146 +3,120 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"path/filepath"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/pgp"
-	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/pipeline/internal/check"
+	"github.com/caasrel/caasrel/pipeline/internal/pack"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
+	"github.com/caasrel/caasrel/pipeline/internal/publish"
 	"github.com/caasrel/caasrel/releases"
-	"github.com/caasrel/caasrel/spec/workspace"
 )
 
-// Build is one run of the whole pipeline.
-type Build struct {
-	Wants
-	// Out is the output folder.
-	Out string
-	// Name, if set, has the record kept in the workspace too.
-	Name string
-	// Address is the registry as the record names it. It is empty if the images
-	// go to Out, as they also do after a push to the embedded registry.
-	Address string
-	// Keys opens the signing keys. That takes a while, so it runs beside the build.
-	Keys              func() (Keys, error)
-	DryRun, Overwrite bool
-	// Repo makes the RPMs' folder a yum repository.
-	Repo     bool
-	Checking Checking
+// Publishing says where a release goes, and what signs it.
+type Publishing = publish.Options
+
+// BuildOptions describe one run of all five stages.
+type BuildOptions struct {
+	Options
+	Kinds
+	Checks
+	Publishing
 	// Smoke boots the release before it is published.
 	Smoke bool
 }
 
-// Keys are the signing keys. Either may be nil.
-type Keys struct {
-	Cosign *images.Key
-	RPM    *pgp.Key
+// Result is a release that was built or merged.
+type Result struct {
+	*releases.Record
+	// Dir is the output folder.
+	Dir string `json:"-"`
 }
 
-// Build makes, checks and publishes a release, and returns its record.
-func (s *Session) Build(ctx context.Context, b Build) (*releases.Record, error) {
-	if err := Preconditions(ctx, s.Workspace(), b.Components); err != nil {
+// Build makes, checks and publishes a release.
+func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
+	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	plan, err := s.NewPlan(b.Wants)
+	in, err := readInputs(ctx, opts.Options)
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range plan.Warnings {
-		progress.Notef(ctx, "warning: %v", warning)
+	defer in.close()
+	wanted := in.wanted(opts.Kinds)
+	wanted.RPMs = wanted.RPMs || opts.Repo
+	checks, err := opts.request(ctx, opts.Env, in)
+	if err != nil {
+		return nil, err
 	}
-	var keys Keys
-	var made *Made
-	var markers []tagged
-	group, running := errgroup.WithContext(ctx)
+	target, err := publish.Open(ctx, publish.Request{
+		Options: opts.Publishing, Read: in.Release, Wanted: wanted, Env: opts.Env, Network: opts.Network,
+		Sources: in.sources, Cache: in.cache, Scratch: in.scratch,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer target.Close()
+	if err := check.Descriptions(ctx, in.Workspace(), in.components); err != nil {
+		return nil, err
+	}
+
+	artifacts, err := packFor(ctx, in.packRequest(wanted), target)
+	if err != nil {
+		return nil, err
+	}
+
+	prepare := sync.OnceValues(func() (*publish.Prepared, error) { return target.Prepare(ctx, artifacts) })
+	go prepare() //nolint:errcheck // It runs beside the checks, and the next call has its result.
+	contents, checkErr := checkPacked(ctx, in, artifacts, checks)
+	prepared, err := prepare()
+	if err := cmp.Or(checkErr, err); err != nil {
+		return nil, err
+	}
+	if opts.Smoke {
+		if _, err := smokeTest(ctx, in, artifacts, checks); err != nil {
+			return nil, err
+		}
+	}
+
+	if err := in.sources.Lock.Save(); err != nil {
+		return nil, err
+	}
+	record, err := target.Release(ctx, prepared, contents.Defaults())
+	if err != nil {
+		return nil, err
+	}
+	return &Result{Record: record, Dir: target.Dir()}, nil
+}
+
+// packFor renders and packs while the keys open, and stops if one does not.
+func packFor(ctx context.Context, req pack.Request, target *publish.Target) (artifacts *pack.Artifacts, err error) {
+	req.Published = target.Published
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(target.OpenKeys)
 	group.Go(func() (err error) {
-		if keys, err = b.Keys(); err == nil && keys.Cosign != nil && s.hasNews(running, b.Components) {
-			err = keys.Cosign.Ready()
-		}
+		artifacts, err = renderAndPack(ctx, req)
 		return err
 	})
-	group.Go(func() (err error) { made, markers, err = s.prepare(running, b, plan); return err })
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	if err := s.guardOutput(b, made, keys); err != nil {
-		return nil, err
-	}
-	if keys.Cosign != nil && !made.published {
-		if err := keys.Cosign.Ready(); err != nil {
-			return nil, err
-		}
-	}
-	if b.Smoke {
-		if _, err := s.Smoke(ctx, made, b.Checking.Site.Extra); err != nil {
-			return nil, err
-		}
-	}
-	// All that can fail on this machine comes before the first push.
-	if err := s.Sources.Lock.Save(); err != nil {
-		return nil, err
-	}
-	record, err := s.writeOutput(ctx, b, made, keys)
+	err = group.Wait()
+	return artifacts, err
+}
+
+// Step is one step of a build, with the names of those that it needs.
+type Step = graph.Step
+
+// Plan lists the steps that a build would run, each after those that it needs. It fetches and builds nothing.
+func Plan(ctx context.Context, opts Options, kinds Kinds) ([]Step, error) {
+	opts.NoCache = true
+	in, err := readInputs(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
-	copies := []string{filepath.Join(b.Out, releases.RecordName)}
-	if b.Name != "" && !b.DryRun {
-		copies = append(copies, s.Workspace().Path(filepath.Join(workspace.RecordsDir, b.Name+".json")))
-		if err := record.MayReplace(copies[1]); err != nil {
-			return nil, err
-		}
-	}
-	if err := s.publishImages(ctx, b, made, keys.Cosign, markers); err != nil {
+	defer in.close()
+	plan, err := newPlan(ctx, in.packRequest(in.wanted(kinds)))
+	if err != nil {
 		return nil, err
 	}
-	for _, path := range copies {
-		if err := record.Save(path, keys.Cosign); err != nil {
-			return nil, err
-		}
-	}
-	return record, nil
-}
-
-// prepare does all that needs no key and writes nowhere but to the cache.
-func (s *Session) prepare(ctx context.Context, b Build, plan *Plan) (made *Made, markers []tagged, err error) {
-	if made, err = plan.Run(ctx); err != nil {
-		return nil, nil, err
-	}
-	var refusal error
-	var asking sync.WaitGroup
-	asking.Go(func() {
-		if markers, refusal = s.guard(ctx, made, b.Overwrite); refusal == nil && s.Registry != nil && b.Images {
-			made.published = survey(ctx, s.Registry, slices.Concat(markers, s.taggedImages(made)))
-		}
-	})
-	err = progress.Do(ctx, "check", func(ctx context.Context) (err error) {
-		made.shipped, err = s.checkMade(ctx, made, b.Checking)
-		return err
-	})
-	asking.Wait()
-	return made, markers, cmp.Or(err, refusal)
-}
-
-func (s *Session) taggedImages(made *Made) (all []tagged) {
-	for _, image := range made.Images {
-		all = append(all, tagged{image.Name, image.Tag, image.Artifact, func(digest string) []images.Attestation { return s.claims(image, digest) }})
-	}
-	return all
-}
-
-func (s *Session) publishImages(ctx context.Context, b Build, made *Made, key *images.Key, markers []tagged) error {
-	if !b.Images {
-		return nil
-	}
-	all := s.taggedImages(made)
-	if s.Registry != nil {
-		if err := publish(ctx, s.Registry, key, markers, all, b.Overwrite); err != nil || b.Address != "" {
-			return err
-		}
-	}
-	return publish(ctx, images.Layout(filepath.Join(b.Out, releases.LayoutDir), s.Cache), key, nil, all, true)
+	return plan.Steps(), nil
 }

@@ -12,19 +12,25 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/store"
 )
 
-// Export verifies the release and writes it as one bundle. scratch is an empty folder.
-func (r *Release) Export(ctx context.Context, from Source, key *images.PublicKey, scratch, path string) (store.Blob, error) {
-	if err := r.mayTravel(ctx, from, key); err != nil {
-		return store.Blob{}, err
+// Export verifies the release, and writes it as one bundle at path.
+func (r *Release) Export(ctx context.Context, key *images.PublicKey, path string) (File, error) {
+	scratch, remove, err := safefile.Scratch()
+	if err != nil {
+		return File{}, err
 	}
-	if err := r.copyImages(ctx, from.Place, layoutIn(scratch).Place, key); err != nil {
-		return store.Blob{}, err
+	defer remove()
+	layout := images.Layout(filepath.Join(scratch, LayoutDir), nil)
+	draft, err := r.verifiedDraft(ctx, layout, key)
+	if err != nil {
+		return File{}, err
+	}
+	if err := Publish(ctx, draft, Destination{Registry: layout, trusted: key}); err != nil {
+		return File{}, err
 	}
 	if err := safefile.Write(filepath.Join(scratch, RecordName), r.raw, 0o644); err != nil {
-		return store.Blob{}, err
+		return File{}, err
 	}
 	paths := map[string]string{RecordName + SignatureSuffix: r.Path + SignatureSuffix}
 	metadata, err := r.signedMetadata(ctx)
@@ -35,15 +41,16 @@ func (r *Release) Export(ctx context.Context, from Source, key *images.PublicKey
 		paths[name] = filepath.Join(r.Dir, name)
 	}
 	err = fs.WalkDir(os.DirFS(scratch), ".", func(name string, d fs.DirEntry, err error) error {
-		if err == nil && d.Type().IsRegular() && (name == RecordName || strings.HasPrefix(name, LayoutDir+"/")) {
+		if err == nil && d.Type().IsRegular() {
 			paths[name] = filepath.Join(scratch, name)
 		}
 		return err
 	})
 	if err != nil {
-		return store.Blob{}, err
+		return File{}, err
 	}
-	return pack(ctx, path, paths)
+	blob, err := pack(ctx, path, paths)
+	return File{path, blob}, err
 }
 
 func (r *Record) fileNames() (names []string) {
@@ -53,20 +60,25 @@ func (r *Record) fileNames() (names []string) {
 	return names
 }
 
-// Import verifies a bundle with no network. Only then does it push the images,
-// and write the repository and the record in out. scratch is an empty folder.
-func Import(ctx context.Context, bundle string, to Destination, key *images.PublicKey, scratch, out string) (*Record, error) {
-	dir := filepath.Join(scratch, "bundle")
-	entries, err := unpack(ctx, bundle, dir)
+// Import verifies a bundle with no network. Only then does it push the release,
+// and write its yum repository and its record in the folder out.
+func Import(ctx context.Context, bundle string, registry *images.Place, key *images.PublicKey, out string) (*Record, error) {
+	scratch, remove, err := safefile.Scratch()
 	if err != nil {
 		return nil, err
 	}
-	r, err := Open(filepath.Join(dir, RecordName))
+	defer remove()
+	entries, err := unpack(ctx, bundle, scratch)
 	if err != nil {
 		return nil, err
 	}
-	from := layoutIn(dir)
-	if err := r.mayTravel(ctx, from, key); err != nil {
+	r, err := Open(ctx, filepath.Join(scratch, RecordName), Options{})
+	if err != nil {
+		return nil, err
+	}
+	r.useLayout()
+	draft, err := r.verifiedDraft(ctx, registry, key)
+	if err != nil {
 		return nil, err
 	}
 	metadata, err := r.signedMetadata(ctx)
@@ -80,14 +92,8 @@ func Import(ctx context.Context, bundle string, to Destination, key *images.Publ
 			return nil, problem.In(bundle, "no signature covers %q", e.File).Hint(exportAgain)
 		}
 	}
-	if err := PrepareDir(out); err != nil {
+	if draft.index, err = r.indexFiles(ctx, metadata); err != nil {
 		return nil, err
 	}
-	if err := r.copyImages(ctx, from.Place, to.Place, key); err != nil {
-		return nil, err
-	}
-	if err := r.installRepository(ctx, metadata, out); err != nil {
-		return nil, err
-	}
-	return r.saveFor(to.Address, filepath.Join(out, RecordName))
+	return draft.Record, Publish(ctx, draft, Destination{Registry: registry, Dir: out, trusted: key})
 }

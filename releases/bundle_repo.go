@@ -21,7 +21,7 @@ import (
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/internal/textfile"
-	"github.com/caasrel/caasrel/releases/yum"
+	"github.com/caasrel/caasrel/releases/internal/yum"
 )
 
 const (
@@ -100,40 +100,47 @@ func (r *Release) isListedBy(primaryPath string) bool {
 	return maps.Equal(theirs, ours)
 }
 
-// installRepository copies an unpacked release's files to out, as a yum
-// repository of that release alone. With no signed metadata, it indexes them.
-func (r *Release) installRepository(ctx context.Context, metadata []string, out string) error {
+// indexFiles returns the yum index of an unpacked release: the signed one, or else a new one.
+func (r *Release) indexFiles(ctx context.Context, metadata []string) (map[string]string, error) {
 	if len(r.RPMs()) == 0 {
-		return nil
+		return nil, nil
 	}
-	signed := len(metadata) > 0
-	if !signed {
+	if len(metadata) == 0 {
 		if err := yum.Index(ctx, filepath.Join(r.Dir, RPMDir), store.HashOnce, nil); err != nil {
-			return err
+			return nil, err
 		}
 		metadata, _ = fs.Glob(os.DirFS(r.Dir), metadataDir+"/*")
 	}
-	slices.Sort(metadata) // The lists' names are hex digits, so repomd.xml follows what it names.
-	for _, name := range append(r.fileNames(), metadata...) {
-		f, err := store.HashOnce(ctx, filepath.Join(r.Dir, name))
-		if err == nil {
-			err = safefile.Stream(filepath.Join(out, name), 0o644, f.CopyTo)
-		}
+	paths := map[string]string{}
+	for _, name := range metadata {
+		paths[name] = filepath.Join(r.Dir, name)
+	}
+	return paths, nil
+}
+
+// installIndex makes out a yum repository of the draft alone.
+func installIndex(ctx context.Context, draft *Draft, out string) error {
+	// The lists' names are hex digits, so repomd.xml follows what it names.
+	for _, name := range slices.Sorted(maps.Keys(draft.index)) {
+		f, err := store.HashOnce(ctx, draft.index[name])
 		if err != nil {
+			return err
+		}
+		if err := safefile.Stream(filepath.Join(out, name), 0o644, f.CopyTo); err != nil {
 			return err
 		}
 	}
 	present, _ := fs.Glob(os.DirFS(out), metadataDir+"/*")
 	for _, name := range present {
-		if !slices.Contains(metadata, name) {
+		if draft.index[name] == "" {
 			_ = os.Remove(filepath.Join(out, name))
 		}
 	}
-	return r.writeRepoFile(filepath.Join(out, RPMDir), signed)
+	return draft.Record.writeRepoFile(filepath.Join(out, RPMDir), draft.index[repomdName+".asc"] != "")
 }
 
 // writeRepoFile has dnf check every signature that there is.
-func (r *Release) writeRepoFile(dir string, signedMetadata bool) error {
+func (r *Record) writeRepoFile(dir string, signedMetadata bool) error {
 	if err := yum.WriteRepoFile(dir, r.RPMKey != "", signedMetadata); err != nil || r.RPMKey == "" {
 		return err
 	}

@@ -24,7 +24,7 @@ func FuzzRecord(f *testing.F) {
 	}}}).encode())
 	f.Add([]byte(`{"version":1,"components":[null,{"rpms":[{"file":"../a"}]}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		r, err := Open(fuzzFile(t, data))
+		r, err := openFile(fuzzFile(t, data))
 		if err != nil {
 			if problem.HintOf(err) == "" {
 				t.Errorf("no hint for %v", err)

@@ -1,87 +1,112 @@
 package releases
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io/fs"
+	"maps"
+	"os"
 	"path/filepath"
 
 	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// Merging says where the merged release goes, and what signs it.
-type Merging struct {
-	Out string
-	// Name, if set, replaces the parts' name. Keep, if set, gets a copy of the record.
-	Name, Keep string
-	// Repo makes the RPMs' folder a yum repository, signed with RPMKey.
-	Repo   bool
-	RPMKey *pgp.Key
-	// Key must be the one that signed the parts, and nil if none did.
-	Key *images.Key
-}
-
-// Merge gathers parts into the output folder that one build of them all would
-// have made. It uses no network, and writes the record last.
-func Merge(ctx context.Context, parts []*Release, m Merging) (*Record, error) {
+// Merge gathers parts into the release that one build of them all would have
+// made. name, if set, replaces theirs. The destination's key must be the one
+// that signed the parts, and nil if none did.
+func Merge(ctx context.Context, parts []*Release, name string, to Destination) (*Record, error) {
 	for _, part := range parts {
-		if err := m.admit(part); err != nil {
+		if err := admit(part, to.Key); err != nil {
 			return nil, err
 		}
 	}
-	record, err := joinRecords(parts, m.Name)
+	record, err := joinRecords(parts, name)
 	if err != nil {
 		return nil, err
 	}
 	for _, rpm := range record.RPMs() {
-		if m.Repo && rpm.SignedBy != "" && (m.RPMKey == nil || m.RPMKey.Fingerprint() != rpm.SignedBy) {
+		if to.Repo && rpm.SignedBy != "" && (to.RPMKey == nil || to.RPMKey.Fingerprint() != rpm.SignedBy) {
 			return nil, problem.Usage("the repository needs the key that signed %s, %s", rpm.File, rpm.SignedBy).Hint("pass it as --rpm-key")
 		}
 	}
-	copies := []string{filepath.Join(m.Out, RecordName)}
-	if m.Keep != "" {
-		if err := record.MayReplace(m.Keep); err != nil {
-			return nil, err
-		}
-		copies = append(copies, m.Keep)
+	if to.Key != nil {
+		to.trusted = to.Key.PublicKey
 	}
-	found := gathered{files: map[string]store.File{}, rendered: map[string][]byte{}, images: map[string]laidOut{}}
+	whole := &Draft{Record: record, Files: map[string][]images.Blob{}, Rendered: map[string][]byte{}, Images: map[string]DraftImage{}}
 	for _, part := range parts {
-		if err := errors.Join(found.addFiles(ctx, part), found.addRendered(part), found.addImages(ctx, part, m.Key)); err != nil {
+		if err := whole.add(ctx, part, to.trusted); err != nil {
 			return nil, err
 		}
 	}
-	if err := found.write(ctx, record, m); err != nil {
-		return nil, err
-	}
-	for _, file := range copies {
-		if err := record.Save(file, m.Key); err != nil {
-			return nil, err
-		}
-	}
-	return record, nil
+	return record, Publish(ctx, whole, to)
 }
 
 // admit lets the key vouch only for what it has signed already.
-func (m Merging) admit(part *Release) error {
+func admit(part *Release, key *images.Key) error {
 	switch {
 	case part.BuiltFor != nil:
 		return problem.In(part.Path, "is a promoted record").Hint("merge the parts as they were built, and promote the result")
-	case part.Key == "" && m.Key == nil:
+	case part.Key == "" && key == nil:
 		return nil
 	case part.Key == "":
 		return problem.In(part.Path, "is not signed, so the key cannot vouch for it").Hint("build every part with --key, or merge with --no-sign")
-	case m.Key != nil && part.Key == store.Digest(m.Key.PEM):
-		return part.CheckSignature(m.Key.PublicKey)
+	case key != nil && part.Key == store.Digest(key.PEM):
+		return part.checkSignature(key.PublicKey)
 	case part.DryRun:
 		return problem.In(part.Path, "is a dry run, signed with a key that merge does not have").
 			Hint("each dry run makes a throwaway key: run `caasrel keygen`, and pass that --key to every part and to merge")
-	case m.Key == nil:
+	case key == nil:
 		return problem.In(part.Path, "is signed, and merge has no key").Hint("pass the parts' key as --key")
 	}
 	return problem.In(part.Path, "is signed with another key").Hint("pass the same --key to every part and to merge")
 }
 
-const fetchPartAgain = "copy the part's whole output folder from where it was built"
+// add verifies what a part's folder holds, and adds it to the draft. Images in a registry stay there.
+func (d *Draft) add(ctx context.Context, part *Release, key *images.PublicKey) error {
+	held := *part
+	if part.Registry != "" {
+		held.Record = part.withoutImages()
+	}
+	if err := held.verifyContent(ctx, key, true).Err(); err != nil {
+		return problem.In(part.Path, "%w", err).Hint("copy the part's whole output folder from where it was built")
+	}
+	draft, err := held.draft(ctx)
+	if err != nil {
+		return err
+	}
+	maps.Copy(d.Files, draft.Files)
+	maps.Copy(d.Images, draft.Images)
+	return d.addRendered(part)
+}
+
+func (r *Record) withoutImages() *Record {
+	rest := r.at(r.Registry)
+	for i := range rest.Components {
+		rest.Components[i].Images = nil
+	}
+	return rest
+}
+
+func (d *Draft) addRendered(part *Release) error {
+	root := os.DirFS(part.Dir)
+	return fs.WalkDir(root, RenderedDir, func(name string, entry fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		data, err := fs.ReadFile(root, name)
+		if err != nil {
+			return err
+		}
+		if other, ok := d.Rendered[name]; ok && !bytes.Equal(data, other) {
+			return problem.In(filepath.Join(part.Dir, name), "differs from an earlier part's").Hint("build every part from the same commit, into an empty folder")
+		}
+		d.Rendered[name] = data
+		return nil
+	})
+}

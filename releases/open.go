@@ -2,6 +2,8 @@ package releases
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -23,11 +25,40 @@ type Release struct {
 	Path, Dir string
 	// raw is what was parsed, so that the signature is checked on the same bytes.
 	raw []byte
+	// place has the images. inFolder is set if that is the layout in Dir.
+	place    *images.Place
+	inFolder bool
+}
+
+// Options say where a release's parts are found.
+type Options struct {
+	// Dir replaces the folder of its files.
+	Dir     string
+	Network images.Network
 }
 
 // Open reads a record: a file, the one in an output folder, or a named one in
 // releases/. It checks no signature.
-func Open(path string) (*Release, error) {
+func Open(_ context.Context, path string, opts Options) (*Release, error) {
+	r, err := openFile(path)
+	if err != nil {
+		return nil, err
+	}
+	r.Dir = cmp.Or(opts.Dir, r.Dir)
+	if r.Registry == "" {
+		r.useLayout()
+		return r, nil
+	}
+	r.place, err = images.Registry(r.Registry, opts.Network)
+	return r, err
+}
+
+func (r *Release) useLayout() {
+	r.place = images.Layout(filepath.Join(r.Dir, LayoutDir), nil)
+	r.inFolder = true
+}
+
+func openFile(path string) (*Release, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, RecordName)
 	} else if err != nil {
@@ -115,9 +146,9 @@ func (r *Record) at(registry string) *Record {
 	return &moved
 }
 
-// CheckSignature fails unless key signed the record. A promoted record may
+// checkSignature fails unless key signed the record. A promoted record may
 // differ from the signed one only in where its images are.
-func (r *Release) CheckSignature(key *images.PublicKey) error {
+func (r *Release) checkSignature(key *images.PublicKey) error {
 	signature, err := os.ReadFile(r.Path + SignatureSuffix)
 	if errors.Is(err, fs.ErrNotExist) {
 		return problem.In(r.Path, "the record has no signature").Hint("keep %s beside it, or build with --key", filepath.Base(r.Path)+SignatureSuffix)

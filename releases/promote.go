@@ -12,39 +12,46 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/progress"
-	"github.com/caasrel/caasrel/internal/safefile"
 )
 
-// MarkerRepository holds a signed marker for each published version of a component.
-const MarkerRepository = "caasrel-markers"
-
-// Destination is a registry, with the address that a record gives it.
-type Destination struct {
-	*images.Place
-	Address string
-}
-
-// Promote verifies the release, copies its images, and writes their new record at path.
-func (r *Release) Promote(ctx context.Context, from Source, to Destination, key *images.PublicKey, path string) (*Record, error) {
-	if err := r.mayTravel(ctx, from, key); err != nil {
+// Promote verifies the release, copies it to a registry, and writes its record for that place at path.
+func (r *Release) Promote(ctx context.Context, registry *images.Place, key *images.PublicKey, path string) (*Record, error) {
+	draft, err := r.verifiedDraft(ctx, registry, key)
+	if err != nil {
 		return nil, err
 	}
-	if err := r.copyImages(ctx, from.Place, to.Place, key); err != nil {
+	if err := Publish(ctx, draft, Destination{Registry: registry, trusted: key}); err != nil {
 		return nil, err
 	}
-	return r.saveFor(to.Address, path)
+	return draft.Record, draft.save(path, nil)
 }
 
-func (r *Release) mayTravel(ctx context.Context, from Source, key *images.PublicKey) error {
+// verifiedDraft verifies the release, and returns it as a draft for another place.
+func (r *Release) verifiedDraft(ctx context.Context, to *images.Place, key *images.PublicKey) (*Draft, error) {
 	if r.DryRun {
-		return problem.In(r.Path, "this is the record of a dry run").Hint("build the release without --dry-run")
+		return nil, problem.In(r.Path, "this is the record of a dry run").Hint("build the release without --dry-run")
 	}
-	return r.Verify(ctx, from, key).Err()
+	if err := r.Verify(ctx, key).Err(); err != nil {
+		return nil, err
+	}
+	if !slices.Equal(r.raw, r.at(r.Registry).encode()) {
+		return nil, problem.In(r.Path, "the record has fields that this caasrel would lose").Hint("use the caasrel that built it, or a newer one")
+	}
+	draft, err := r.draft(ctx)
+	if err != nil {
+		return nil, err
+	}
+	draft.Record = r.at(to.Address())
+	if draft.Record.BuiltFor == nil {
+		draft.Record.BuiltFor = &r.Registry
+	}
+	if draft.signature, err = os.ReadFile(r.Path + SignatureSuffix); err != nil {
+		return nil, err
+	}
+	draft.Markers, err = r.markers(ctx, r.place, to, key)
+	return draft, err
 }
 
 var notAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]+`)
@@ -56,89 +63,8 @@ func (r *Release) PathFor(registry string) string {
 	return filepath.Join(filepath.Dir(r.Path), stem+suffix(registry)+".json")
 }
 
-// saveFor writes the record for a registry, with the signature that it has now.
-func (r *Release) saveFor(registry, path string) (*Record, error) {
-	moved := r.at(registry)
-	if moved.BuiltFor == nil {
-		moved.BuiltFor = &r.Registry
-	}
-	signature, err := os.ReadFile(r.Path + SignatureSuffix)
-	if err == nil {
-		err = safefile.Write(path+SignatureSuffix, signature, 0o644)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return moved, safefile.Write(path, moved.encode(), 0o644)
-}
-
-// cargo is an image or a marker on its way.
-type cargo struct {
-	Image
-	artifact *images.Artifact
-}
-
-// copyImages writes nothing if a tag is taken, and tags only once all is there
-// and signed. As in a build, the markers' tags go first.
-func (r *Release) copyImages(ctx context.Context, from, to *images.Place, key *images.PublicKey) error {
-	if !r.relocatable() {
-		return problem.In(r.Path, "the record has fields that this caasrel would lose").Hint("use the caasrel that built it, or a newer one")
-	}
-	markers, err := r.markers(ctx, from, to, key)
-	if err != nil {
-		return err
-	}
-	var payload []cargo
-	for _, image := range r.Images() {
-		artifact, err := from.Get(ctx, image.Name, image.Digest)
-		if err != nil {
-			return err
-		}
-		payload = append(payload, cargo{image, artifact})
-	}
-	all := slices.Concat(markers, payload)
-	var taken []error
-	for _, c := range all {
-		if current, err := to.Resolve(ctx, c.Name, c.Tag); err != nil {
-			return err
-		} else if current != "" && current != c.artifact.Digest {
-			taken = append(taken, images.TagTaken(to.Reference(c.Name, c.Tag), current))
-		}
-	}
-	if len(taken) > 0 {
-		return errors.Join(taken...)
-	}
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(artifactsAtOnce)
-	for _, c := range all {
-		group.Go(func() error {
-			if c.Name == MarkerRepository {
-				return c.copy(running, from, to, key)
-			}
-			return progress.Do(running, to.Verb()+" "+c.Name, func(ctx context.Context) error { return c.copy(ctx, from, to, key) })
-		})
-	}
-	err = group.Wait()
-	for _, c := range all {
-		if err == nil {
-			err = to.Tag(ctx, c.Name, c.Tag, c.artifact, false)
-		}
-	}
-	return err
-}
-
-// relocatable reports whether the signature will hold for a rewritten record.
-func (r *Release) relocatable() bool { return slices.Equal(r.raw, r.at(r.Registry).encode()) }
-
-func (c cargo) copy(ctx context.Context, from, to *images.Place, key *images.PublicKey) error {
-	if err := from.Copy(ctx, to, c.Name, c.artifact); err != nil {
-		return err
-	}
-	return errors.Join(checkAttached(ctx, to, c.Image, c.artifact, key)...)
-}
-
 // markers finds the release's markers that key has signed, less those that to has an equal of.
-func (r *Release) markers(ctx context.Context, from, to *images.Place, key *images.PublicKey) (found []cargo, err error) {
+func (r *Release) markers(ctx context.Context, from, to *images.Place, key *images.PublicKey) (found []DraftImage, err error) {
 	tags, err := from.Tags(ctx, MarkerRepository)
 	if err != nil && !errors.Is(err, images.ErrMissing) {
 		return nil, err
@@ -161,7 +87,7 @@ func (r *Release) markers(ctx context.Context, from, to *images.Place, key *imag
 		if err != nil {
 			return nil, err
 		} else if theirs == nil || markedInputs(text) != inputs {
-			found = append(found, cargo{Image{Name: MarkerRepository, Tag: tag}, note})
+			found = append(found, DraftImage{Name: MarkerRepository, Tag: tag, Artifact: note, From: from})
 		}
 	}
 	return found, nil

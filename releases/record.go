@@ -4,16 +4,13 @@ package releases
 
 import (
 	"encoding/json"
-	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases/internal/yum"
 )
 
 // FormatVersion is the newest format of records and bundles.
@@ -27,6 +24,7 @@ const (
 	LayoutDir       = "oci"
 	RenderedDir     = "rendered"
 	PublicKeyName   = "cosign.pub"
+	RepoName        = yum.RepoName
 )
 
 // Record names everything in a release. It holds no time and no path of the
@@ -116,7 +114,8 @@ type Platform struct {
 
 // Locate sets the image's reference for a registry.
 func (i *Image) Locate(registry string) {
-	if i.Reference = ""; registry != "" {
+	i.Reference = ""
+	if registry != "" {
 		i.Reference = registry + "/" + i.Name + ":" + i.Tag + "@" + i.Digest
 	}
 }
@@ -142,26 +141,9 @@ func (r *Record) encode() []byte {
 	return append(data, '\n')
 }
 
-// Save writes the record, and beside it a signature that `cosign verify-blob` reads.
-func (r *Record) Save(path string, key *images.Key) error {
-	data := r.encode()
-	if old, _ := os.ReadFile(path + SignatureSuffix); key == nil {
-		_ = os.Remove(path + SignatureSuffix)
-	} else if !key.Signed(data, string(old)) {
-		signature, err := key.Sign(data)
-		if err == nil {
-			err = safefile.Write(path+SignatureSuffix, []byte(signature), 0o644)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return safefile.Write(path, data, 0o644)
-}
-
-// MayReplace refuses to give a release's name to other content. A record that
+// mayReplace refuses to give a release's name to other content. A record that
 // only lacks parts of this one may be completed.
-func (r *Record) MayReplace(path string) error {
+func (r *Record) mayReplace(path string) error {
 	var old Record
 	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &old) != nil {
 		return nil
@@ -172,18 +154,6 @@ func (r *Record) MayReplace(path string) error {
 		}) {
 			return problem.In(path, "release %s is recorded already, with another %s", r.Name, c.Name).Hint("choose another --name, or remove that record")
 		}
-	}
-	return nil
-}
-
-// PrepareDir makes an output folder that git ignores, or clears what a killed
-// run left in one.
-func PrepareDir(dir string) error {
-	if entries, _ := os.ReadDir(dir); !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !safefile.IsTemp(e.Name()) }) {
-		return safefile.Write(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644)
-	}
-	for _, below := range []string{".", RPMDir, metadataDir, LayoutDir, LayoutDir + "/blobs/sha256"} {
-		safefile.Sweep(filepath.Join(dir, below))
 	}
 	return nil
 }

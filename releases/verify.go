@@ -11,19 +11,15 @@ import (
 	"slices"
 
 	rpmutils "github.com/sassoftware/go-rpmutils"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
-	"github.com/caasrel/caasrel/internal/web"
 )
 
-const (
-	artifactsAtOnce = 8
-	fetchAgain      = "get it again from where it was built"
-)
+const fetchAgain = "get it again from where it was built"
 
 // Fault is one thing that is wrong with one artifact.
 type Fault struct {
@@ -54,34 +50,18 @@ func (faults *Faults) add(artifact string, errs ...error) {
 	}
 }
 
-// Source is where a release's images are.
-type Source struct {
-	*images.Place
-	// local has the layers read too. A registry checks them as they arrive, and a folder does not.
-	local bool
-}
-
-func layoutIn(dir string) Source {
-	return Source{images.Layout(filepath.Join(dir, LayoutDir), nil), true}
-}
-
-// Source returns the record's registry, or else the layout in its folder.
-func (r *Release) Source(client *web.Client) (Source, error) {
-	if r.Registry == "" {
-		return layoutIn(r.Dir), nil
-	}
-	place, err := images.Registry(r.Registry, client)
-	return Source{Place: place}, err
-}
-
 // Verify checks the record, its files and its images, and goes on past a fault.
-func (r *Release) Verify(ctx context.Context, from Source, key *images.PublicKey) (faults Faults) {
-	faults.add("record", r.CheckSignature(key))
-	genuine := len(faults) == 0
+func (r *Release) Verify(ctx context.Context, key *images.PublicKey) (faults Faults) {
+	faults.add("record", r.checkSignature(key))
+	return append(faults, r.verifyContent(ctx, key, len(faults) == 0)...)
+}
+
+// verifyContent checks all that the record lists. With no key, it checks digests alone.
+func (r *Release) verifyContent(ctx context.Context, key *images.PublicKey, genuine bool) (faults Faults) {
 	for _, rpm := range r.RPMs() {
 		err := r.checkFile(ctx, File{rpm.File, rpm.Blob})
 		// rpmutils trusts a header's sizes, so it reads only what the key has vouched for.
-		if err == nil && genuine && r.RPMKey+rpm.SignedBy != "" {
+		if err == nil && genuine && key != nil && r.RPMKey+rpm.SignedBy != "" {
 			err = r.checkRPMSignature(rpm)
 		}
 		faults.add(rpm.File, err)
@@ -90,16 +70,9 @@ func (r *Release) Verify(ctx context.Context, from Source, key *images.PublicKey
 		}
 	}
 	all := r.Images()
-	found := make([][]error, len(all))
-	var group errgroup.Group
-	group.SetLimit(artifactsAtOnce)
-	for i, image := range all {
-		group.Go(func() error {
-			found[i] = checkImage(ctx, from, image, key)
-			return nil
-		})
-	}
-	_ = group.Wait()
+	found, _ := parallel.Map(ctx, all, func(ctx context.Context, image Image) ([]error, error) {
+		return r.checkImage(ctx, image, key), nil
+	})
 	for i, image := range all {
 		faults.add(image.Name+":"+image.Tag, found[i]...)
 	}
@@ -139,7 +112,8 @@ func (r *Release) checkRPMSignature(rpm RPM) error {
 }
 
 // checkImage returns the outcome of each check, nil or not.
-func checkImage(ctx context.Context, from Source, image Image, key *images.PublicKey) (errs []error) {
+func (r *Release) checkImage(ctx context.Context, image Image, key *images.PublicKey) (errs []error) {
+	from := r.place
 	switch current, err := from.Resolve(ctx, image.Name, image.Tag); {
 	case err != nil:
 		return []error{err}
@@ -157,7 +131,8 @@ func checkImage(ctx context.Context, from Source, image Image, key *images.Publi
 	for _, part := range artifact.Images() {
 		platforms = append(platforms, Platform{part.Platform().String(), part.Digest})
 		for _, layer := range part.Layers {
-			if from.local && layer.MediaType.IsDistributable() {
+			// A registry checks layers as they arrive, and a folder does not.
+			if r.inFolder && layer.MediaType.IsDistributable() {
 				errs = append(errs, layer.Check(ctx))
 			}
 		}
@@ -165,7 +140,10 @@ func checkImage(ctx context.Context, from Source, image Image, key *images.Publi
 	if !slices.Equal(platforms, image.Platforms) {
 		errs = append(errs, fmt.Errorf("its platforms are %v, and the record says %v", platforms, image.Platforms))
 	}
-	return append(errs, checkAttached(ctx, from.Place, image, artifact, key)...)
+	if key == nil {
+		return errs
+	}
+	return append(errs, checkAttached(ctx, from, image, artifact, key)...)
 }
 
 func checkAttached(ctx context.Context, place *images.Place, image Image, artifact *images.Artifact, key *images.PublicKey) (errs []error) {

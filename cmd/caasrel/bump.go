@@ -111,7 +111,7 @@ func (a *app) planBump(ctx context.Context, w *workspace.Workspace, f bumpFlags,
 		if _, err := w.Select(nil); err != nil {
 			return nil, err
 		}
-		since, err := pipeline.Since(ctx, repo, w, cmp.Or(f.base, "HEAD"))
+		since, err := pipeline.ChangesSince(ctx, a.optionsFor(w), cmp.Or(f.base, "HEAD"))
 		if err != nil {
 			return nil, err
 		}
@@ -161,7 +161,8 @@ func (a *app) reportBump(w *workspace.Workspace, plan *bump.Plan, dryRun bool) e
 	result := bumpResult{DryRun: dryRun, Changes: plan.Changes, Files: []string{}, LockDue: plan.LockDue}
 	for _, file := range plan.Files {
 		name := strings.TrimPrefix(file.Path, w.Root+"/")
-		if result.Files = append(result.Files, name); dryRun {
+		result.Files = append(result.Files, name)
+		if dryRun {
 			result.Diff += udiff.Unified("a/"+name, "b/"+name, string(file.Old), string(file.New))
 		}
 	}
@@ -175,7 +176,8 @@ func (a *app) reportBump(w *workspace.Workspace, plan *bump.Plan, dryRun bool) e
 			}
 			rows = append(rows, row)
 		}
-		if a.table(rows); len(rows) == 0 {
+		a.table(rows)
+		if len(rows) == 0 {
 			a.printf("Nothing needs a bump.\n")
 		} else if dryRun {
 			a.printf("Dry run: no file was changed.\n")

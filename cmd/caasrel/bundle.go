@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/git"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/releases"
@@ -23,22 +24,19 @@ clone, the file is added to .git/info/exclude.`,
 		Example: `  caasrel export releases/2027.1.json -o 2027.1.tar --key cosign.pub`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			c, err := a.openCandidate(args[0], f)
+			release, key, err := a.openWithKey(ctx, args[0], f)
 			if err != nil {
 				return err
 			}
-			scratch, err := a.scratch()
-			if err != nil {
-				return err
-			}
-			blob, err := c.Export(ctx, c.from, c.key, scratch, a.abs(output))
+			bundle, err := release.Export(ctx, key, a.abs(output))
 			if err != nil {
 				return err
 			}
 			// In a component's folder, the bundle would be packed into the next release.
 			_ = git.Repo{Dir: filepath.Dir(a.abs(output)), Env: a.env}.Exclude(ctx, filepath.Base(output))
-			return a.result(releases.File{File: output, Blob: blob}, func() {
-				a.printf("wrote %s (%s, %s)\n", output, progress.Size(blob.Size), blob.Digest)
+			bundle.File = output
+			return a.result(bundle, func() {
+				a.printf("wrote %s (%s, %s)\n", output, progress.Size(bundle.Size), bundle.Digest)
 			})
 		}),
 	}
@@ -58,7 +56,7 @@ does, and write its yum repository and the record for the new place.`,
 		Example: `  caasrel import 2027.1.tar --to registry.site.example/caas --key cosign.pub`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			to, err := a.destination(address)
+			to, err := images.Registry(address, a.options.Network)
 			if err != nil {
 				return err
 			}
@@ -66,11 +64,8 @@ does, and write its yum repository and the record for the new place.`,
 			if err != nil {
 				return err
 			}
-			scratch, err := a.scratch()
-			if err != nil {
-				return err
-			}
-			record, err := releases.Import(ctx, a.abs(args[0]), to, key, scratch, a.abs(out))
+			stayLean()
+			record, err := releases.Import(ctx, a.abs(args[0]), to, key, a.abs(out))
 			if err != nil {
 				return err
 			}

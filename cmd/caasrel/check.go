@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"slices"
-	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/caasrel/caasrel/internal/problem"
@@ -13,26 +11,14 @@ import (
 )
 
 type checkFlags struct {
-	siteFlags
-	files                    []string
-	format, kubernetes, base string
-	strict                   bool
+	pipeline.CheckOptions
+	format string
 }
 
-func (f *checkFlags) add(cmd *cobra.Command) {
-	f.siteFlags.add(cmd)
-	cmd.Flags().BoolVar(&f.strict, "strict", false, "treat warnings as errors")
-	cmd.Flags().StringVar(&f.kubernetes, "kubernetes", "", "judge APIs by this `VERSION`, not the shipped one")
-}
-
-func (a *app) checking(ctx context.Context, f checkFlags) (pipeline.Checking, error) {
-	how := pipeline.Checking{Strict: f.strict, Kubernetes: strings.TrimPrefix(f.kubernetes, "v")}
-	_, err := semver.NewVersion(how.Kubernetes)
-	if f.kubernetes != "" && err != nil {
-		return how, problem.Usage("--kubernetes %q is no version", f.kubernetes).Hint("write it as 1.34.3")
-	}
-	how.Site, err = a.site(ctx, f.siteFlags)
-	return how, err
+func addCheckFlags(cmd *cobra.Command, checks *pipeline.Checks) {
+	addInventoryFlags(cmd, &checks.Site)
+	cmd.Flags().BoolVar(&checks.Strict, "strict", false, "treat warnings as errors")
+	cmd.Flags().StringVar(&checks.Kubernetes, "kubernetes", "", "judge APIs by this `VERSION`, not the shipped one")
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -47,29 +33,32 @@ inventory, three example masters stand in. Exits 1 if there is an error.`,
   caasrel check --file daemonset.yaml --kubernetes 1.34.3`,
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.check(ctx, f, args) }),
 	}
-	a.addSessionFlags(cmd)
-	f.add(cmd)
-	cmd.Flags().StringArrayVar(&f.files, "file", nil, "check only this manifest or variables `FILE`; repeatable")
-	cmd.Flags().StringVar(&f.base, "base", "", "report bumps that were forgotten since `GITREF`")
+	a.addPipelineFlags(cmd)
+	addCheckFlags(cmd, &f.Checks)
+	cmd.Flags().StringArrayVar(&f.Files, "file", nil, "check only this manifest or variables `FILE`; repeatable")
+	cmd.Flags().StringVar(&f.Base, "base", "", "report bumps that were forgotten since `GITREF`")
 	cmd.Flags().StringVar(&f.format, "format", "text", "`FORM` of the findings: text, json or github")
 	return cmd
 }
 
 func (a *app) check(ctx context.Context, f checkFlags, names []string) error {
-	if formats := []string{"text", "json", "github"}; !slices.Contains(formats, f.format) {
+	formats := []string{"text", "json", "github"}
+	switch {
+	case !slices.Contains(formats, f.format):
 		return problem.Usage("unknown --format %q", f.format).Hint("%s", problem.Suggest(f.format, formats))
-	} else if len(f.files) > 0 && len(names) > 0 {
+	case len(f.Files) > 0 && len(names) > 0:
 		return problem.Usage("--file and component names exclude each other").Hint("pass one of the two")
-	} else if len(f.files) > 0 && f.base != "" {
+	case len(f.Files) > 0 && f.Base != "":
 		return problem.Usage("--file and --base exclude each other").Hint("pass one of the two")
 	}
 	a.json = a.json || f.format == "json"
-	report, err := a.runChecks(ctx, f, names)
+	report, err := a.runChecks(ctx, f.CheckOptions, names)
 	if err != nil {
 		return err
 	}
-	for i := range report.Findings {
-		report.Findings[i].File, report.Findings[i].Message = a.shorten(report.Findings[i].File), a.shorten(report.Findings[i].Message)
+	for i, finding := range report.Findings {
+		report.Findings[i].File = a.shorten(finding.File)
+		report.Findings[i].Message = a.shorten(finding.Message)
 	}
 	for i := range report.Unchecked {
 		report.Unchecked[i] = a.shorten(report.Unchecked[i])
@@ -87,41 +76,17 @@ func (a *app) check(ctx context.Context, f checkFlags, names []string) error {
 	return err
 }
 
-func (a *app) runChecks(ctx context.Context, f checkFlags, names []string) (none pipeline.Report, err error) {
-	how, err := a.checking(ctx, f)
+func (a *app) runChecks(ctx context.Context, opts pipeline.CheckOptions, names []string) (report pipeline.Report, err error) {
+	if len(opts.Files) > 0 {
+		opts.Options, err = a.openForFiles(ctx)
+	} else {
+		opts.Options, err = a.openPipeline(ctx, reading, names)
+	}
 	if err != nil {
-		return none, err
+		return report, err
 	}
-	if len(f.files) > 0 {
-		s, err := a.optionalSession(ctx)
-		if err != nil {
-			return none, err
-		}
-		var files []string
-		for _, file := range f.files {
-			files = append(files, a.abs(file))
-		}
-		return s.CheckFiles(ctx, files, how)
+	for i, file := range opts.Files {
+		opts.Files[i] = a.abs(file)
 	}
-	s, components, err := a.openSession(ctx, reading, names)
-	if err != nil {
-		return none, err
-	}
-	var unchecked []string
-	if f.base != "" {
-		since, err := pipeline.Since(ctx, a.repo(s.Workspace()), s.Workspace(), f.base)
-		if err != nil {
-			return none, err
-		}
-		for _, c := range components {
-			if err := since.Forgotten(c); err != nil {
-				how.Forgotten = append(how.Forgotten, err)
-			} else if err := since.Of(c).Err; err != nil {
-				unchecked = append(unchecked, "whether "+c.Name+" needs a bump: "+err.Error())
-			}
-		}
-	}
-	report, err := s.Check(ctx, components, how)
-	report.Unchecked = append(report.Unchecked, unchecked...)
-	return report, err
+	return pipeline.Check(ctx, opts)
 }

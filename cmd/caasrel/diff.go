@@ -16,12 +16,12 @@ func (a *app) diffCommand() *cobra.Command {
 entries, images and role defaults that differ.`,
 		Example: "  caasrel diff releases/2027.1.json releases/2027.2.json",
 		Args:    cobra.ExactArgs(2),
-		RunE: a.action(func(_ context.Context, args []string) error {
-			from, err := releases.Open(a.abs(args[0]))
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			from, err := a.openRelease(ctx, args[0], "")
 			if err != nil {
 				return err
 			}
-			to, err := releases.Open(a.abs(args[1]))
+			to, err := a.openRelease(ctx, args[1], "")
 			if err != nil {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -13,10 +14,21 @@ import (
 func TestImportsPointOneWay(t *testing.T) {
 	const module = "github.com/caasrel/caasrel/"
 	within := func(name, tree string) bool { return strings.HasPrefix(name+"/", tree+"/") }
+	network := []string{"net/http", "internal/web", "images", "releases", "pipeline/internal/read/sources"}
 	forbidden := map[string][]string{
-		"internal/spec":     {"net/http", "internal/web", "internal/images", "internal/pipeline", "internal/releases"},
-		"internal/images":   {"internal/spec", "internal/pipeline", "internal/releases"},
-		"internal/releases": {"internal/pipeline", "spec/workspace"},
+		"spec":                     append([]string{"pipeline"}, network...),
+		"images":                   {"spec", "pipeline", "releases"},
+		"releases":                 {"spec", "pipeline"},
+		"pipeline/internal/render": network,
+		"pipeline/internal/pack":   network,
+	}
+	stages := []string{"read", "render", "pack", "check", "publish"}
+	for i, stage := range stages {
+		tree := "pipeline/internal/" + stage
+		forbidden[tree] = slices.Clone(forbidden[tree])
+		for _, later := range stages[i+1:] {
+			forbidden[tree] = append(forbidden[tree], "pipeline/internal/"+later)
+		}
 	}
 	imports := map[string][]string{}
 	root := os.DirFS("../..")

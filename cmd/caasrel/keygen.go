@@ -9,6 +9,7 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/git"
+	"github.com/caasrel/caasrel/internal/keyfile"
 	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
@@ -33,8 +34,8 @@ CAASREL_RPM_PASSWORD. A key that exists is never replaced.`,
 		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			return a.keygen(ctx, a.abs(dir), []keyPair{
-				{workspace.CosignKeyName, workspace.CosignPublicName, cosignPassword, images.GenerateKey},
-				{workspace.RPMKeyName, workspace.RPMPublicName, rpmPassword, pgp.Generate},
+				{workspace.CosignKeyName, workspace.CosignPublicName, keyfile.CosignPassword, images.GenerateKey},
+				{workspace.RPMKeyName, workspace.RPMPublicName, keyfile.RPMPassword, pgp.Generate},
 			})
 		}),
 	}

@@ -40,7 +40,7 @@ func (a *app) repo(w *workspace.Workspace) git.Repo { return git.Repo{Dir: w.Roo
 
 // states compares with base. With none it tries HEAD, and does without git if it must.
 func (a *app) states(ctx context.Context, w *workspace.Workspace, base string) (pipeline.Changes, error) {
-	report, err := pipeline.Since(ctx, a.repo(w), w, cmp.Or(base, "HEAD"))
+	report, err := pipeline.ChangesSince(ctx, a.optionsFor(w), cmp.Or(base, "HEAD"))
 	if base == "" {
 		return report, context.Cause(ctx)
 	}

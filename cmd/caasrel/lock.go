@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caasrel/caasrel/pipeline"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -17,20 +18,20 @@ func (a *app) lockCommand() *cobra.Command {
 caasrel.lock. After that, a build works with --locked and --offline.`,
 		Example: "  caasrel lock --arch amd64,arm64",
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			s, components, err := a.openSession(ctx, changing, args)
+			opts, err := a.openPipeline(ctx, changing, args)
 			if err != nil {
 				return err
 			}
-			if err := s.Lock(ctx, components, update); err != nil {
+			pins, err := pipeline.Lock(ctx, opts, update)
+			if err != nil {
 				return err
 			}
-			pins := s.Sources.Lock.Pins()
 			return a.result(pins, func() {
 				a.printf("%s pins %s and %s.\n", workspace.LockName, count(len(pins.Files), "file"), count(len(pins.Images), "base image"))
 			})
 		}),
 	}
-	a.addSessionFlags(cmd)
+	a.addPipelineFlags(cmd)
 	cmd.Flags().BoolVar(&update, "update", false, "accept sources whose content has changed")
 	return cmd
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/web"
 	"github.com/caasrel/caasrel/pipeline"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
@@ -38,7 +37,11 @@ its constraint. "caasrel bump NAME --upstream latest" takes the newest.`,
 }
 
 func (a *app) outdated(ctx context.Context, names []string) error {
-	s, components, err := a.openSession(ctx, reading, names)
+	opts, err := a.openPipeline(ctx, reading, names)
+	if err != nil {
+		return err
+	}
+	components, err := opts.Workspace.Select(names)
 	if err != nil {
 		return err
 	}
@@ -51,13 +54,16 @@ func (a *app) outdated(ctx context.Context, names []string) error {
 			continue
 		}
 		group.Go(func() {
-			switch newer, err := s.Sources.Newer(ctx, c); {
+			newer, err := pipeline.Newer(ctx, opts, c)
+			switch {
 			case errors.Is(err, pipeline.ErrNoUpstream):
 				states[i].Note = "no upstream is set"
 			case err != nil:
-				states[i].Note, errs[i] = "could not be asked", err
+				states[i].Note = "could not be asked"
+				errs[i] = err
 			default:
-				states[i].Newer, states[i].Latest = newer, append([]string{c.Semver()}, newer...)[len(newer)]
+				states[i].Newer = newer
+				states[i].Latest = cmp.Or(newest(newer), c.Semver())
 			}
 		})
 	}
@@ -78,10 +84,13 @@ func (a *app) latestUpstream(ctx context.Context, w *workspace.Workspace, c *wor
 	if c.Manifest.Follows != "" {
 		return "latest", nil // The bump refuses it, and names the leader.
 	}
-	client, err := web.New(a.network.Options)
-	if err != nil {
-		return "", err
+	newer, err := pipeline.Newer(ctx, a.optionsFor(w), c)
+	return newest(newer), err
+}
+
+func newest(versions []string) string {
+	if len(versions) == 0 {
+		return ""
 	}
-	newer, err := (&pipeline.Fetcher{Workspace: w, Client: client}).Newer(ctx, c)
-	return append([]string{""}, newer...)[len(newer)], err
+	return versions[len(versions)-1]
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/caasrel/caasrel/pipeline"
 )
 
 // matrix is a GitHub Actions matrix. Any other key would become one of its axes.
@@ -21,7 +23,7 @@ type matrixJob struct {
 }
 
 func (a *app) planCommand() *cobra.Command {
-	var f buildFlags
+	var kinds pipeline.Kinds
 	cmd := &cobra.Command{
 		Use:   "plan [NAME...]",
 		Short: "List what a build would do, or give it as a CI matrix",
@@ -30,25 +32,25 @@ needs. Nothing is fetched or built. With --json, print a GitHub Actions matrix
 with a job for each component; "caasrel merge" joins what the jobs make.`,
 		Example: `  caasrel plan hyperkube
   echo "matrix=$(caasrel plan --json | jq -c .)" >> "$GITHUB_OUTPUT"`,
-		RunE: a.action(func(ctx context.Context, args []string) error { return a.plan(ctx, f, args) }),
+		RunE: a.action(func(ctx context.Context, args []string) error { return a.plan(ctx, kinds, args) }),
 	}
 	a.addWorkspaceFlags(cmd)
-	f.addKinds(cmd)
+	addKindFlags(cmd, &kinds)
 	return cmd
 }
 
-func (a *app) plan(ctx context.Context, f buildFlags, names []string) error {
-	a.session.offline, a.session.noCache = true, true
-	s, components, err := a.openSession(ctx, reading, names)
+func (a *app) plan(ctx context.Context, kinds pipeline.Kinds, names []string) error {
+	opts, err := a.openPipeline(ctx, reading, names)
 	if err != nil {
 		return err
 	}
-	plan, err := s.NewPlan(f.wants(components))
+	components, err := opts.Workspace.Select(names)
 	if err != nil {
 		return err
 	}
-	for _, warning := range plan.Warnings {
-		a.notef("warning: %v", warning)
+	steps, err := pipeline.Plan(ctx, opts, kinds)
+	if err != nil {
+		return err
 	}
 	jobs := matrix{Include: []matrixJob{}}
 	for _, c := range components {
@@ -56,9 +58,9 @@ func (a *app) plan(ctx context.Context, f buildFlags, names []string) error {
 		jobs.Include = append(jobs.Include, matrixJob{c.Name, c.Package(), evr.Version, evr.Release, c.Tag})
 	}
 	return a.result(jobs, func() {
-		steps := plan.Steps()
 		for _, step := range steps {
-			if a.printf("%s\n", step.Name); len(step.Needs) > 0 {
+			a.printf("%s\n", step.Name)
+			if len(step.Needs) > 0 {
 				a.printf("    after %s\n", strings.Join(step.Needs, "\n    after "))
 			}
 		}

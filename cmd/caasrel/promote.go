@@ -3,12 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/web"
 	"github.com/caasrel/caasrel/releases"
 )
 
@@ -24,16 +22,16 @@ the new place, and needs only the public key.`,
 		Example: `  caasrel promote dist --to registry.example.com/prod --key cosign.pub`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			to, err := a.destination(address)
+			to, err := images.Registry(address, a.options.Network)
 			if err != nil {
 				return err
 			}
-			c, err := a.openCandidate(args[0], f)
+			release, key, err := a.openWithKey(ctx, args[0], f)
 			if err != nil {
 				return err
 			}
-			path := cmp.Or(a.abs(output), c.PathFor(to.Address))
-			record, err := c.Promote(ctx, c.from, to, c.key, path)
+			path := cmp.Or(a.abs(output), release.PathFor(to.Address()))
+			record, err := release.Promote(ctx, to, key, path)
 			if err != nil {
 				return err
 			}
@@ -49,14 +47,6 @@ the new place, and needs only the public key.`,
 func addDestinationFlag(cmd *cobra.Command, address *string) {
 	cmd.Flags().StringVar(address, "to", "", "push to `HOST/PATH`")
 	_ = cmd.MarkFlagRequired("to")
-}
-
-func (a *app) destination(address string) (to releases.Destination, err error) {
-	client, err := web.New(a.network.Options)
-	if to.Address = strings.TrimSuffix(address, "/"); err == nil {
-		to.Place, err = images.Registry(to.Address, client)
-	}
-	return to, err
 }
 
 // arrival is a release at its new place.

@@ -16,13 +16,8 @@ import (
 	"github.com/caasrel/caasrel/pipeline"
 )
 
-type renderFlags struct {
-	siteFlags
-	pipeline.Showing
-}
-
 func (a *app) renderCommand() *cobra.Command {
-	var f renderFlags
+	var f pipeline.RenderOptions
 	cmd := &cobra.Command{
 		Use:   "render [NAME...]",
 		Short: "Show rendered files, or what one host gets",
@@ -34,44 +29,42 @@ them, and with --out write its templates as that host gets them.`,
   caasrel render --file haproxy.cfg.j2 -i hosts.yaml --host master-1`,
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.render(ctx, f, args) }),
 	}
-	a.addSessionFlags(cmd)
-	f.add(cmd)
+	a.addPipelineFlags(cmd)
+	addInventoryFlags(cmd, &f.Site)
 	flags := cmd.Flags()
 	flags.StringVar(&f.Host, "host", "", "render for this `HOST` of the inventory")
 	flags.StringVar(&f.Role, "role", "", "show this `ROLE`, not the component's main one")
 	flags.StringVar(&f.File, "file", "", "render this variables file or template at `PATH`")
-	flags.StringVar(&a.out, "out", "", "write the files below `DIR`")
+	flags.StringVar(&a.publishing.Out, "out", "", "write the files below `DIR`")
 	flags.BoolVar(&f.Placeholders, "no-digests", false, "show placeholders, and build no image")
 	return cmd
 }
 
-func (a *app) render(ctx context.Context, f renderFlags, names []string) (err error) {
+func (a *app) render(ctx context.Context, f pipeline.RenderOptions, names []string) (err error) {
 	switch {
-	case f.Host != "" && len(f.inventories) == 0:
+	case f.Host != "" && len(f.Inventories) == 0:
 		return problem.Usage("--host needs an inventory").Hint("pass -i INVENTORY")
-	case f.Host == "" && f.File == "" && (len(f.inventories)+len(f.extra) > 0 || f.Role != ""):
+	case f.Host == "" && f.File == "" && (len(f.Inventories)+len(f.ExtraVars) > 0 || f.Role != ""):
 		return problem.Usage("-i, -e and --role need a host").Hint("pass --host NAME")
 	case f.File != "" && len(names) > 0:
 		return problem.Usage("--file and component names exclude each other").Hint("pass one of the two")
 	}
-	if f.Site, err = a.site(ctx, f.siteFlags); err != nil {
-		return err
-	}
-	var s *pipeline.Session
-	if f.File, f.Whole = a.abs(f.File), a.out != "" || a.json && f.Host == ""; f.File != "" {
-		s, err = a.optionalSession(ctx)
-	} else if s, f.Components, err = a.openSession(ctx, reading, names); err == nil {
-		err = pipeline.Preconditions(ctx, s.Workspace(), f.Components)
+	f.File = a.abs(f.File)
+	f.Whole = a.publishing.Out != "" || a.json && f.Host == ""
+	if f.File != "" {
+		f.Options, err = a.openForFiles(ctx)
+	} else {
+		f.Options, err = a.openPipeline(ctx, reading, names)
 	}
 	if err != nil {
 		return err
 	}
-	files, err := s.Show(ctx, f.Showing)
+	files, err := pipeline.Render(ctx, f)
 	if err != nil {
 		return err
 	}
-	if a.out != "" {
-		return a.writeTree(a.abs(a.out), files)
+	if a.publishing.Out != "" {
+		return a.writeTree(a.abs(a.publishing.Out), files)
 	} else if variables, ok := files[pipeline.VariablesName]; ok {
 		return a.printVariables(variables)
 	}

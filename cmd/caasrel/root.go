@@ -13,6 +13,7 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/pipeline"
 )
 
 // version is set by the linker in a package's build.
@@ -27,10 +28,9 @@ type app struct {
 	json bool
 
 	workspace workspaceFlags
-	network   networkFlags
-	signing   signingFlags
-	session   sessionFlags
-	out       string
+	options   pipeline.Options
+	// publishing has the flags that name keys and the output folder, which no spec may read.
+	publishing pipeline.Publishing
 
 	// started is set once cobra has accepted the call.
 	started  bool

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/caasrel/caasrel/internal/keyfile"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
@@ -17,17 +17,22 @@ import (
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
+// keyLocations returns the keys that flags and the environment name.
+func (a *app) keyLocations() []string {
+	return []string{a.publishing.Key, a.publishing.RPMKey, a.getenv(keyfile.CosignVariable), a.getenv(keyfile.RPMVariable)}
+}
+
 // scriptEnv is the environment for all that a spec runs.
 func (a *app) scriptEnv(config workspace.Config) []string {
 	var keys []string
 	for _, location := range append(a.keyLocations(), config.Signing.Key, config.Signing.RPMKey) {
-		if name, ok := strings.CutPrefix(location, envScheme); ok {
+		if name, ok := keyfile.Variable(location); ok {
 			keys = append(keys, name)
 		}
 	}
 	env := process.Scrub(a.env, keys...)
 	for _, name := range config.PassEnv {
-		if value := a.getenv(name); value != "" && !slices.Contains(append(keys, cosignPassword, rpmPassword), name) {
+		if value := a.getenv(name); value != "" && !slices.Contains(append(keys, keyfile.CosignPassword, keyfile.RPMPassword), name) {
 			env = append(env, name+"="+value)
 		}
 	}

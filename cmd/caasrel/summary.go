@@ -10,11 +10,11 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline"
 	"github.com/caasrel/caasrel/releases"
-	"github.com/caasrel/caasrel/releases/yum"
 )
 
 // printBuild closes a build with what was made, and how to check it.
-func (a *app) printBuild(record *releases.Record, b pipeline.Build) {
+func (a *app) printBuild(result *pipeline.Result) {
+	record := result.Record
 	rows := [][]string{{"KIND", "ARTIFACT", "SIZE", "SHA-256"}}
 	for _, rpm := range record.RPMs() {
 		rows = append(rows, []string{"rpm", path.Base(rpm.File), progress.Size(rpm.Size), store.Hex(rpm.Digest)[:12]})
@@ -25,25 +25,27 @@ func (a *app) printBuild(record *releases.Record, b pipeline.Build) {
 	}
 	a.printf("\n")
 	a.table(rows)
-	in := func(name string) string { return shellWord(a.shorten(filepath.Join(b.Out, name))) }
+	in := func(name string) string { return shellWord(a.shorten(filepath.Join(result.Dir, name))) }
 	signed := signedWord(record.Key)
-	switch a.printf("\n"); {
+	a.printf("\n")
+	switch {
 	case len(all) == 0:
 		a.printf("No image was pushed.\n")
 	case record.Registry != "":
 		a.printf("Pushed %s to %s, %s.\n", count(len(all), "image"), record.Registry, signed)
-	case b.DryRun:
+	case record.DryRun:
 		a.printf("Pushed %s to the embedded registry, %s. Copies: %s\n", count(len(all), "image"), signed, in(releases.LayoutDir))
 	default:
 		a.printf("Nothing was pushed: no registry is set. The images are in %s.\n", in(releases.LayoutDir))
 	}
-	if b.Repo {
-		a.printf("Repository: %s, %s.\n", in(path.Join(releases.RPMDir, yum.RepoName)), signedWord(record.RPMKey))
+	if a.publishing.Repo {
+		a.printf("Repository: %s, %s.\n", in(path.Join(releases.RPMDir, releases.RepoName)), signedWord(record.RPMKey))
 	}
-	if b.DryRun {
+	if record.DryRun {
 		a.printf("This was a dry run: nothing was released.\n")
 	}
-	if a.printf("Record: %s\n", in(releases.RecordName)); record.Key == "" {
+	a.printf("Record: %s\n", in(releases.RecordName))
+	if record.Key == "" {
 		return
 	}
 	options := "--insecure-ignore-tlog --key " + in(releases.PublicKeyName)
@@ -52,7 +54,7 @@ func (a *app) printBuild(record *releases.Record, b pipeline.Build) {
 			in(releases.RecordName+releases.SignatureSuffix), in(releases.RecordName))
 		return
 	}
-	if a.network.PlainHTTP {
+	if a.options.Network.PlainHTTP {
 		options += " --allow-http-registry"
 	}
 	a.printf("\nCheck it with:\n  cosign verify %s", options)

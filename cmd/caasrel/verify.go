@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"os"
@@ -10,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/keyfile"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/web"
 	"github.com/caasrel/caasrel/releases"
 )
 
@@ -24,35 +23,25 @@ func (a *app) addVerifyFlags(cmd *cobra.Command, f *verifyFlags) {
 	cmd.Flags().StringVar(&f.dir, "dir", "", "find the release's files in `DIR`")
 }
 
-// candidate is a release with all that it takes to verify it.
-type candidate struct {
-	*releases.Release
-	from releases.Source
-	key  *images.PublicKey
+// openRelease opens a record. dir, if set, has its files.
+func (a *app) openRelease(ctx context.Context, record, dir string) (*releases.Release, error) {
+	return releases.Open(ctx, a.abs(record), releases.Options{Dir: a.abs(dir), Network: a.options.Network})
 }
 
-func (a *app) openCandidate(path string, f verifyFlags) (c candidate, err error) {
-	if c.Release, err = releases.Open(a.abs(path)); err != nil {
-		return c, err
+// openWithKey opens a release, and the key to verify it with.
+func (a *app) openWithKey(ctx context.Context, record string, f verifyFlags) (*releases.Release, *images.PublicKey, error) {
+	stayLean()
+	release, err := a.openRelease(ctx, record, f.dir)
+	if err != nil {
+		return nil, nil, err
 	}
-	c.Dir = cmp.Or(a.abs(f.dir), c.Dir)
-	var beside []string
-	for _, dir := range []string{filepath.Dir(c.Path), c.Dir} {
-		beside = append(beside, filepath.Join(dir, releases.PublicKeyName))
-	}
-	if c.key, err = a.trustedKey(f.key, beside...); err != nil {
-		return c, err
-	}
-	client, err := web.New(a.network.Options)
-	if err == nil {
-		c.from, err = c.Source(client)
-	}
-	return c, err
+	key, err := a.trustedKey(f.key, filepath.Join(filepath.Dir(release.Path), releases.PublicKeyName), filepath.Join(release.Dir, releases.PublicKeyName))
+	return release, key, err
 }
 
 // trustedKey opens the flag's key, else CAASREL_KEY's, else the first fallback that exists.
 func (a *app) trustedKey(flag string, fallbacks ...string) (*images.PublicKey, error) {
-	location := cmp.Or(flag, a.getenv("CAASREL_KEY"))
+	location := cmp.Or(flag, a.getenv(keyfile.CosignVariable))
 	for _, path := range fallbacks {
 		if _, err := os.Stat(path); err == nil && location == "" {
 			location = path
@@ -62,17 +51,7 @@ func (a *app) trustedKey(flag string, fallbacks ...string) (*images.PublicKey, e
 	if location == "" {
 		return nil, problem.Usage("there is no key to verify the release with").Hint("pass --key with the cosign.pub of whoever built it")
 	}
-	pem, err := a.readKey(location)
-	if err != nil {
-		return nil, err
-	} else if !bytes.Contains(pem, []byte("PRIVATE KEY-----")) {
-		return images.LoadPublicKey(location, pem)
-	}
-	private, err := images.LoadKey(location, pem, a.getenv(cosignPassword))
-	if err != nil {
-		return nil, err
-	}
-	return private.PublicKey, nil
+	return keyfile.Public(a.env, location)
 }
 
 type verdict struct {
@@ -99,12 +78,12 @@ is reported. RECORD is a record, or a folder with a release.json.`,
   caasrel verify releases/2027.1.json --key cosign.pub --dir /srv/2027.1`,
 		Args: cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			c, err := a.openCandidate(args[0], f)
+			release, key, err := a.openWithKey(ctx, args[0], f)
 			if err != nil {
 				return err
 			}
-			faults := c.Verify(ctx, c.from, c.key)
-			v := verdict{len(faults) == 0, len(c.RPMs()), len(c.Images()), []verdictFault{}}
+			faults := release.Verify(ctx, key)
+			v := verdict{len(faults) == 0, len(release.RPMs()), len(release.Images()), []verdictFault{}}
 			for _, fault := range faults {
 				v.Faults = append(v.Faults, verdictFault{fault.Artifact, a.shorten(fault.Err.Error())})
 			}

@@ -97,7 +97,7 @@ func (a *app) workspaceOptions(ctx context.Context) (root string, opts workspace
 	for _, file := range f.valueFiles {
 		opts.ValueFiles = append(opts.ValueFiles, a.abs(file))
 	}
-	for _, path := range append(a.keyLocations(), a.out, a.cacheDir()) {
+	for _, path := range append(a.keyLocations(), a.publishing.Out, a.cacheDir()) {
 		opts.Exclude = append(opts.Exclude, filepath.Clean(a.abs(path)))
 	}
 	return root, opts, nil

@@ -86,6 +86,7 @@ func flushed(w interface {
 
 var (
 	gzipMagic = []byte{0x1f, 0x8b, 8}
+	zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
 	xzMagic   = []byte{0xfd, '7', 'z', 'X', 'Z', 0}
 	// xzFlags choose CRC-32, and xzBlock is a block header for LZMA2 with a 1 MiB dictionary.
 	xzFlags = []byte{0, 1}
@@ -157,7 +158,7 @@ func Decompress(r io.Reader) (io.ReadCloser, error) {
 	case bytes.HasPrefix(head, xzMagic):
 		plain, err := xz.NewReader(buffered)
 		return io.NopCloser(plain), err
-	case bytes.HasPrefix(head, []byte{0x28, 0xb5, 0x2f, 0xfd}):
+	case bytes.HasPrefix(head, zstdMagic):
 		plain, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
 		if err != nil {
 			return nil, err
@@ -180,4 +181,17 @@ func ForName(name string) Codec {
 		return Codec{Format: XZ}
 	}
 	return Codec{Format: None}
+}
+
+// FormatOf tells from a stream's first bytes which of the written formats it has.
+func FormatOf(head []byte) Format {
+	switch {
+	case bytes.HasPrefix(head, gzipMagic):
+		return Gzip
+	case bytes.HasPrefix(head, xzMagic):
+		return XZ
+	case bytes.HasPrefix(head, zstdMagic):
+		return Zstd
+	}
+	return None
 }

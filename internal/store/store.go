@@ -7,6 +7,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
+	"fmt"
 	"hash"
 	"io"
 	"os"
@@ -147,4 +149,19 @@ func (s *Store) verified(path, digest string) (File, bool) {
 // Evict drops a blob that proved to be damaged.
 func (s *Store) Evict(digest string) {
 	_ = os.Remove(filepath.Join(s.dirs[0], blobs, filepath.Base(Hex(digest))))
+}
+
+// ErrMismatch is in the chain of an error about content that is not what its digest says.
+var ErrMismatch = errors.New("does not match its digest")
+
+// CopyVerified copies content, and fails unless it is the wanted one.
+func CopyVerified(w io.Writer, content io.Reader, want Blob) error {
+	digester := NewDigester()
+	if _, err := io.Copy(io.MultiWriter(w, digester), io.LimitReader(content, want.Size+1)); err != nil {
+		return err
+	}
+	if digester.Blob() != want {
+		return fmt.Errorf("the content of %s %w", want.Digest, ErrMismatch)
+	}
+	return nil
 }

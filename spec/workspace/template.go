@@ -10,7 +10,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/caasrel/caasrel/internal/jinja"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec/internal/overlay"
@@ -101,29 +100,6 @@ func (w *Workspace) findUses(t *Template) error {
 		}
 	}
 	return nil
-}
-
-// Render renders a template. digests has an entry for each of t.Images.
-func (w *Workspace) Render(t *Template, digests map[string]string) (string, error) {
-	components, images := map[string]any{}, map[string]any{}
-	for _, c := range w.Components {
-		if err := c.checkVersion(); err != nil && slices.Contains(slices.Concat(t.Versions, t.Releases), c.Name) {
-			return "", err
-		}
-		components[c.Name] = map[string]any{
-			"name": c.Name, "package": c.Package(), "version": c.Semver(), "release": c.Release.Text, "tag": c.Tag,
-		}
-		for _, image := range c.Manifest.Images {
-			if digest, ok := digests[image.Name]; ok {
-				images[image.Name] = map[string]any{
-					"name": image.Name, "tag": image.Tag, "digest": digest, "ref": image.Name + ":" + image.Tag + "@" + digest,
-				}
-			}
-		}
-	}
-	vars := w.Variables()
-	vars["components"], vars["images"] = components, images
-	return jinja.Release(problem.Pos{File: t.Path, Line: 1}, t.Text, vars)
 }
 
 // TemplatesAt returns the templates whose output is path, or lies below it.

@@ -1,5 +1,5 @@
-// Package read lists what a component's artifacts are made of, without
-// fetching or building any of it.
+// Package read is the first stage. It reads the workspace for each architecture,
+// and lists what each artifact is made of, without fetching or building any of it.
 package read
 
 import (

@@ -17,6 +17,7 @@ import (
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/spec"
@@ -45,8 +46,6 @@ type Request struct {
 	Pack bool
 	Time time.Time
 	Env  []string `json:"-"`
-	// Screen sees each small file that is packed. One that it flags is kept in the cache.
-	Screen func(data []byte) bool `json:"-"`
 }
 
 // Result is what a run made. All of it is in the cache.
@@ -62,7 +61,7 @@ type Result struct {
 type Built struct {
 	rpmfile.Packed
 	// Files are its regular files.
-	Files []Packaged
+	Files []sbom.File
 }
 
 // Run builds a spec below scratch, unless the cache has the result.
@@ -83,24 +82,20 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 	// Nothing waits for this: the caller removes all of scratch in the end.
 	defer func() { go safefile.RemoveTree(top) }()
 	b := &build{Request: req, cache: cache, top: top, codec: codec}
-	if result, err = b.run(ctx); err == nil {
-		err = b.checkLent()
+	if result, err = b.run(ctx); err != nil {
+		return result, err
 	}
-	if err == nil && cacheable {
+	if err := b.checkLent(); err != nil {
+		return result, err
+	}
+	if cacheable {
 		cache.Remember(key, result)
 	}
-	return result, err
+	return result, nil
 }
 
 func (r Result) intact(cache *store.Store) bool {
 	for _, p := range r.Packages {
-		for _, f := range p.Files {
-			if f.Flagged {
-				if _, ok := cache.Get(f.Digest); !ok {
-					return false
-				}
-			}
-		}
 		if !p.Intact(cache) {
 			return false
 		}
@@ -128,7 +123,8 @@ func (b *build) root() string { return filepath.Clean(b.real(b.Spec.Macro("build
 
 // inBuildDir resolves a path as scripts after %prep see it.
 func (b *build) inBuildDir(path string) string {
-	if path = b.real(path); filepath.IsAbs(path) {
+	path = b.real(path)
+	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(b.real(rpmscript.BuildDir), b.Spec.Macro("buildsubdir"), path)

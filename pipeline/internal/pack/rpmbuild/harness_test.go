@@ -2,6 +2,7 @@ package rpmbuild_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/sassoftware/go-rpmutils"
 
+	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/spec"
@@ -86,7 +88,10 @@ func (b builder) build(req rpmbuild.Request) map[string]rpm {
 	packages := map[string]rpm{}
 	for _, built := range result.Packages {
 		var file bytes.Buffer
-		b.check(built.Write(b.cache, &file, nil))
+		pieces, err := built.Pieces(b.cache, nil)
+		b.check(err)
+		_, err = file.ReadFrom(oci.Join(context.Background(), pieces))
+		b.check(err)
 		packages[built.FileName()] = b.read(file.Bytes())
 	}
 	return packages

@@ -10,12 +10,9 @@ import (
 
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/rpmpieces"
 	"github.com/caasrel/caasrel/internal/store"
 )
-
-// ownPiece is the size from which a file is compressed apart, so that the next
-// release can reuse it.
-const ownPiece = 1 << 20
 
 // Payload is the compressed cpio archive, as runs of blocks.
 type Payload struct {
@@ -32,6 +29,21 @@ type Piece struct {
 	Check uint32
 }
 
+func (p Piece) writeTo(cache *store.Store, w io.Writer) error {
+	kept, found := cache.Get(p.Digest)
+	if !found {
+		return damaged(cache, p.Digest)
+	}
+	check := crc32.NewIEEE()
+	if err := kept.CopyTo(io.MultiWriter(w, check)); err != nil {
+		return err
+	}
+	if check.Sum32() != p.Check {
+		return damaged(cache, p.Digest)
+	}
+	return nil
+}
+
 func (p Payload) span() (all compress.Span) {
 	for _, piece := range p.Pieces {
 		all = all.Then(piece.Span)
@@ -44,15 +56,8 @@ func (p Payload) writeTo(cache *store.Store, w io.Writer) error {
 		return err
 	}
 	for _, piece := range p.Pieces {
-		kept, ok := cache.Get(piece.Digest)
-		check := crc32.NewIEEE()
-		if ok {
-			if err := kept.CopyTo(io.MultiWriter(w, check)); err != nil {
-				return err
-			}
-		}
-		if !ok || check.Sum32() != piece.Check {
-			return damaged(cache, piece.Digest)
+		if err := piece.writeTo(cache, w); err != nil {
+			return err
 		}
 	}
 	_, err := w.Write(p.Codec.Trailer(p.span()))
@@ -132,7 +137,7 @@ func cut(pkg Package) []run {
 		}}
 	}
 	for i, m := range all {
-		if m.size >= ownPiece {
+		if m.size >= rpmpieces.LargeFile {
 			runs = append(runs, between(all[start:i+1], owed, false),
 				run{store.KeyOf("payload piece", m.Content.Digest, pkg.Codec), m.Content.CopyTo})
 			start = i + 1
@@ -146,7 +151,7 @@ func cut(pkg Package) []run {
 func (m member) write(w io.Writer, mtime int64) error {
 	err := cpioHeader(w, "."+m.Path, m.inode, m.Mode, m.links, mtime, m.size)
 	switch {
-	case err != nil || m.size == 0 || m.size >= ownPiece:
+	case err != nil || m.size == 0 || m.size >= rpmpieces.LargeFile:
 		return err
 	case m.Is(TypeLink):
 		_, err = io.WriteString(w, m.Link)

@@ -127,14 +127,15 @@ func TooLarge(at problem.Pos, what string) error {
 type Signer interface {
 	Sign(message func(io.Writer) error) ([]byte, error)
 	IsRSA() bool
+	Fingerprint() string
 }
 
-// Write writes the RPM, signed if signer is not nil.
-func (p Packed) Write(cache *store.Store, w io.Writer, signer Signer) error {
+// headers returns all that precedes the payload, signed if signer is not nil.
+func (p Packed) headers(cache *store.Store, signer Signer) ([]byte, error) {
 	kept, _ := cache.Get(p.Header.Digest)
 	header, err := kept.Bytes()
 	if err != nil || store.Digest(header) != p.Header.Digest {
-		return damaged(cache, p.Header.Digest)
+		return nil, damaged(cache, p.Header.Digest)
 	}
 	headerOnly := func(w io.Writer) error {
 		_, err := w.Write(header)
@@ -161,19 +162,13 @@ func (p Packed) Write(cache *store.Store, w io.Writer, signer Signer) error {
 		for tag, message := range messages {
 			signature, err := signer.Sign(message)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			tags[tag] = rpmpack.EntryBytes(signature)
 		}
 	}
 	front, _, err := headers(rpmpack.RPMMetaData{Name: p.Name, Version: p.Version, Release: p.Release}, nil, tags)
-	if err != nil {
-		return err
-	}
-	if _, err := w.Write(front); err != nil {
-		return err
-	}
-	return headerAndPayload(w)
+	return append(front, header...), err
 }
 
 func damaged(cache *store.Store, digest string) error {

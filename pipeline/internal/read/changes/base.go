@@ -21,6 +21,7 @@ type side struct {
 	// top stands for the repository's top folder, from which touched has its paths.
 	top, ref string
 	touched  map[string]bool
+	render   Renderer
 }
 
 // isTouched reports whether git sees a change at path, or where it leads. No

@@ -56,8 +56,11 @@ func (r Report) Of(c *workspace.Component) Change {
 	return Change{Component: c, State: Unknown}
 }
 
+// Renderer renders a template with no image built.
+type Renderer func(*workspace.Workspace, *workspace.Template) (string, error)
+
 // Since compares the work tree with the last commit that HEAD shares with ref.
-func Since(ctx context.Context, repo git.Repo, w *workspace.Workspace, ref string) (Report, error) {
+func Since(ctx context.Context, repo git.Repo, w *workspace.Workspace, ref string, render Renderer) (Report, error) {
 	each := func(state State, err error) Report {
 		r := Report{Ref: ref}
 		for _, c := range w.Components {
@@ -92,7 +95,8 @@ func Since(ctx context.Context, repo git.Repo, w *workspace.Workspace, ref strin
 		return Report{}, err
 	}
 	defer remove()
-	now, base := side{w: w, top: repo.Dir, touched: touched}, side{ref: ref, touched: touched}
+	now := side{w: w, top: repo.Dir, touched: touched, render: render}
+	base := side{ref: ref, touched: touched, render: render}
 	if base.top, err = extract(ctx, repo, commit, dir); err != nil {
 		return Report{}, err
 	}

@@ -119,7 +119,7 @@ func (s side) add(ctx context.Context, c contents) error {
 		digest := ""
 		switch {
 		case item.Template != nil:
-			text, err := s.w.Render(item.Template, read.WithPlaceholders(item.Template, nil))
+			text, err := s.render(s.w, item.Template)
 			if err != nil {
 				text = item.Template.Text // check and build report the error.
 			}

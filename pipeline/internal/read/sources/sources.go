@@ -161,7 +161,10 @@ func (f *Fetcher) Locate(reference string) (place *images.Place, name, tag strin
 		}
 		return images.Layout(dir, nil), name, tag, nil
 	}
-	place, err = images.Registry(host, f.Client)
+	if known, ok := f.registries.Load(host); ok {
+		return known.(*images.Place), name, tag, nil
+	}
+	place, err = images.Registry(host, f.Client.Options)
 	if err != nil {
 		return nil, "", "", err
 	}

@@ -69,7 +69,8 @@ func (t *Tree) On(site Site, host string, role *Role, lenient bool, more ...*ans
 		}
 	}
 	if role != nil {
-		play.Defaults, play.RoleVars = append(play.Defaults, role.defaults...), role.vars
+		play.Defaults = append(play.Defaults, role.defaults...)
+		play.RoleVars = role.vars
 		if len(more) == 0 {
 			h.own = slices.Concat(role.defaults, role.vars)
 		}
@@ -153,7 +154,11 @@ func (h *Host) Template(f *File) (string, error) {
 		for _, dir := range dirs {
 			if found := h.tree.Find(path.Join(dir, name)); found != nil {
 				return found.shipped(), nil
-			} else if data, err := os.ReadFile(path.Join(dir, name)); err == nil {
+			}
+			if f.Packed {
+				continue
+			}
+			if data, err := os.ReadFile(path.Join(dir, name)); err == nil {
 				return ansible.File{Path: path.Join(dir, name), Text: textfile.Clean(data)}, nil
 			}
 		}

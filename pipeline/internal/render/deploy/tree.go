@@ -17,6 +17,8 @@ type File struct {
 	Name, Path, Source string
 	// Text is what ships: Source, or its release-time rendering.
 	Text string
+	// Packed is set if Name is a path on a host or in an image, and not on this machine.
+	Packed bool
 	// Role and Part are set for a file of a role; Part is defaults, templates and so on.
 	Role *Role
 	Part string
@@ -57,7 +59,8 @@ func isMain(name, dir, part string) bool {
 
 // NewTree finds the roles among files, and reads their variables.
 func NewTree(files []*File) (*Tree, error) {
-	t, roles := &Tree{Files: files}, map[string]*Role{}
+	t := &Tree{Files: files}
+	roles := map[string]*Role{}
 	for _, f := range files {
 		dir, part := RoleDir(f.Name, func(string) bool { return true })
 		if (part == "defaults" || part == "tasks") && isMain(f.Name, dir, part) || path.Base(path.Dir(dir)) == "roles" {
@@ -69,7 +72,8 @@ func NewTree(files []*File) (*Tree, error) {
 	}
 	for _, f := range files {
 		var dir string
-		if dir, f.Part = RoleDir(f.Name, func(dir string) bool { return roles[dir] != nil }); dir == "" {
+		dir, f.Part = RoleDir(f.Name, func(dir string) bool { return roles[dir] != nil })
+		if dir == "" {
 			continue
 		}
 		f.Role = roles[dir]
@@ -80,7 +84,8 @@ func NewTree(files []*File) (*Tree, error) {
 		vars, err := ansible.ParseVars(f.shipped())
 		if err != nil {
 			return nil, t.locateError(err)
-		} else if f.Part == "defaults" {
+		}
+		if f.Part == "defaults" {
 			f.Role.defaults = append(f.Role.defaults, vars)
 		} else {
 			f.Role.vars = append(f.Role.vars, vars)

@@ -1,0 +1,95 @@
+// Package keyfile opens signing keys by their location: a file, or env://NAME.
+package keyfile
+
+import (
+	"bytes"
+	"path/filepath"
+	"strings"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/pgp"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/internal/textfile"
+)
+
+// The variables that name the keys, and those that hold their passwords.
+const (
+	CosignVariable = "CAASREL_KEY"
+	RPMVariable    = "CAASREL_RPM_KEY"
+	CosignPassword = "COSIGN_PASSWORD"
+	RPMPassword    = "CAASREL_RPM_PASSWORD"
+)
+
+// Variable returns the NAME of env://NAME.
+func Variable(location string) (name string, ok bool) { return strings.CutPrefix(location, "env://") }
+
+// isKeyText tells a key from the location of one. It must never be printed.
+func isKeyText(location string) bool { return strings.Contains(location, "-----") }
+
+// From returns a location with a relative path resolved against dir.
+func From(dir, location string) string {
+	_, inVariable := Variable(location)
+	if location == "" || inVariable || isKeyText(location) || filepath.IsAbs(location) {
+		return location
+	}
+	return filepath.Join(dir, location)
+}
+
+// read leaves a key in a binary form as it is.
+func read(env []string, location string) ([]byte, error) {
+	if isKeyText(location) {
+		return nil, problem.Usage("a key was given in place of its location").Hint("put it in a variable, and pass env://NAME")
+	}
+	if name, ok := Variable(location); ok {
+		text := process.Getenv(env, name)
+		if text == "" {
+			return nil, problem.New("the variable %s, which should hold a key, is empty", name).Hint("set it to the key file's content")
+		}
+		return []byte(textfile.Clean([]byte(text))), nil
+	}
+	data, err := textfile.ReadRaw(location)
+	if text := textfile.Clean(data); strings.Contains(text, "-----BEGIN") {
+		data = []byte(text)
+	}
+	return data, err
+}
+
+// Cosign opens a private key. With a cache, it is decrypted only once it has to sign.
+func Cosign(env []string, location string, cache *store.Store) (*images.Key, error) {
+	pem, err := read(env, location)
+	if err != nil {
+		return nil, err
+	}
+	password := process.Getenv(env, CosignPassword)
+	if cache == nil {
+		return images.LoadKey(location, pem, password)
+	}
+	return images.OpenKey(cache, location, pem, password)
+}
+
+// Public opens a cosign public key, or the public half of a private one.
+func Public(env []string, location string) (*images.PublicKey, error) {
+	pem, err := read(env, location)
+	if err != nil {
+		return nil, err
+	}
+	if !bytes.Contains(pem, []byte("PRIVATE KEY-----")) {
+		return images.LoadPublicKey(location, pem)
+	}
+	private, err := Cosign(env, location, nil)
+	if err != nil {
+		return nil, err
+	}
+	return private.PublicKey, nil
+}
+
+// RPM opens an OpenPGP private key.
+func RPM(env []string, location string) (*pgp.Key, error) {
+	data, err := read(env, location)
+	if err != nil {
+		return nil, err
+	}
+	return pgp.Load(location, data, process.Getenv(env, RPMPassword))
+}

@@ -1,0 +1,231 @@
+package check
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmpieces"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
+	"github.com/caasrel/caasrel/pipeline/internal/pack"
+	"github.com/caasrel/caasrel/pipeline/internal/render"
+	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// Contents are the files in a build's RPMs and layers. They are read from those
+// bytes on every build, so that today's rules judge a result from the cache too.
+type Contents struct {
+	artifacts *pack.Artifacts
+	// text lends findings their place in the workspace, and stands for the
+	// components that were not built.
+	text     *render.Text
+	origins  *origins
+	listings []*listing
+	systems  []system
+}
+
+// listing has those files of an RPM, or of one platform of an image, that a rule may need.
+type listing struct {
+	component *workspace.Component
+	// name is the RPM's file name, or the image's name.
+	name    string
+	isImage bool
+	// workspaces are those of the variants that it serves.
+	workspaces []*workspace.Workspace
+	read       func(context.Context, *listing) error
+
+	files []packedFile
+	// programs are the known programs in it, by path.
+	programs map[string]program
+}
+
+// packedFile is a file of a role or a manifest, or one that may hold a secret.
+type packedFile struct {
+	path, digest string
+	data         []byte
+	mayBeSecret  bool
+}
+
+// Read reads the artifacts.
+func Read(ctx context.Context, artifacts *pack.Artifacts, text *render.Text, workspaces []*workspace.Workspace, cache *store.Store) (*Contents, error) {
+	c := &Contents{artifacts: artifacts, text: text, origins: newOrigins(text)}
+	for _, build := range artifacts.Builds {
+		if err := c.addRPMs(build, cache); err != nil {
+			return nil, err
+		}
+	}
+	for _, image := range artifacts.Images {
+		c.addImage(image, workspaces, cache)
+	}
+	err := parallel.Each(ctx, c.listings, func(ctx context.Context, l *listing) error {
+		l.programs = map[string]program{}
+		if err := l.read(ctx, l); err != nil {
+			return problem.New("%s cannot be read: %w", l.name, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, c.sortIntoSystems(workspaces)
+}
+
+func (c *Contents) addRPMs(build *pack.Build, cache *store.Store) error {
+	for _, rpm := range build.RPMs {
+		if i := slices.IndexFunc(c.listings, func(l *listing) bool { return l.name == rpm.FileName() }); i >= 0 {
+			c.listings[i].workspaces = append(c.listings[i].workspaces, build.Workspace)
+			continue
+		}
+		pieces, err := rpm.Pieces(cache, nil)
+		if err != nil {
+			return err
+		}
+		c.listings = append(c.listings, &listing{
+			component: build.Component, name: rpm.FileName(), workspaces: []*workspace.Workspace{build.Workspace},
+			read: func(ctx context.Context, l *listing) error { return l.readRPM(ctx, pieces, build.Sources, cache) },
+		})
+	}
+	return nil
+}
+
+func (c *Contents) addImage(image *pack.Image, workspaces []*workspace.Workspace, cache *store.Store) {
+	for _, platform := range image.Platforms {
+		l := &listing{
+			component: image.Component, name: image.Name, isImage: true,
+			read: func(ctx context.Context, l *listing) error { return l.readImage(ctx, platform, cache) },
+		}
+		for _, w := range workspaces {
+			if w.Options.Spec.Arch.Go == platform.Platform().Architecture {
+				l.workspaces = append(l.workspaces, w)
+			}
+		}
+		c.listings = append(c.listings, l)
+	}
+}
+
+func isKnownProgram(file string) bool { return slices.Contains(deploy.Programs(), path.Base(file)) }
+
+// add keeps a small file if a rule may need it.
+func (l *listing) add(name string, content io.Reader) error {
+	data, err := io.ReadAll(content)
+	if err != nil {
+		return err
+	}
+	mayBeSecret := len(rules.Secrets(name, data)) > 0
+	if mayBeSecret || render.MayHoldRoles(name) {
+		l.files = append(l.files, packedFile{name, store.Digest(data), data, mayBeSecret})
+	}
+	return nil
+}
+
+func (l *listing) readRPM(ctx context.Context, rpm rpmpieces.RPM, sources map[string]store.File, cache *store.Store) error {
+	return rpm.Walk(ctx, func(f rpmpieces.File, open func() (io.Reader, error)) error {
+		if isKnownProgram(f.Path) {
+			l.programs[f.Path] = program{f.Digest, func(ctx context.Context) (store.File, error) {
+				if file, ok := sources[f.Digest]; ok {
+					return file, nil
+				}
+				return cache.Make(store.KeyOf("packed file", f.Digest), func(w io.Writer) error { return rpm.Extract(ctx, w, f.Digest) })
+			}}
+		}
+		if f.Size > render.MaxText {
+			return nil
+		}
+		content, err := open()
+		if err != nil {
+			return err
+		}
+		return l.add(f.Path, content)
+	})
+}
+
+func (l *listing) readImage(ctx context.Context, platform pack.Platform, cache *store.Store) error {
+	for _, f := range platform.Files {
+		if isKnownProgram(f.Path) && f.Content.Digest != "" {
+			l.programs[f.Path] = atHand(f.Content)
+		}
+	}
+	for i, layer := range platform.Layers {
+		var err error
+		if i >= platform.BaseLayers {
+			err = l.readOwnLayer(ctx, layer)
+		} else if platform.FromArchive {
+			err = l.readArchivedLayer(ctx, layer, cache)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	// Of two files at one path, the upper layer's counts.
+	top := map[string]int{}
+	for i, f := range l.files {
+		top[f.path] = i
+	}
+	var visible []packedFile
+	for i, f := range l.files {
+		if top[f.path] == i {
+			visible = append(visible, f)
+		}
+	}
+	l.files = visible
+	return nil
+}
+
+func (l *listing) readOwnLayer(ctx context.Context, layer oci.Blob) error {
+	return layer.WalkLayer(ctx, func(name string, size int64, content io.Reader) error {
+		if size > render.MaxText {
+			return fs.SkipAll // So large a file has the layer to itself.
+		}
+		return l.add(name, content)
+	})
+}
+
+// readArchivedLayer takes the roles and manifests from a layer that %build made.
+// Such a layer may be a whole system, so the cache keeps them by its digest.
+func (l *listing) readArchivedLayer(ctx context.Context, layer oci.Blob, cache *store.Store) error {
+	type entry struct {
+		Path string
+		Data []byte
+	}
+	var entries []entry
+	key := store.KeyOf("roles and manifests", layer.Digest)
+	if !cache.Recall(key, &entries) {
+		err := layer.WalkLayer(ctx, func(name string, size int64, content io.Reader) error {
+			if size > render.MaxText || !render.MayHoldRoles(name) {
+				return nil
+			}
+			data, err := io.ReadAll(content)
+			if strings.Contains(name, "/roles/") || strings.Contains(string(data), "apiVersion") {
+				entries = append(entries, entry{name, data})
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		cache.Remember(key, entries)
+	}
+	for _, e := range entries {
+		l.files = append(l.files, packedFile{path: e.Path, digest: store.Digest(e.Data), data: e.Data})
+	}
+	return nil
+}
+
+// texts yields the files in which a secret was seen, under the name that a user knows.
+func (c *Contents) texts(yield func(string, []byte) bool) {
+	for _, l := range c.listings {
+		for _, f := range l.files {
+			if f.mayBeSecret && !yield(c.origins.name(f, l.name+":"+f.path), f.data) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,219 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/once"
+	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/pipeline/internal/render"
+	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// answerTimeout bounds a program that is only asked for its help.
+const answerTimeout = 20 * time.Second
+
+// program is a file that is fetched only if it has to run.
+type program struct {
+	digest string
+	fetch  func(context.Context) (store.File, error)
+}
+
+func atHand(f store.File) program {
+	return program{f.Digest, func(context.Context) (store.File, error) { return f, nil }}
+}
+
+// programs asks the release's own binaries what they know. It fetches nothing
+// from an origin, and keeps each answer by the binary's digest.
+type programs struct {
+	Request
+	text *render.Text
+	// contents is nil if nothing was built.
+	contents *Contents
+	// found and paths hold each program, and the path from which it runs.
+	found once.Map[string, program]
+	paths once.Map[string, string]
+}
+
+func newPrograms(req Request, text *render.Text, contents *Contents) *programs {
+	return &programs{Request: req, text: text, contents: contents}
+}
+
+// imageOf returns the release's image that a reference names, whatever its registry.
+func imageOf(w *workspace.Workspace, reference string) *workspace.Image {
+	reference, _, _ = strings.Cut(reference, "@")
+	if i := strings.LastIndexByte(reference, ':'); i > strings.LastIndexByte(reference, '/') {
+		reference = reference[:i]
+	}
+	for more := true; more; _, reference, more = strings.Cut(reference, "/") {
+		if _, image, err := w.FindImage(reference); err == nil {
+			return image
+		}
+	}
+	return nil
+}
+
+var (
+	errNotFetched = errors.New("it has not been fetched; run `caasrel lock`")
+	errNotShipped = errors.New("it is not among the release's sources")
+)
+
+func (p *programs) find(ctx context.Context, commands []deploy.Command, name string) (program, error) {
+	if p.contents != nil {
+		found, err := p.findPacked(ctx, commands, name)
+		if !errors.Is(err, errNotShipped) {
+			return found, err
+		}
+	}
+	f, err := p.findInput(ctx, commands, name)
+	return atHand(f), err
+}
+
+// findPacked looks in the RPMs and images for this machine's architecture.
+func (p *programs) findPacked(ctx context.Context, commands []deploy.Command, name string) (program, error) {
+	runsHere := func(w *workspace.Workspace) bool { return w.Options.Spec.Arch == spec.HostArch() }
+	for _, l := range p.contents.listings {
+		if !slices.ContainsFunc(l.workspaces, runsHere) {
+			continue
+		}
+		for _, file := range slices.Sorted(maps.Keys(l.programs)) {
+			isSettings := strings.HasPrefix(file, "/etc/") || strings.Contains(file, "completion")
+			if path.Base(file) == name && !isSettings {
+				return l.programs[file], nil
+			}
+		}
+	}
+	for _, command := range commands {
+		declared := imageOf(p.text.Workspace, command.Image)
+		if command.Program != name || declared == nil || declared.Archive == "" {
+			continue
+		}
+		if image := p.contents.image(declared.Name); image != nil {
+			f, err := extract(ctx, p.Cache, image, command.Path)
+			return atHand(f), err
+		}
+	}
+	return program{}, errNotShipped
+}
+
+// image returns a built image for this machine's architecture, or nil.
+func (c *Contents) image(name string) *oci.Artifact {
+	for _, image := range c.artifacts.Images {
+		if image.Name == name {
+			return image.For(spec.HostArch().Go)
+		}
+	}
+	return nil
+}
+
+// findInput looks among the workspace's sources and base images.
+func (p *programs) findInput(ctx context.Context, commands []deploy.Command, name string) (store.File, error) {
+	w := p.text.Workspace
+	if arch := w.Options.Spec.Arch; arch != spec.HostArch() {
+		return store.File{}, fmt.Errorf("it is built for %s", arch.Go)
+	}
+	for _, c := range w.Components {
+		for _, item := range p.text.Items[c.Name] {
+			switch {
+			case path.Base(item.Name) != name || !item.Mode.IsRegular():
+			case item.URL != "" && !p.Sources.AtHand(item.URL):
+				return store.File{}, errNotFetched
+			case item.URL != "":
+				return p.Sources.File(ctx, item.URL)
+			case item.Path != "":
+				if f, err := p.Cache.Hash(ctx, item.Path); err != nil || isProgram(f) {
+					return f, err
+				}
+			}
+		}
+	}
+	for _, command := range commands {
+		image := imageOf(w, command.Image)
+		if command.Program != name || image == nil || image.Base == "" {
+			continue
+		}
+		if !p.Sources.AtHand(image.Base) {
+			return store.File{}, errNotFetched
+		}
+		base, err := p.Sources.Base(ctx, image.Base, spec.HostArch().Go)
+		if err != nil {
+			return store.File{}, err
+		}
+		return extract(ctx, p.Cache, base, command.Path)
+	}
+	return store.File{}, errNotShipped
+}
+
+// isProgram tells a binary from a file of settings with the same name.
+func isProgram(f store.File) bool {
+	head := f.Head(4)
+	return string(head) == "\x7fELF" || bytes.HasPrefix(head, []byte("#!"))
+}
+
+func extract(ctx context.Context, cache *store.Store, image *oci.Artifact, command string) (store.File, error) {
+	return cache.Make(store.KeyOf("program", image.Digest, command), func(w io.Writer) error { return image.ExtractProgram(ctx, w, command) })
+}
+
+// runnable returns a path from which the file can be run under its own name.
+func runnable(f store.File, scratch, name string) (string, error) {
+	dir, err := os.MkdirTemp(scratch, "bin")
+	if err != nil {
+		return "", err
+	}
+	executable := filepath.Join(dir, name)
+	if _, err := exec.LookPath(f.Path); err == nil {
+		return executable, os.Symlink(f.Path, executable)
+	}
+	// No other goroutine may fork while the copy is open, or it cannot be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return executable, f.CopyAs(executable, 0o755)
+}
+
+func (p *programs) ask(ctx context.Context, commands []deploy.Command, name string, args ...string) (answer string, err error) {
+	found, err := p.found.Get(name, func() (program, error) { return p.find(ctx, commands, name) })
+	if err != nil {
+		return "", err
+	}
+	key := store.KeyOf("answer", found.digest, name, args)
+	if p.Cache.Recall(key, &answer) {
+		return answer, nil
+	}
+	executable, err := p.paths.Get(name, func() (string, error) {
+		f, err := found.fetch(ctx)
+		if err != nil {
+			return "", err
+		}
+		return runnable(f, p.Scratch, name)
+	})
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	cmd := process.Command(ctx, nil, executable, args...)
+	cmd.Dir = filepath.Dir(executable)
+	out, err := cmd.CombinedOutput()
+	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran || ctx.Err() != nil {
+		return "", fmt.Errorf("it does not run on this machine: %w", cmp.Or(errors.Unwrap(err), err))
+	}
+	p.Cache.Remember(key, string(out))
+	return string(out), nil
+}

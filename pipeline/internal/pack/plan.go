@@ -1,0 +1,187 @@
+// Package pack makes a release's RPMs and images in the cache. Its steps are
+// artifacts, which a graph runs side by side. Rendering is a step too, because
+// a template may hold an image's digest.
+package pack
+
+import (
+	"context"
+	"slices"
+
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// Wanted says what to make.
+type Wanted struct {
+	Components   []*workspace.Component
+	RPMs, Images bool
+}
+
+// Has reports whether a component is among the wanted ones.
+func (w Wanted) Has(name string) bool {
+	return slices.ContainsFunc(w.Components, func(c *workspace.Component) bool { return c.Name == name })
+}
+
+// Request is what to make, and what with.
+type Request struct {
+	Release *read.Release
+	Wanted
+	// ExtraImages names images to make besides those of the components.
+	ExtraImages []string
+	Sources     read.Sources
+	Cache       *store.Store
+	Scratch     string
+	Jobs        int
+	// Published, if set, returns the image under a tag, or nil.
+	Published func(ctx context.Context, name, tag, unless string) (*oci.Artifact, error)
+}
+
+// Plan is the steps for a request. Making a plan does no work.
+type Plan struct {
+	request Request
+	graph   graph.Graph
+
+	images   []*graph.Node[*Image]
+	rendered []*graph.Node[*Rendered]
+	builds   []plannedBuild
+	// Warnings are things to know that do not stop a build.
+	Warnings []error
+}
+
+type plannedBuild struct {
+	variant     read.Variant
+	fingerprint *graph.Node[Fingerprint]
+	// run is nil if no RPM is wanted.
+	run *graph.Node[specRun]
+}
+
+// NewPlan plans the wanted artifacts, and all that they need.
+func NewPlan(request Request) (*Plan, error) {
+	p := &Plan{request: request}
+	for _, c := range request.Components {
+		if err := p.addComponent(c); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range request.ExtraImages {
+		if _, err := p.image(name); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func (p *Plan) workspace() *workspace.Workspace { return p.request.Release.Workspace() }
+
+func (p *Plan) addComponent(c *workspace.Component) error {
+	variants, err := p.request.Release.Variants(c)
+	if err != nil {
+		return err
+	}
+	if p.request.RPMs {
+		warnings, err := rpmbuild.Vet(c.Spec)
+		if err != nil {
+			return err
+		}
+		p.Warnings = append(p.Warnings, warnings...)
+	}
+	for _, image := range c.Manifest.Images {
+		if !p.request.Images {
+			break
+		}
+		if _, err := p.image(image.Name); err != nil {
+			return err
+		}
+	}
+	for _, v := range variants {
+		build := plannedBuild{variant: v}
+		if build.fingerprint, err = p.fingerprint(v); err != nil {
+			return err
+		}
+		if p.packs(v.Component) {
+			if v.Spec.Main().Tag("buildarch") == "noarch" {
+				v = variants[0] // One run serves every architecture.
+			}
+			if build.run, err = p.runSpec(v); err != nil {
+				return err
+			}
+		}
+		p.builds = append(p.builds, build)
+	}
+	return p.addTemplates(c)
+}
+
+// packs reports whether a component's RPMs are wanted. One with images may have none.
+func (p *Plan) packs(c *workspace.Component) bool {
+	hasFiles := slices.ContainsFunc(c.Spec.Packages, func(pkg *spec.Package) bool { return pkg.Files != nil })
+	return p.request.RPMs && p.request.Has(c.Name) && (hasFiles || len(c.Manifest.Images) == 0)
+}
+
+// Steps lists what Run would do.
+func (p *Plan) Steps() []graph.Step { return p.graph.Steps() }
+
+// shown adds a step that the user sees while it runs.
+func shown[T any](p *Plan, name string, plan func() (graph.Work[T], error)) (*graph.Node[T], error) {
+	return graph.Add(&p.graph, name, func() (graph.Work[T], error) {
+		work, err := plan()
+		return func(ctx context.Context) (result T, err error) {
+			err = progress.Do(ctx, name, func(ctx context.Context) (err error) {
+				result, err = work(ctx)
+				return err
+			})
+			return result, err
+		}, err
+	})
+}
+
+// archSuffix tells steps apart when there is more than one architecture.
+func (p *Plan) archSuffix(v read.Variant) string {
+	if len(p.request.Release.Workspaces) == 1 {
+		return ""
+	}
+	return " (" + v.Arch().Go + ")"
+}
+
+func appendOnce[T any](nodes []*graph.Node[T], node *graph.Node[T]) []*graph.Node[T] {
+	if slices.Contains(nodes, node) {
+		return nodes
+	}
+	return append(nodes, node)
+}
+
+func values[T any](nodes []*graph.Node[T]) []T {
+	all := make([]T, len(nodes))
+	for i, node := range nodes {
+		all[i] = node.Value()
+	}
+	return all
+}
+
+// Run runs the steps.
+func (p *Plan) Run(ctx context.Context) (*Artifacts, error) {
+	if err := p.graph.Run(ctx, p.request.Jobs); err != nil {
+		return nil, err
+	}
+	artifacts := &Artifacts{Wanted: p.request.Wanted, Images: values(p.images), Rendered: values(p.rendered)}
+	for _, planned := range p.builds {
+		build := &Build{Variant: planned.variant, Fingerprint: planned.fingerprint.Value()}
+		if planned.run != nil {
+			build.RPMs = planned.run.Value().Packages
+			build.Sources = planned.run.Value().sources
+		}
+		artifacts.Builds = append(artifacts.Builds, build)
+	}
+	return artifacts, nil
+}
+
+// Covers reports whether all that other wants is wanted.
+func (w Wanted) Covers(other Wanted) bool {
+	lacks := func(c *workspace.Component) bool { return !w.Has(c.Name) }
+	return (w.RPMs || !other.RPMs) && (w.Images || !other.Images) && !slices.ContainsFunc(other.Components, lacks)
+}

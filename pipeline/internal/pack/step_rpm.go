@@ -1,0 +1,90 @@
+package pack
+
+import (
+	"context"
+	"os"
+
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/rpmpieces"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/spec"
+)
+
+// specRun is what a spec's scripts made, and the large files that they were given.
+type specRun struct {
+	rpmbuild.Result
+	sources map[string]store.File
+}
+
+// runSpec plans the one run of a spec's scripts, for its RPMs and for the image
+// archives that %build makes.
+func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
+	req := rpmbuild.Request{
+		Spec: v.Spec, Arch: v.Arch(), Time: p.request.Release.BuildTime(v.Component), Env: v.Workspace.Options.Spec.Env, Pack: p.packs(v.Component),
+	}
+	for _, image := range v.Manifest.Images {
+		if image.Archive != "" {
+			req.Keep = append(req.Keep, spec.Line{Pos: image.Pos, Text: image.Archive})
+		}
+	}
+	verb := "%build "
+	if req.Pack {
+		verb = "rpm "
+	}
+	return shown(p, verb+v.Package()+p.archSuffix(v), func() (graph.Work[specRun], error) {
+		if _, err := rpmbuild.Vet(v.Spec); err != nil {
+			return nil, err
+		}
+		given, err := read.ForRPM(v.Workspace, v.Component)
+		if err != nil {
+			return nil, err
+		}
+		items := given.All()
+		if err := refuseHuge(items); err != nil {
+			return nil, err
+		}
+		contents, err := p.files(items)
+		return func(ctx context.Context) (specRun, error) {
+			run := specRun{sources: map[string]store.File{}}
+			files, err := contents(ctx)
+			if err != nil {
+				return run, err
+			}
+			inputs := make([]rpmbuild.Input, len(items))
+			for i, item := range items {
+				if files[i].Size > rpmfile.MaxSize {
+					return run, rpmfile.TooLarge(item.Pos, item.Name)
+				}
+				if files[i].Size >= rpmpieces.LargeFile {
+					run.sources[files[i].Digest] = files[i]
+				}
+				inputs[i] = rpmbuild.Input{Name: item.Name, Mode: item.Mode, Link: item.Link, File: files[i]}
+			}
+			req.Sources = inputs[:len(given.Sources)]
+			req.Folder = inputs[len(given.Sources):]
+			req.FolderSource = given.FolderSource
+			run.Result, err = rpmbuild.Run(ctx, p.request.Cache, p.request.Scratch, req)
+			for _, warning := range run.Warnings {
+				progress.Notef(ctx, "warning: %s: %s", v.Spec.Path, warning)
+			}
+			return run, err
+		}, err
+	})
+}
+
+// refuseHuge stops at a local file that no RPM can hold, before it is read.
+func refuseHuge(items []read.Item) error {
+	for _, item := range items {
+		if item.Path == "" || !item.Mode.IsRegular() {
+			continue
+		}
+		if info, err := os.Stat(item.Path); err == nil && info.Size() > rpmfile.MaxSize {
+			return rpmfile.TooLarge(item.Pos, item.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+// Package publish is the last stage. It signs what was packed and checked,
+// describes it in a record, and has it stored and tagged.
+package publish
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/redact"
+	"github.com/caasrel/caasrel/internal/web"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// Options say where a release goes, and what signs it.
+type Options struct {
+	// Out is the output folder. The default is dist in the workspace.
+	Out string
+	// Name, if set, has the record kept under that name.
+	Name string
+	// Registry is HOST/PATH. The default is CAASREL_REGISTRY, or else the workspace's.
+	Registry string
+	// Repo makes the RPMs' folder a yum repository.
+	Repo bool
+	// Key and RPMKey are each a file, or env://NAME. The defaults are CAASREL_KEY
+	// and CAASREL_RPM_KEY, or else the workspace's.
+	Key, RPMKey string
+	// NoSign signs nothing, and allows a push without a key.
+	NoSign bool
+	// DryRun rehearses, with only the keys and the loopback registry that are named here.
+	DryRun bool
+	// DryRunRegistry is a registry for rehearsals that need not be on loopback.
+	DryRunRegistry string
+	// Overwrite lets a dry run move tags.
+	Overwrite bool
+}
+
+var releaseName = regexp.MustCompile(`^\w[\w.+-]*$`)
+
+// Validate refuses options that contradict each other.
+func (o Options) Validate() error {
+	switch {
+	case o.Name != "" && !releaseName.MatchString(o.Name):
+		return problem.Usage("%q is no name for a release", o.Name).Hint("use letters, digits and . _ + -, as in 2027.1")
+	case o.Overwrite && !o.DryRun:
+		return problem.Usage("only a dry run may --overwrite a tag").Hint("bump the component, or add --dry-run")
+	case o.DryRunRegistry != "" && !o.DryRun:
+		return problem.Usage("--dry-run-registry is for a dry run").Hint("add --dry-run, or use --registry")
+	case o.DryRun && o.DryRunRegistry == "" && isRemote(o.Registry):
+		address := strings.TrimPrefix(redact.WithoutSecrets("://"+o.Registry), "://")
+		return problem.Usage("a dry run does not push to %s, which is not this machine", address).
+			Hint("name a loopback registry, or pass --dry-run-registry if that one is for rehearsals")
+	}
+	return nil
+}
+
+func isRemote(address string) bool { return address != "" && !web.IsLoopback(images.Host(address)) }
+
+// folders returns the output folder, and the file that keeps a named record.
+func (o Options) folders(w *workspace.Workspace) (out, named string) {
+	out = cmp.Or(o.Out, w.Path("dist"))
+	if o.DryRun {
+		return filepath.Join(out, "dry-run"), ""
+	}
+	if o.Name != "" {
+		named = w.Path(filepath.Join(workspace.RecordsDir, o.Name+".json"))
+	}
+	return out, named
+}
+
+// Release publishes a prepared release. defaults has the roles' defaults by component.
+func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[string]map[string]string) (*releases.Record, error) {
+	draft := *prepared.draft
+	record := *draft.Record
+	record.Components = slices.Clone(record.Components)
+	for i, c := range record.Components {
+		record.Components[i].Defaults = defaults[c.Name]
+	}
+	draft.Record = &record
+	out, named := t.folders(t.workspace())
+	return &record, releases.Publish(ctx, &draft, releases.Destination{
+		Registry: t.pushTo(), Dir: out, Named: named, Repo: t.Repo, Overwrite: t.Overwrite,
+		Key: prepared.keys.cosign, RPMKey: prepared.keys.rpm, Cache: t.Cache,
+	})
+}

@@ -1,0 +1,58 @@
+package pipeline
+
+import (
+	"context"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/pipeline/internal/publish"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// MergeOptions describe the joining of parts that were built apart.
+type MergeOptions struct {
+	// Parts are records, or output folders.
+	Parts []string
+	// Dir is where to look for a workspace, which lends only its folder and its keys.
+	Dir     string
+	Env     []string
+	Network images.Network
+	Publishing
+}
+
+// Merge verifies parts, and publishes the release that one build of them all would have made.
+func Merge(ctx context.Context, opts MergeOptions) (*Result, error) {
+	if err := opts.Validate(); err != nil {
+		return nil, err
+	}
+	if len(opts.Parts) == 0 {
+		return nil, problem.Usage("there is nothing to merge").Hint("name the parts' output folders")
+	}
+	var parts []*releases.Release
+	for _, path := range opts.Parts {
+		part, err := releases.Open(ctx, path, releases.Options{Network: opts.Network})
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, part)
+	}
+	w := &workspace.Workspace{Root: opts.Dir}
+	if root, err := workspace.FindRoot(opts.Dir); err == nil {
+		w.Root = root
+		if w.Config, err = workspace.ReadConfig(root); err != nil {
+			return nil, err
+		}
+	}
+	record, dir, err := publish.Merge(ctx, parts, w, opts.Env, opts.Publishing)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range record.Components {
+		if len(c.Inputs) == 0 {
+			progress.Notef(ctx, "warning: no part built %s: the release has only those of its images that others embed", c.Name)
+		}
+	}
+	return &Result{Record: record, Dir: dir}, nil
+}

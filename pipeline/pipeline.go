@@ -1,0 +1,117 @@
+// Package pipeline makes a release in five stages: read, render, pack, check and
+// publish. Build runs them all, and the other functions stop earlier.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/internal/web"
+	"github.com/caasrel/caasrel/pipeline/internal/pack"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/pipeline/internal/read/sources"
+	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// Options say what to work on, and what with.
+type Options struct {
+	// Workspace may be nil only where a function is given single files.
+	Workspace *workspace.Workspace
+	// Components names those to work on. The default is all.
+	Components []string
+	// Arches are the architectures, besides the one that the workspace was read for.
+	Arches []spec.Arch
+	// Env is the caller's environment, with the keys' passwords and
+	// SOURCE_DATE_EPOCH. A spec's scripts get the workspace's instead.
+	Env []string
+	// CacheDir keeps results between runs. With none, nothing is kept.
+	CacheDir string
+	// NoCache uses no earlier result, and keeps none.
+	NoCache bool
+	// Locked refuses a source that the lock lacks.
+	Locked bool
+	// Jobs is how many steps run at once. The default is twice the cores.
+	Jobs    int
+	Network images.Network
+}
+
+// Kinds chooses among a release's artifacts. The zero value means all.
+type Kinds struct{ RPMs, Images bool }
+
+// inputs is the result of the read stage, with the means to fetch and keep files.
+type inputs struct {
+	*read.Release
+	components []*workspace.Component
+	sources    *sources.Fetcher
+	cache      *store.Store
+	jobs       int
+	scratch    string
+	// close removes the scratch folder.
+	close func()
+}
+
+func readInputs(ctx context.Context, opts Options) (*inputs, error) {
+	if opts.Jobs < 0 {
+		return nil, problem.Usage("--jobs cannot be negative").Hint("pass 1 or more")
+	}
+	w := opts.Workspace
+	components, err := w.Select(opts.Components)
+	if err != nil {
+		return nil, err
+	}
+	release, err := read.Run(read.Request{Workspace: w, Arches: opts.Arches, SourceDateEpoch: process.Getenv(opts.Env, "SOURCE_DATE_EPOCH")})
+	if err != nil {
+		return nil, err
+	}
+	client, err := web.New(opts.Network)
+	if err != nil {
+		return nil, err
+	}
+	lock, err := sources.ReadLock(w.Path(workspace.LockName))
+	if err != nil {
+		return nil, err
+	}
+	in := &inputs{Release: release, components: components, jobs: cmp.Or(opts.Jobs, 2*runtime.GOMAXPROCS(0))}
+	if in.scratch, in.close, err = safefile.Scratch(); err != nil {
+		return nil, err
+	}
+	in.cache = store.Open(ctx, cmp.Or(opts.CacheDir, in.scratch), in.scratch, opts.NoCache)
+	in.sources = &sources.Fetcher{Workspace: w, Lock: lock, Cache: in.cache, Client: client, Locked: opts.Locked}
+	return in, nil
+}
+
+func (in *inputs) wanted(kinds Kinds) pack.Wanted {
+	return pack.Wanted{Components: in.components, RPMs: kinds.RPMs || !kinds.Images, Images: kinds.Images || !kinds.RPMs}
+}
+
+func (in *inputs) packRequest(wanted pack.Wanted) pack.Request {
+	return pack.Request{Release: in.Release, Wanted: wanted, Sources: in.sources, Cache: in.cache, Scratch: in.scratch, Jobs: in.jobs}
+}
+
+// renderAndPack runs the two stages, which interleave because a template may hold an image's digest.
+func renderAndPack(ctx context.Context, req pack.Request) (*pack.Artifacts, error) {
+	plan, err := newPlan(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Run(ctx)
+}
+
+func newPlan(ctx context.Context, req pack.Request) (*pack.Plan, error) {
+	plan, err := pack.NewPlan(req)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range plan.Warnings {
+		progress.Notef(ctx, "warning: %v", warning)
+	}
+	return plan, nil
+}
