@@ -31,7 +31,7 @@ func ExampleBuild() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	if err := os.WriteFile(filepath.Join(dir, "motd.spec"), []byte(motdSpec), 0o644); err != nil {
 		log.Fatal(err)
 	}
