@@ -52,7 +52,7 @@ func packagingWorkspace(t *testing.T, name string) *workspace {
 func rpmbuild(t *testing.T, w *workspace, name string) string {
 	t.Helper()
 	top := t.TempDir()
-	macros := regexp.MustCompile(`(?m)^%(systemd_|_unitdir|_docdir_fmt)(.*\\\n)*.*\n`).FindAllString(read(t, "../internal/spec/macro/standard.macros"), -1)
+	macros := regexp.MustCompile(`(?m)^%(systemd_|_unitdir|_docdir_fmt)(.*\\\n)*.*\n`).FindAllString(read(t, "../spec/internal/macro/standard.macros"), -1)
 	write(t, filepath.Join(top, ".rpmmacros"), strings.Join(append(macros,
 		"%_topdir "+top, "%_tmppath "+top, "%_sourcedir "+w.dir, "%_rpmfilename %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm",
 		"%_lib lib64", "%_buildshell /bin/bash", "%_build_id_links none", "%__os_install_post bash /usr/lib/rpm/brp-compress", ""), "\n"))
