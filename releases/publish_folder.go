@@ -68,15 +68,19 @@ func (to Destination) stage(ctx context.Context, draft *Draft) (stagedFiles, err
 func writeJoined(ctx context.Context, file *safefile.Pending, path string, blobs []images.Blob, want store.Blob) error {
 	err := retry.Do(ctx, "read "+filepath.Base(path), func() error {
 		if err := file.Truncate(0); err != nil {
-			return err
+			return safefile.Explain(path, err)
 		}
 		content := oci.Join(ctx, blobs)
 		defer content.Close()
-		return store.CopyVerified(io.NewOffsetWriter(file, 0), content, want)
+		err := store.CopyVerified(io.NewOffsetWriter(file, 0), content, want)
+		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == file.Name() {
+			return safefile.Explain(path, err)
+		}
+		if errors.Is(err, store.ErrMismatch) {
+			return problem.New("%w", err)
+		}
+		return err
 	})
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == file.Name() {
-		return safefile.Explain(path, err)
-	}
 	if !errors.Is(err, store.ErrMismatch) {
 		return err
 	}
