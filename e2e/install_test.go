@@ -17,7 +17,7 @@ const module = "github.com/caasrel/caasrel"
 // checkout returns a repository with the working tree's files as its one commit.
 func checkout(t *testing.T) string {
 	dir := t.TempDir()
-	run(t, "sh", "-ec", `cd ..; tar -cf - go.mod go.sum Makefile cmd components internal packaging | tar -xf - -C "$1"
+	run(t, "sh", "-ec", `cd ..; tar -cf - go.mod go.sum Makefile cmd components images internal packaging pipeline releases spec | tar -xf - -C "$1"
 		cd "$1"; git init -q; git add .; git -c user.name=Release -c user.email=release@example.com commit -qm Release; git tag v0.1.0`, "sh", dir)
 	return dir
 }
