@@ -32,42 +32,47 @@ func attestationTag(digest string) string {
 	return strings.TrimSuffix(SignatureTag(digest), ".sig") + ".att"
 }
 
-// attestedBy reports whether one of the layers is key's claim of that type about the digest.
-func attestedBy(ctx context.Context, layers []Blob, digest, predicateType string, key *PublicKey) (bool, error) {
+// statement is an in-toto statement whose predicate stays as it was written.
+type statement struct {
+	in_toto.StatementHeader
+	Predicate json.RawMessage `json:"predicate"`
+}
+
+// predicateBy returns key's claim of a type about the digest, or nil if no layer has one.
+func predicateBy(ctx context.Context, layers []Blob, digest, predicateType string, key *PublicKey) (predicate json.RawMessage, err error) {
 	var ofType []Blob
 	for _, layer := range layers {
 		if layer.Annotations[typeAnnotation] == predicateType {
 			ofType = append(ofType, layer)
 		}
 	}
-	return anyLayer(ctx, ofType, func(_ Blob, envelope []byte) bool {
-		header, err := openEnvelope(envelope, key)
-		if err != nil || header.PredicateType != predicateType {
-			return false
+	isSubject := func(subject in_toto.Subject) bool { return subject.Digest["sha256"] == store.Hex(digest) }
+	_, err = anyLayer(ctx, ofType, func(_ Blob, envelope []byte) bool {
+		s, err := openEnvelope(envelope, key)
+		if err == nil && s.PredicateType == predicateType && slices.ContainsFunc(s.Subject, isSubject) {
+			predicate = s.Predicate
 		}
-		return slices.ContainsFunc(header.Subject, func(subject in_toto.Subject) bool {
-			return subject.Digest["sha256"] == store.Hex(digest)
-		})
+		return predicate != nil
 	})
+	return predicate, err
 }
 
-// openEnvelope verifies a DSSE envelope, and returns its statement without the
-// predicate, which may be large.
-func openEnvelope(data []byte, key *PublicKey) (in_toto.StatementHeader, error) {
-	var header in_toto.StatementHeader
+// openEnvelope verifies a DSSE envelope, and returns its statement.
+func openEnvelope(data []byte, key *PublicKey) (statement, error) {
+	var s statement
 	if err := sigstoredsse.WrapVerifier(key.verifier).VerifySignature(bytes.NewReader(data), nil); err != nil {
-		return header, err
+		return s, err
 	}
 	var envelope dsse.Envelope
 	if err := json.Unmarshal(data, &envelope); err != nil {
-		return header, err
+		return s, err
 	}
 	payload, err := envelope.DecodeB64Payload()
 	if err != nil {
-		return header, err
+		return s, err
 	}
-	err = json.Unmarshal(payload, &header)
-	return header, err
+	err = json.Unmarshal(payload, &s)
+	return s, err
 }
 
 // Attest makes sure that key has attested each claim about a digest. All are
@@ -79,11 +84,11 @@ func (p *Place) Attest(ctx context.Context, name, digest string, key *Key, claim
 	}
 	var added []Blob
 	for _, claim := range claims {
-		done, err := attestedBy(ctx, had, digest, claim.Type, key.PublicKey)
+		known, err := predicateBy(ctx, had, digest, claim.Type, key.PublicKey)
 		if err != nil {
 			return err
 		}
-		if done {
+		if known != nil {
 			continue
 		}
 		predicate, err := claim.Predicate(ctx)
@@ -120,17 +125,24 @@ func signStatement(statement in_toto.Statement, key *Key) (Blob, error) {
 	return layer, nil
 }
 
-// VerifyAttestation fails unless key has attested a claim of that type about the digest.
-func (p *Place) VerifyAttestation(ctx context.Context, name, digest, predicateType string, key *PublicKey) error {
+// VerifyAttestation fails unless one of the keys has attested a claim of that type about the digest.
+func (p *Place) VerifyAttestation(ctx context.Context, name, digest, predicateType string, keys ...*PublicKey) error {
+	_, err := p.Predicate(ctx, name, digest, predicateType, keys...)
+	return err
+}
+
+// Predicate returns the claim of a type that one of the keys has attested about the digest.
+func (p *Place) Predicate(ctx context.Context, name, digest, predicateType string, keys ...*PublicKey) (json.RawMessage, error) {
 	layers, err := p.attached(ctx, name, attestationTag(digest))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	attested, err := attestedBy(ctx, layers, digest, predicateType, key)
-	if attested || err != nil {
-		return err
+	for _, key := range keys {
+		if predicate, err := predicateBy(ctx, layers, digest, predicateType, key); predicate != nil || err != nil {
+			return predicate, err
+		}
 	}
-	return problem.New("%s has no %s attestation by this key", p.Reference(name, digest), predicateType).
+	return nil, problem.New("%s has no %s attestation by this key", p.Reference(name, digest), predicateType).
 		Hint("check the key; running the build again attests what is missing")
 }
 
@@ -139,6 +151,9 @@ func (p *Place) VerifyAttestation(ctx context.Context, name, digest, predicateTy
 func (p *Place) Copy(ctx context.Context, to *Place, name string, a *Artifact) error {
 	if err := to.Put(ctx, name, a); err != nil {
 		return err
+	}
+	if p.prefix != "" && p.prefix == to.prefix {
+		return nil
 	}
 	for _, digest := range a.Digests() {
 		if err := p.copyAttached(ctx, to, name, digest); err != nil {

@@ -24,7 +24,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	image, err := images.Note("hello")
+	image, err := images.NewArtifact(nil, map[string]string{"greeting": "hello"})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -20,6 +20,12 @@ import (
 // digest. It is the only one that cosign, skopeo and podman all read, and it
 // needs no referrers API.
 
+// ErrUnsigned is in the chain of an error about a digest that no trusted key has signed.
+var ErrUnsigned = errors.New("has no signature by this key")
+
+// ErrImmutable is in the chain of an error about a signature that cannot be added to another key's.
+var ErrImmutable = errors.New("holds another key's signature, and this key's cannot be added")
+
 // SignatureTag returns the tag of a digest's signatures.
 func SignatureTag(digest string) string { return strings.Replace(digest, ":", "-", 1) + ".sig" }
 
@@ -58,7 +64,7 @@ func (p *Place) attach(ctx context.Context, name, tag string, had, added []Blob)
 	}
 	err = p.putManifest(ctx, name, tag, a)
 	if err != nil && len(had) > 0 && ctx.Err() == nil {
-		return problem.New("%s holds another key's signature, and this key's cannot be added: %w", p.Reference(name, tag), err).
+		return problem.New("%s %w: %w", p.Reference(name, tag), ErrImmutable, err).
 			Hint("if the registry's tags are immutable, sign with the first key, or have that tag deleted")
 	}
 	return err
@@ -121,14 +127,16 @@ func (p *Place) Sign(ctx context.Context, name, digest string, key *Key) error {
 	return p.VerifySignature(ctx, name, digest, key.PublicKey)
 }
 
-// VerifySignature fails unless key has signed the digest.
-func (p *Place) VerifySignature(ctx context.Context, name, digest string, key *PublicKey) error {
+// VerifySignature fails unless one of the keys has signed the digest.
+func (p *Place) VerifySignature(ctx context.Context, name, digest string, keys ...*PublicKey) error {
 	layers, err := p.attached(ctx, name, SignatureTag(digest))
 	if err != nil {
 		return err
 	}
-	if ok, err := signedBy(ctx, layers, digest, key); ok || err != nil {
-		return err
+	for _, key := range keys {
+		if ok, err := signedBy(ctx, layers, digest, key); ok || err != nil {
+			return err
+		}
 	}
-	return problem.New("%s has no signature by this key", p.Reference(name, digest)).Hint("check the key; running the build again signs what is unsigned")
+	return problem.New("%s %w", p.Reference(name, digest), ErrUnsigned).Hint("check the key; running the build again signs what is unsigned")
 }

@@ -3,6 +3,8 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -11,6 +13,7 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
 	"github.com/caasrel/caasrel/pipeline/internal/publish"
+	"github.com/caasrel/caasrel/pipeline/internal/read/published"
 	"github.com/caasrel/caasrel/releases"
 )
 
@@ -25,6 +28,11 @@ type BuildOptions struct {
 	Publishing
 	// Smoke boots the release before it is published.
 	Smoke bool
+	// From, if set, is the record of the release that this one is a hotfix of. It
+	// gives all but the named components and those that must follow them.
+	From string
+	// Rebuild builds what could have been reused, and fails if the bytes differ.
+	Rebuild bool
 }
 
 // Result is a release that was built or merged.
@@ -32,14 +40,19 @@ type Result struct {
 	*releases.Record
 	// Dir is the output folder.
 	Dir string `json:"-"`
+	// Artifacts says of each RPM and image whether it was built or reused.
+	Artifacts []Artifact `json:"artifacts,omitempty"`
 }
+
+// Artifact is an RPM or an image of a release.
+type Artifact = publish.Artifact
 
 // Build makes, checks and publishes a release.
 func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	in, err := readInputs(ctx, opts.Options)
+	in, from, err := readForBuild(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -50,9 +63,9 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	target, err := publish.Open(ctx, publish.Request{
-		Options: opts.Publishing, Read: in.Release, Wanted: wanted, Env: opts.Env, Network: opts.Network,
-		Sources: in.sources, Cache: in.cache, Scratch: in.scratch,
+	target, err := publish.Open(publish.Request{
+		Options: opts.Publishing, Read: in.Release, Wanted: wanted, From: from, Env: opts.Env, Network: opts.Network,
+		Sources: in.sources, Cache: in.cache, Scratch: in.scratch, Rebuild: opts.Rebuild,
 	})
 	if err != nil {
 		return nil, err
@@ -61,13 +74,17 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	if err := check.Descriptions(ctx, in.Workspace(), in.components); err != nil {
 		return nil, err
 	}
-
-	artifacts, err := packFor(ctx, in.packRequest(wanted), target)
+	found, err := findPublished(ctx, in, target)
 	if err != nil {
 		return nil, err
 	}
 
-	prepare := sync.OnceValues(func() (*publish.Prepared, error) { return target.Prepare(ctx, artifacts) })
+	artifacts, err := packFor(ctx, in.packRequest(wanted), target, found)
+	if err != nil {
+		return nil, err
+	}
+
+	prepare := sync.OnceValues(func() (*publish.Prepared, error) { return target.Prepare(ctx, found, artifacts) })
 	go prepare() //nolint:errcheck // It runs beside the checks, and the next call has its result.
 	contents, checkErr := checkPacked(ctx, in, artifacts, checks)
 	prepared, err := prepare()
@@ -87,14 +104,17 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Record: record, Dir: target.Dir()}, nil
+	return &Result{Record: record, Dir: target.History.Dir, Artifacts: prepared.Artifacts()}, nil
 }
 
 // packFor renders and packs while the keys open, and stops if one does not.
-func packFor(ctx context.Context, req pack.Request, target *publish.Target) (artifacts *pack.Artifacts, err error) {
-	req.Published = target.Published
+func packFor(ctx context.Context, req pack.Request, target *publish.Target, found *published.Found) (artifacts *pack.Artifacts, err error) {
+	req.Reused = found.Reused(target.Rebuild)
+	req.Rebuild = target.Rebuild
+	req.ExtraImages = slices.Concat(slices.Sorted(maps.Keys(found.Images)), slices.Sorted(maps.Keys(req.Reused.Images)))
+	req.Published = target.Published(found)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(target.OpenKeys)
+	group.Go(func() error { return target.OpenKeys(!found.AllReused(req.RPMs)) })
 	group.Go(func() (err error) {
 		artifacts, err = renderAndPack(ctx, req)
 		return err

@@ -82,6 +82,7 @@ func Check(ctx context.Context, opts CheckOptions) (Report, error) {
 	if opts.Base == "" {
 		return check.Workspace(ctx, text, in.components, nil, req)
 	}
+	opts.Workspace = in.Workspace()
 	since, err := ChangesSince(ctx, opts.Options, opts.Base)
 	if err != nil {
 		return Report{}, err

@@ -27,8 +27,10 @@ type Options struct {
 	Workspace *workspace.Workspace
 	// Components names those to work on. The default is all.
 	Components []string
-	// Arches are the architectures, besides the one that the workspace was read for.
+	// Arches are the architectures. The default is the one that the workspace was read for.
 	Arches []spec.Arch
+	// Dists are the distributions to build RPMs for, such as el9. The default is the workspace's.
+	Dists []string
 	// Env is the caller's environment, with the keys' passwords and
 	// SOURCE_DATE_EPOCH. A spec's scripts get the workspace's instead.
 	Env []string
@@ -58,16 +60,22 @@ type inputs struct {
 	close func()
 }
 
-func readInputs(ctx context.Context, opts Options) (*inputs, error) {
+func readInputs(ctx context.Context, opts Options) (*inputs, error) { return readWith(ctx, opts, nil) }
+
+// readWith replaces the versions of some components.
+func readWith(ctx context.Context, opts Options, versions map[string]read.Version) (*inputs, error) {
 	if opts.Jobs < 0 {
 		return nil, problem.Usage("--jobs cannot be negative").Hint("pass 1 or more")
 	}
-	w := opts.Workspace
-	components, err := w.Select(opts.Components)
+	release, err := read.Run(read.Request{
+		Workspace: opts.Workspace, Arches: opts.Arches, Dists: opts.Dists, Versions: versions,
+		SourceDateEpoch: process.Getenv(opts.Env, "SOURCE_DATE_EPOCH"),
+	})
 	if err != nil {
 		return nil, err
 	}
-	release, err := read.Run(read.Request{Workspace: w, Arches: opts.Arches, SourceDateEpoch: process.Getenv(opts.Env, "SOURCE_DATE_EPOCH")})
+	w := release.Workspace()
+	components, err := w.Select(opts.Components)
 	if err != nil {
 		return nil, err
 	}

@@ -15,29 +15,39 @@ import (
 )
 
 // Export verifies the release, and writes it as one bundle at path.
-func (r *Release) Export(ctx context.Context, key *images.PublicKey, path string) (File, error) {
+func (r *Release) Export(ctx context.Context, trust Trust, path string) (File, error) {
+	if err := r.needRPMs(); err != nil {
+		return File{}, err
+	}
+	draft, err := r.verifiedDraft(ctx, trust)
+	if err != nil {
+		return File{}, err
+	}
 	scratch, remove, err := safefile.Scratch()
 	if err != nil {
 		return File{}, err
 	}
 	defer remove()
-	layout := images.Layout(filepath.Join(scratch, LayoutDir), nil)
-	draft, err := r.verifiedDraft(ctx, layout, key)
-	if err != nil {
+	to := Destination{History: &History{Dir: scratch}, Trusted: trust.Keys}
+	if err := to.pushImages(ctx, images.Layout(filepath.Join(scratch, LayoutDir), nil), draft.images(), false); err != nil {
 		return File{}, err
 	}
-	if err := Publish(ctx, draft, Destination{Registry: layout, trusted: key}); err != nil {
+	if err := draft.save(filepath.Join(scratch, RecordName)); err != nil {
 		return File{}, err
 	}
-	if err := safefile.Write(filepath.Join(scratch, RecordName), r.raw, 0o644); err != nil {
-		return File{}, err
+	paths := map[string]string{}
+	for _, f := range r.files() {
+		if !r.fromRegistry(f.File) {
+			paths[f.File] = filepath.Join(r.Dir, f.File)
+		} else if err := to.write(ctx, draft, f); err != nil {
+			return File{}, err
+		}
 	}
-	paths := map[string]string{RecordName + SignatureSuffix: r.Path + SignatureSuffix}
 	metadata, err := r.signedMetadata(ctx)
 	if err != nil {
 		progress.Notef(ctx, "the signed yum metadata stays behind, and import will index the RPMs: %v", err)
 	}
-	for _, name := range append(metadata, r.fileNames()...) {
+	for _, name := range metadata {
 		paths[name] = filepath.Join(r.Dir, name)
 	}
 	err = fs.WalkDir(os.DirFS(scratch), ".", func(name string, d fs.DirEntry, err error) error {
@@ -62,7 +72,7 @@ func (r *Record) fileNames() (names []string) {
 
 // Import verifies a bundle with no network. Only then does it push the release,
 // and write its yum repository and its record in the folder out.
-func Import(ctx context.Context, bundle string, registry *images.Place, key *images.PublicKey, out string) (*Record, error) {
+func Import(ctx context.Context, bundle string, registry *images.Place, trust Trust, out string) (*Record, error) {
 	scratch, remove, err := safefile.Scratch()
 	if err != nil {
 		return nil, err
@@ -77,7 +87,7 @@ func Import(ctx context.Context, bundle string, registry *images.Place, key *ima
 		return nil, err
 	}
 	r.useLayout()
-	draft, err := r.verifiedDraft(ctx, registry, key)
+	draft, err := r.verifiedDraft(ctx, trust)
 	if err != nil {
 		return nil, err
 	}
@@ -95,5 +105,6 @@ func Import(ctx context.Context, bundle string, registry *images.Place, key *ima
 	if draft.index, err = r.indexFiles(ctx, metadata); err != nil {
 		return nil, err
 	}
-	return draft.Record, Publish(ctx, draft, Destination{Registry: registry, Dir: out, trusted: key})
+	draft.Record = r.movedTo(registry.Address())
+	return Publish(ctx, *draft, Destination{History: &History{Registry: registry, Dir: out}, Trusted: trust.Keys})
 }

@@ -41,6 +41,9 @@ type listed struct {
 // signedMetadata returns the files of the yum metadata, or none if it is not
 // signed. It fails unless the record's RPM key signed them for just these RPMs.
 func (r *Release) signedMetadata(ctx context.Context) ([]string, error) {
+	if r.Dir == "" {
+		return nil, nil
+	}
 	signature, err := textfile.ReadRaw(filepath.Join(r.Dir, repomdName+".asc"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

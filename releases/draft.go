@@ -2,14 +2,12 @@ package releases
 
 import (
 	"context"
-	"path/filepath"
+	"os"
 
 	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/safefile"
 )
-
-// MarkerRepository holds a signed marker for each published version of a component.
-const MarkerRepository = "caasrel-markers"
 
 // Draft is a release with all of its content, ready to be published.
 type Draft struct {
@@ -18,17 +16,25 @@ type Draft struct {
 	Files map[string][]images.Blob
 	// Rendered has the templates' output, by its path from the output folder.
 	Rendered map[string][]byte
-	// Images has each image by name.
-	Images  map[string]DraftImage
-	Markers []DraftImage
+	// Images has each image by name. One that is missing stays where it is.
+	Images map[string]DraftImage
+	// Bases are kept in the registry, so that the next version need not go to their origin.
+	Bases []Base
 
-	// signature is set if the record is signed already.
+	// signature is set once the record is signed.
 	signature []byte
+	// from, if set, may have a cosign signature of the record's manifest.
+	from *images.Place
 	// index has the paths of a yum index that came with the release, by their path from the output folder.
 	index map[string]string
 }
 
-// DraftImage is an image or a marker, with what vouches for it.
+// NewDraft returns a draft with no content yet.
+func NewDraft(record *Record) *Draft {
+	return &Draft{Record: record, Files: map[string][]images.Blob{}, Rendered: map[string][]byte{}, Images: map[string]DraftImage{}}
+}
+
+// DraftImage is an image, with what vouches for it.
 type DraftImage struct {
 	Name, Tag string
 	*images.Artifact
@@ -40,24 +46,68 @@ type DraftImage struct {
 
 func (d *Draft) images() []DraftImage {
 	var all []DraftImage
-	for _, image := range d.Record.Images() {
-		all = append(all, d.Images[image.Name])
+	for _, entry := range d.Record.Images() {
+		if image, ok := d.Images[entry.Name]; ok {
+			all = append(all, image)
+		}
 	}
 	return all
 }
 
-// draft returns a verified release as a draft, less its markers.
+// AddRPM takes an RPM and its SBOM from a release, for the folder of a distribution, and returns its entry.
+func (d *Draft) AddRPM(from *Release, rpm RPM, dist string) RPM {
+	entry := rpm.In(dist)
+	d.Files[entry.File] = from.Pieces(rpm)
+	if rpm.SBOM != nil {
+		d.Files[entry.SBOM.File] = []images.Blob{from.SBOM(rpm)}
+	}
+	return entry
+}
+
+// draft returns a release as it stands.
 func (r *Release) draft(ctx context.Context) (*Draft, error) {
-	d := &Draft{Record: r.Record, Files: map[string][]images.Blob{}, Images: map[string]DraftImage{}}
-	for _, f := range r.files() {
-		d.Files[f.File] = []images.Blob{oci.FromFile("", filepath.Join(r.Dir, f.File), f.Blob)}
-	}
-	for _, image := range r.Images() {
-		artifact, err := r.place.Get(ctx, image.Name, image.Digest)
-		if err != nil {
-			return nil, err
+	d := NewDraft(r.Record)
+	d.signature = r.signature
+	d.from = r.place
+	for _, rpm := range r.RPMs() {
+		d.Files[rpm.File] = r.Pieces(rpm)
+		if rpm.SBOM != nil {
+			d.Files[rpm.SBOM.File] = []images.Blob{r.SBOM(rpm)}
 		}
-		d.Images[image.Name] = DraftImage{Name: image.Name, Tag: image.Tag, Artifact: artifact, From: r.place}
 	}
-	return d, nil
+	all, err := parallel.Map(ctx, r.Images(), func(ctx context.Context, image Image) (DraftImage, error) {
+		artifact, err := r.place.Get(ctx, image.Name, image.Digest)
+		return DraftImage{Name: image.Name, Tag: image.Tag, Artifact: artifact, From: r.place}, err
+	})
+	for _, image := range all {
+		d.Images[image.Name] = image
+	}
+	return d, err
+}
+
+// sign signs the record, unless one of the files holds the key's signature of it.
+func (d *Draft) sign(key *images.Key, files ...string) error {
+	if key == nil || d.signature != nil {
+		return nil
+	}
+	data := d.Record.encode()
+	for _, file := range files {
+		if old, err := os.ReadFile(file + SignatureSuffix); err == nil && key.Signed(data, string(old)) {
+			d.signature = old
+			return nil
+		}
+	}
+	signature, err := key.Sign(data)
+	d.signature = []byte(signature)
+	return err
+}
+
+// save writes the record, and beside it a signature that `cosign verify-blob` reads.
+func (d *Draft) save(path string) error {
+	if d.signature == nil {
+		_ = os.Remove(path + SignatureSuffix)
+	} else if err := safefile.Write(path+SignatureSuffix, d.signature, 0o644); err != nil {
+		return err
+	}
+	return safefile.Write(path, d.Record.encode(), 0o644)
 }

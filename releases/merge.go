@@ -33,15 +33,15 @@ func Merge(ctx context.Context, parts []*Release, name string, to Destination) (
 		}
 	}
 	if to.Key != nil {
-		to.trusted = to.Key.PublicKey
+		to.Trusted = append(to.Trusted, to.Key.PublicKey)
 	}
-	whole := &Draft{Record: record, Files: map[string][]images.Blob{}, Rendered: map[string][]byte{}, Images: map[string]DraftImage{}}
+	whole := NewDraft(record)
 	for _, part := range parts {
-		if err := whole.add(ctx, part, to.trusted); err != nil {
+		if err := whole.add(ctx, part, Trust{Keys: to.Trusted}); err != nil {
 			return nil, err
 		}
 	}
-	return record, Publish(ctx, whole, to)
+	return Publish(ctx, *whole, to)
 }
 
 // admit lets the key vouch only for what it has signed already.
@@ -65,12 +65,12 @@ func admit(part *Release, key *images.Key) error {
 }
 
 // add verifies what a part's folder holds, and adds it to the draft. Images in a registry stay there.
-func (d *Draft) add(ctx context.Context, part *Release, key *images.PublicKey) error {
+func (d *Draft) add(ctx context.Context, part *Release, trust Trust) error {
 	held := *part
 	if part.Registry != "" {
 		held.Record = part.withoutImages()
 	}
-	if err := held.verifyContent(ctx, key, true).Err(); err != nil {
+	if err := held.verifyContent(ctx, verifying{Trust: trust}).Err(); err != nil {
 		return problem.In(part.Path, "%w", err).Hint("copy the part's whole output folder from where it was built")
 	}
 	draft, err := held.draft(ctx)

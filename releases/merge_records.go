@@ -39,6 +39,8 @@ func joinRecords(parts []*Release, name string) (*Record, error) {
 	components := map[string]*Component{}
 	for _, part := range parts {
 		a.by, whole.Key, whole.DryRun = part.Path, part.Key, part.DryRun
+		whole.Commit = part.Commit
+		whole.RPMsApart = part.RPMsApart
 		agree(a, "dryRun", part.DryRun)
 		if agree(a, "the digest of the values", part.Values) {
 			whole.Values = part.Values
@@ -57,7 +59,7 @@ func joinRecords(parts []*Release, name string) (*Record, error) {
 			if components[c.Name] == nil {
 				first := c
 				first.Inputs, first.Sources, first.Defaults = map[string]string{}, map[string]string{}, map[string]string{}
-				first.RPMs, first.Images = []RPM{}, []Image{}
+				first.RPMs, first.Images, first.Builds = []RPM{}, []Image{}, nil
 				components[c.Name] = &first
 			}
 			components[c.Name].join(a, c)
@@ -93,6 +95,17 @@ func (c *Component) join(a *agreement, other Component) {
 	}
 	for _, file := range slices.Sorted(maps.Keys(other.Defaults)) {
 		agree(a, "the digest of "+file, store.Digest([]byte(other.Defaults[file])))
+	}
+	for _, build := range other.Builds {
+		i := slices.IndexFunc(c.Builds, func(b Build) bool { return b.Dist == build.Dist && b.Arch == build.Arch })
+		if i < 0 {
+			c.Builds = append(c.Builds, build)
+		} else if len(build.RPMs) > 0 {
+			c.Builds[i] = build
+		}
+	}
+	if len(other.Builds) > 0 {
+		c.Rendered = other.Rendered
 	}
 	maps.Copy(c.Inputs, other.Inputs)
 	maps.Copy(c.Sources, other.Sources)

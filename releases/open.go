@@ -10,24 +10,31 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/internal/textfile"
 )
 
-// Release is a record that was read from Path. Its files are in Dir.
+// Scheme starts the address of a record in a registry: oci://HOST/PATH:NAME.
+const Scheme = "oci://"
+
+// Release is a record that was read from Path. Its files are in Dir, or in its registry.
 type Release struct {
 	*Record
 	Path, Dir string
-	// raw is what was parsed, so that the signature is checked on the same bytes.
-	raw []byte
+	// raw is the record as it stands in its place, and signed is what the signature covers.
+	raw, signed, signature []byte
+	// complete is false if the record has fields that this version does not know.
+	complete bool
 	// place has the images. inFolder is set if that is the layout in Dir.
 	place    *images.Place
 	inFolder bool
+	// inRegistry is set if the record itself was read from place.
+	inRegistry bool
 }
 
 // Options say where a release's parts are found.
@@ -37,9 +44,12 @@ type Options struct {
 	Network images.Network
 }
 
-// Open reads a record: a file, the one in an output folder, or a named one in
-// releases/. It checks no signature.
-func Open(_ context.Context, path string, opts Options) (*Release, error) {
+// Open reads a record: a file, the one in an output folder, a named one in
+// releases/, or oci://HOST/PATH:NAME. It checks no signature.
+func Open(ctx context.Context, path string, opts Options) (*Release, error) {
+	if address, ok := strings.CutPrefix(path, Scheme); ok {
+		return openInRegistry(ctx, address, opts)
+	}
 	r, err := openFile(path)
 	if err != nil {
 		return nil, err
@@ -53,29 +63,97 @@ func Open(_ context.Context, path string, opts Options) (*Release, error) {
 	return r, err
 }
 
+func openInRegistry(ctx context.Context, address string, opts Options) (*Release, error) {
+	colon := strings.LastIndexByte(address, ':')
+	if colon < 0 || colon < strings.LastIndexByte(address, '/') || colon == len(address)-1 {
+		return nil, problem.Usage("%s names no release", redact.WithoutSecrets(Scheme+address)).Hint("write it as oci://registry.example.com/caas:2027.1")
+	}
+	registry, err := images.Registry(address[:colon], opts.Network)
+	if err != nil {
+		return nil, err
+	}
+	name := address[colon+1:]
+	m, err := (&markers{registry: registry}).get(ctx, releaseMarker(name))
+	if err != nil {
+		return nil, err
+	}
+	if m == nil {
+		return nil, problem.New("%s has no release %s", registry.Address(), name).Hint("`caasrel releases --registry %s` lists them", registry.Address())
+	}
+	// The signature covers the name, so a tag that was moved cannot pass one release off as another.
+	if m.release == nil || m.release.Name != name {
+		return nil, problem.New("%s leads to another record than that of release %s", registry.Reference(MarkerRepository, releaseMarker(name)), name).
+			Hint("find out who moved the tag, and point it back")
+	}
+	m.release.Path = Scheme + address
+	m.release.Dir = opts.Dir
+	return m.release, nil
+}
+
+// settleIn makes a record that a registry holds say where its images are now.
+func (r *Release) settleIn(registry *images.Place) {
+	r.place = registry
+	r.inRegistry = true
+	if r.Registry != registry.Address() {
+		r.Record = r.movedTo(registry.Address())
+		r.raw = r.encode()
+	}
+}
+
 func (r *Release) useLayout() {
 	r.place = images.Layout(filepath.Join(r.Dir, LayoutDir), nil)
 	r.inFolder = true
 }
 
-func openFile(path string) (*Release, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, RecordName)
-	} else if err != nil {
+func findFile(path string) (string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
 		named := filepath.Join(filepath.Dir(path), "releases", filepath.Base(path)+".json")
 		if _, err := os.Stat(named); err == nil {
-			path = named
+			return named, nil
 		}
-	} else if head := (store.File{Path: path}).Head(262); len(head) == 262 && bytes.HasSuffix(head, []byte("ustar")) {
-		return nil, problem.In(path, "this is an archive, not a release record").Hint("`caasrel import` verifies and unpacks a bundle")
+		return path, nil
+	}
+	if info.IsDir() {
+		return filepath.Join(path, RecordName), nil
+	}
+	if head := (store.File{Path: path}).Head(262); len(head) == 262 && bytes.HasSuffix(head, []byte("ustar")) {
+		return "", problem.In(path, "this is an archive, not a release record").Hint("`caasrel import` verifies and unpacks a bundle")
+	}
+	return path, nil
+}
+
+func openFile(path string) (*Release, error) {
+	path, err := findFile(path)
+	if err != nil {
+		return nil, err
 	}
 	data, err := textfile.ReadRaw(path)
 	if err != nil {
 		return nil, err
 	}
 	// A checkout may have changed the line ends. A record has none inside its strings.
-	r := &Release{Record: &Record{}, Path: path, Dir: filepath.Dir(path), raw: []byte(textfile.Clean(data))}
-	switch err := json.Unmarshal(r.raw, r.Record); {
+	r, err := parse(path, []byte(textfile.Clean(data)))
+	if err != nil {
+		return nil, err
+	}
+	signature, err := os.ReadFile(path + SignatureSuffix)
+	if err == nil {
+		r.signature = []byte(strings.TrimSpace(textfile.Clean(signature)))
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	r.Dir = filepath.Dir(path)
+	if abs, err := filepath.Abs(r.Dir); err == nil && filepath.Base(abs) == "releases" && filepath.Base(path) != RecordName {
+		r.Dir = filepath.Join(r.Dir, "..", "dist")
+	}
+	return r, nil
+}
+
+func parse(path string, raw []byte) (*Release, error) {
+	r := &Release{Record: &Record{}, Path: path, raw: raw, signed: raw}
+	err := json.Unmarshal(raw, r.Record)
+	switch {
 	case r.Version > FormatVersion:
 		return nil, problem.In(path, "the record has format version %d, and this caasrel reads up to %d", r.Version, FormatVersion).Hint("use a newer caasrel")
 	case err != nil:
@@ -86,8 +164,10 @@ func openFile(path string) (*Release, error) {
 	if name, ok := r.soundNames(); !ok {
 		return nil, problem.In(path, "the record holds %q, which is no name that a build gives", name).Hint("get the record again from where it was built")
 	}
-	if abs, err := filepath.Abs(r.Dir); err == nil && filepath.Base(abs) == "releases" && filepath.Base(path) != RecordName {
-		r.Dir = filepath.Join(r.Dir, "..", "dist")
+	r.complete = bytes.Equal(raw, r.at(r.Registry).encode())
+	// A promoted record may differ from the signed one only in where its images are.
+	if r.BuiltFor != nil && r.complete {
+		r.signed = r.asSigned().encode()
 	}
 	return r, nil
 }
@@ -104,9 +184,18 @@ func staysInside(path string) bool {
 
 // soundNames finds a name that could lead out of a folder or a repository.
 func (r *Record) soundNames() (culprit string, ok bool) {
-	for _, f := range r.files() {
+	files := r.files()
+	for _, c := range r.Components {
+		files = append(files, c.Rendered...)
+	}
+	for _, f := range files {
 		if !staysInside(f.File) {
 			return f.File, false
+		}
+	}
+	for _, rpm := range r.RPMs() {
+		if rpm.Dist != "" && !tagForm.MatchString(rpm.Dist) {
+			return rpm.Dist, false
 		}
 	}
 	for _, image := range r.Images() {
@@ -125,47 +214,7 @@ func (r *Record) soundNames() (culprit string, ok bool) {
 // files returns the RPMs and their SBOMs.
 func (r *Record) files() (all []File) {
 	for _, rpm := range r.RPMs() {
-		if all = append(all, File{rpm.File, rpm.Blob}); rpm.SBOM != nil {
-			all = append(all, *rpm.SBOM)
-		}
+		all = append(all, rpm.files()...)
 	}
 	return all
-}
-
-// at returns a copy of the record, with its images in another registry.
-func (r *Record) at(registry string) *Record {
-	moved := *r
-	moved.Registry, moved.Components = registry, slices.Clone(r.Components)
-	for i := range moved.Components {
-		c := &moved.Components[i]
-		c.Images = slices.Clone(c.Images)
-		for j := range c.Images {
-			c.Images[j].Locate(registry)
-		}
-	}
-	return &moved
-}
-
-// checkSignature fails unless key signed the record. A promoted record may
-// differ from the signed one only in where its images are.
-func (r *Release) checkSignature(key *images.PublicKey) error {
-	signature, err := os.ReadFile(r.Path + SignatureSuffix)
-	if errors.Is(err, fs.ErrNotExist) {
-		return problem.In(r.Path, "the record has no signature").Hint("keep %s beside it, or build with --key", filepath.Base(r.Path)+SignatureSuffix)
-	} else if err != nil {
-		return err
-	}
-	signed, intact := r.raw, true
-	if r.BuiltFor != nil {
-		original := r.at(*r.BuiltFor)
-		original.BuiltFor = nil
-		signed, intact = original.encode(), bytes.Equal(r.raw, r.at(r.Registry).encode())
-	}
-	switch {
-	case intact && key.Signed(signed, strings.TrimSpace(textfile.Clean(signature))):
-		return nil
-	case r.Key != store.Digest(key.PEM):
-		return problem.In(r.Path, "the record is not signed by this key").Hint("pass the cosign.pub of whoever built the release")
-	}
-	return problem.In(r.Path, "the record does not match its signature").Hint("it was edited: get it again from where it was built")
 }

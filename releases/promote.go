@@ -2,110 +2,87 @@ package releases
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
 )
 
-// Promote verifies the release, copies it to a registry, and writes its record for that place at path.
-func (r *Release) Promote(ctx context.Context, registry *images.Place, key *images.PublicKey, path string) (*Record, error) {
-	draft, err := r.verifiedDraft(ctx, registry, key)
+// Promote verifies the release, copies all of it to a registry, and writes its record for that place at path.
+func (r *Release) Promote(ctx context.Context, registry *images.Place, trust Trust, path string) (*Record, error) {
+	draft, err := r.verifiedDraft(ctx, trust)
 	if err != nil {
 		return nil, err
 	}
-	if err := Publish(ctx, draft, Destination{Registry: registry, trusted: key}); err != nil {
+	draft.Record = r.movedTo(registry.Address())
+	if err := draft.Record.mayBeSavedAs(path); err != nil {
 		return nil, err
 	}
-	return draft.Record, draft.save(path, nil)
+	record, err := Publish(ctx, *draft, Destination{History: &History{Registry: registry}, Trusted: trust.Keys})
+	if err != nil || path == "" {
+		return record, err
+	}
+	return record, draft.save(path)
+}
+
+// mayBeSavedAs refuses to replace the record of another named release.
+func (r *Record) mayBeSavedAs(path string) error {
+	old, err := openFile(path)
+	if err != nil || old.Name == "" || filepath.Base(filepath.Dir(path)) != "releases" || old.artifactsDigest() == r.artifactsDigest() {
+		return nil //nolint:nilerr // Any other file is the caller's to name.
+	}
+	return Conflicts{name{kind: releaseName, title: old.Name}.listedIn(path)}
+}
+
+// Pull verifies the release, and writes its record, RPMs and SBOMs in dir.
+func (r *Release) Pull(ctx context.Context, trust Trust, dir string) (*Record, error) {
+	if err := r.needRPMs(); err != nil {
+		return nil, err
+	}
+	draft, err := r.verifiedDraft(ctx, trust)
+	if err != nil {
+		return nil, err
+	}
+	return Publish(ctx, *draft, Destination{History: &History{Dir: dir}, Trusted: trust.Keys})
+}
+
+// VerifyForReuse fails unless the release is whole and trusted, so that a hotfix can take its parts.
+func (r *Release) VerifyForReuse(ctx context.Context, trust Trust) error {
+	if err := r.needRPMs(); err != nil {
+		return err
+	}
+	return r.verifyForCopy(ctx, trust)
+}
+
+// verifyForCopy leaves what a registry holds to be checked against its signed digest as it is copied.
+func (r *Release) verifyForCopy(ctx context.Context, trust Trust) error {
+	if r.DryRun {
+		return problem.In(r.Path, "this is the record of a dry run").Hint("build the release without --dry-run")
+	}
+	return r.verify(ctx, verifying{Trust: trust, copying: true}).Err()
 }
 
 // verifiedDraft verifies the release, and returns it as a draft for another place.
-func (r *Release) verifiedDraft(ctx context.Context, to *images.Place, key *images.PublicKey) (*Draft, error) {
-	if r.DryRun {
-		return nil, problem.In(r.Path, "this is the record of a dry run").Hint("build the release without --dry-run")
-	}
-	if err := r.Verify(ctx, key).Err(); err != nil {
+func (r *Release) verifiedDraft(ctx context.Context, trust Trust) (*Draft, error) {
+	if err := r.verifyForCopy(ctx, trust); err != nil {
 		return nil, err
 	}
-	if !slices.Equal(r.raw, r.at(r.Registry).encode()) {
+	if !r.complete {
 		return nil, problem.In(r.Path, "the record has fields that this caasrel would lose").Hint("use the caasrel that built it, or a newer one")
 	}
-	draft, err := r.draft(ctx)
-	if err != nil {
-		return nil, err
-	}
-	draft.Record = r.at(to.Address())
-	if draft.Record.BuiltFor == nil {
-		draft.Record.BuiltFor = &r.Registry
-	}
-	if draft.signature, err = os.ReadFile(r.Path + SignatureSuffix); err != nil {
-		return nil, err
-	}
-	draft.Markers, err = r.markers(ctx, r.place, to, key)
-	return draft, err
+	return r.draft(ctx)
 }
 
 var notAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]+`)
 
-// PathFor names the record for a registry, beside this one.
+// PathFor names the record for a registry, beside this one. It returns "" for a record that is in no file.
 func (r *Release) PathFor(registry string) string {
+	if r.inRegistry {
+		return ""
+	}
 	suffix := func(address string) string { return "." + notAlphanumeric.ReplaceAllString(address, "-") }
 	stem := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(r.Path), ".json"), suffix(r.Registry))
 	return filepath.Join(filepath.Dir(r.Path), stem+suffix(registry)+".json")
-}
-
-// markers finds the release's markers that key has signed, less those that to has an equal of.
-func (r *Release) markers(ctx context.Context, from, to *images.Place, key *images.PublicKey) (found []DraftImage, err error) {
-	tags, err := from.Tags(ctx, MarkerRepository)
-	if err != nil && !errors.Is(err, images.ErrMissing) {
-		return nil, err
-	}
-	for _, tag := range tags {
-		i := slices.IndexFunc(r.Components, func(c Component) bool { return c.mayBeMarkedBy(tag) })
-		if i < 0 {
-			continue
-		}
-		note, text, err := from.ReadNote(ctx, MarkerRepository, tag)
-		if err != nil {
-			return nil, err
-		}
-		inputs := markedInputs(text)
-		if note == nil || !slices.Contains(slices.Collect(maps.Values(r.Components[i].Inputs)), inputs) ||
-			from.VerifySignature(ctx, MarkerRepository, note.Digest, key) != nil {
-			continue
-		}
-		theirs, text, err := to.ReadNote(ctx, MarkerRepository, tag)
-		if err != nil {
-			return nil, err
-		} else if theirs == nil || markedInputs(text) != inputs {
-			found = append(found, DraftImage{Name: MarkerRepository, Tag: tag, Artifact: note, From: from})
-		}
-	}
-	return found, nil
-}
-
-// mayBeMarkedBy spares reading the markers of other versions. A marker's tag is
-// the package, its version and an architecture, in the characters that a tag may have.
-func (c Component) mayBeMarkedBy(tag string) bool {
-	letters := func(text string) string { return notAlphanumeric.ReplaceAllString(text, "") }
-	return tagForm.MatchString(tag) && slices.ContainsFunc([]string{"", strconv.Itoa(c.Epoch)}, func(epoch string) bool {
-		return strings.HasPrefix(letters(tag), letters(c.Package+epoch+c.Version+c.Release))
-	})
-}
-
-func markedInputs(text string) string {
-	var marker struct {
-		Inputs string `json:"inputs"`
-	}
-	_ = json.Unmarshal([]byte(text), &marker) // Other text marks no inputs.
-	return marker.Inputs
 }

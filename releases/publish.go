@@ -1,18 +1,12 @@
 package releases
 
 import (
-	"cmp"
+	"bytes"
 	"context"
-	"errors"
-	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/pgp"
-	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/store"
 )
 
 // RPMKey signs RPMs and a yum repository's index.
@@ -20,95 +14,94 @@ type RPMKey = pgp.Key
 
 // Destination is where a release is published, and what signs it there.
 type Destination struct {
-	// Registry, if set, gets the images.
-	Registry *images.Place
-	// Dir, if set, is the output folder. It gets the files, and the images too if
-	// the record names no registry.
-	Dir string
+	// History has the registry and the output folder. The folder gets the files,
+	// and the images too if the record names no registry.
+	*History
+	// ReadOnly leaves the registry as it is. Versions are still compared with it.
+	ReadOnly bool
 	// Repo makes the folder's RPMs a yum repository.
 	Repo bool
-	// Named, if set, is the file that keeps the record under its name.
-	Named string
-	// Overwrite lets tags move.
+	// Named has the record kept in NamedDir too.
+	Named bool
+	// Overwrite lets a registry's tags move.
 	Overwrite bool
 	// Key signs all that it has not signed yet. Either key may be nil.
 	Key    *images.Key
 	RPMKey *RPMKey
-	// Cache, if set, spares reading the folder's files again.
-	Cache *store.Store
-
-	// trusted checks the signatures that were copied.
-	trusted *images.PublicKey
+	// Trusted are the keys whose signatures vouch for an image that is copied.
+	Trusted []*images.PublicKey
 }
 
-// Publish puts a release in its destination. Every name is checked, and every
-// file is written under a temporary name, before the first push. The record comes last.
-func Publish(ctx context.Context, draft *Draft, to Destination) error {
-	if err := to.checkNames(ctx, draft); err != nil {
-		return err
+func (to Destination) pushes() bool { return to.Registry != nil && !to.ReadOnly }
+
+func (to Destination) namedPath(record *Record) string {
+	if !to.Named {
+		return ""
 	}
-	staged, err := to.stage(ctx, draft)
+	return filepath.Join(to.NamedDir, record.Name+".json")
+}
+
+// Publish puts a release in its destination, and returns the record that stands
+// there. It fails with Conflicts if a name already stands for other content.
+//
+// Every name is checked, and every file is written under a temporary name, before
+// the first push. So a refused release changes nothing. The record comes last.
+func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) {
+	to.init()
+	if err := draft.Record.refuseTwins(); err != nil {
+		return nil, err
+	}
+	if _, err := to.checkRegistry(ctx, draft.Record); err != nil {
+		return nil, err
+	}
+	unlock, err := to.enterFolder(ctx, draft.Record)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := to.settleRecord(ctx, &draft); err != nil {
+		return nil, err
+	}
+	staged, err := to.stage(ctx, &draft)
 	defer staged.discard()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if to.Registry != nil {
-		if err := to.push(ctx, to.Registry, draft.Markers, draft.images(), to.Overwrite); err != nil {
-			return err
+	if to.pushes() {
+		if err := to.pushRelease(ctx, &draft); err != nil {
+			return nil, err
 		}
 	}
 	if to.Dir == "" {
-		return nil
+		return draft.Record, nil
 	}
-	if err := to.fill(ctx, draft, staged); err != nil {
-		return err
-	}
-	if to.Named != "" {
-		if err := draft.save(to.Named, to.Key); err != nil {
-			return err
-		}
-	}
-	return draft.save(filepath.Join(to.Dir, RecordName), to.Key)
+	return draft.Record, to.fill(ctx, &draft, staged)
 }
 
-// checkNames refuses a draft that would give a name to other content.
-func (to Destination) checkNames(ctx context.Context, draft *Draft) error {
-	if to.Named != "" {
-		if err := draft.Record.mayReplace(to.Named); err != nil {
-			return err
-		}
-	}
-	if to.Registry == nil || to.Overwrite || to.Key != nil {
-		return nil
-	}
-	taken, err := parallel.Map(ctx, slices.Concat(draft.Markers, draft.images()), func(ctx context.Context, image DraftImage) (error, error) {
-		current, err := to.Registry.Resolve(ctx, image.Name, image.Tag)
-		if current == "" || current == image.Digest {
-			return nil, err
-		}
-		return images.TagTaken(to.Registry.Reference(image.Name, image.Tag), current), nil
-	})
-	return cmp.Or(err, errors.Join(taken...))
-}
-
-// save writes the record, and beside it a signature that `cosign verify-blob` reads.
-func (d *Draft) save(path string, key *images.Key) error {
-	data := d.Record.encode()
-	signature := d.signature
-	if key != nil {
-		signature, _ = os.ReadFile(path + SignatureSuffix)
-	}
-	if key != nil && !key.Signed(data, string(signature)) {
-		text, err := key.Sign(data)
+// settleRecord signs the record. If its name is published with a record that
+// differs only in the commit, that one stands.
+func (to Destination) settleRecord(ctx context.Context, draft *Draft) error {
+	var earlier []*Release
+	if to.pushes() && draft.Record.Name != "" && !draft.Record.DryRun {
+		m, err := to.markers.get(ctx, releaseMarker(draft.Record.Name))
 		if err != nil {
 			return err
 		}
-		signature = []byte(text)
+		if m != nil && m.release != nil {
+			earlier = append(earlier, m.release)
+		}
 	}
-	if signature == nil {
-		_ = os.Remove(path + SignatureSuffix)
-	} else if err := safefile.Write(path+SignatureSuffix, signature, 0o644); err != nil {
-		return err
+	if named, err := openFile(to.namedPath(draft.Record)); to.Named && err == nil {
+		earlier = append(earlier, named)
 	}
-	return safefile.Write(path, data, 0o644)
+	for _, r := range earlier {
+		ours := *draft.Record
+		ours.Commit = r.Commit
+		if to.Key != nil && bytes.Equal(ours.encode(), r.raw) && r.Trusted(to.Key.PublicKey) {
+			draft.Record = &ours
+			draft.signature = r.signature
+			break
+		}
+	}
+	return draft.sign(to.Key, filepath.Join(to.Dir, RecordName))
 }

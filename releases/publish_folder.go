@@ -2,101 +2,67 @@ package releases
 
 import (
 	"context"
-	"errors"
-	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/oci"
-	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/retry"
+	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases/internal/yum"
 )
 
-// stagedFile is a file of the output folder that does not have its name yet.
-type stagedFile struct {
-	File
-	pending *safefile.Pending
-}
-
-type stagedFiles []stagedFile
-
-func (staged stagedFiles) discard() {
-	for _, f := range staged {
-		if f.pending != nil {
-			f.pending.Discard()
-		}
-	}
-}
-
-func (to Destination) hash(ctx context.Context, path string) (store.File, error) {
-	if to.Cache == nil {
-		return store.HashOnce(ctx, path)
-	}
-	return to.Cache.Hash(ctx, path)
-}
-
-// stage writes the files that the folder lacks, under temporary names.
-func (to Destination) stage(ctx context.Context, draft *Draft) (stagedFiles, error) {
+// enterFolder checks the record's names against the folder, and holds the folder's lock.
+func (to Destination) enterFolder(ctx context.Context, record *Record) (unlock func(), err error) {
 	if to.Dir == "" {
-		return nil, nil
+		return func() {}, nil
+	}
+	if _, err := os.Stat(to.Dir); err != nil {
+		if err := to.checkFolder(ctx, record); err != nil {
+			return nil, err
+		}
 	}
 	if err := prepareDir(to.Dir); err != nil {
 		return nil, err
 	}
-	return parallel.Map(ctx, draft.Record.files(), func(ctx context.Context, f File) (stagedFile, error) {
-		staged := stagedFile{File: f}
-		path := filepath.Join(to.Dir, f.File)
-		if present, err := to.hash(ctx, path); err == nil && present.Blob == f.Blob {
-			return staged, nil
-		}
-		var err error
-		if staged.pending, err = safefile.Begin(filepath.Dir(path)); err != nil {
-			return staged, err
-		}
-		return staged, writeJoined(ctx, staged.pending, path, draft.Files[f.File], f.Blob)
-	})
-}
-
-// writeJoined writes the file that blobs make, and fails unless it is the wanted one.
-func writeJoined(ctx context.Context, file *safefile.Pending, path string, blobs []images.Blob, want store.Blob) error {
-	err := retry.Do(ctx, "read "+filepath.Base(path), func() error {
-		if err := file.Truncate(0); err != nil {
-			return safefile.Explain(path, err)
-		}
-		content := oci.Join(ctx, blobs)
-		defer content.Close()
-		err := store.CopyVerified(io.NewOffsetWriter(file, 0), content, want)
-		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == file.Name() {
-			return safefile.Explain(path, err)
-		}
-		if errors.Is(err, store.ErrMismatch) {
-			return problem.New("%w", err)
-		}
-		return err
-	})
-	if !errors.Is(err, store.ErrMismatch) {
-		return err
-	}
-	for _, blob := range blobs {
-		if err := blob.Check(ctx); err != nil {
-			return err
+	unlock = func() {}
+	// A build holds the lock of the workspace's own folder already.
+	if filepath.Clean(to.Dir) != filepath.Dir(to.NamedDir) {
+		unlock, err = safefile.Lock(ctx, to.Dir, func() { progress.Notef(ctx, "waiting for another caasrel that writes to %s", to.Dir) })
+		if err != nil {
+			return nil, err
 		}
 	}
-	return problem.In(path, "%w", err).Hint(fetchAgain)
+	if err := to.checkFolder(ctx, record); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
 }
 
-// fill writes all of the output folder but its record.
+// checkFolder reads the folder anew, since another job may have written to it.
+func (to Destination) checkFolder(ctx context.Context, record *Record) error {
+	folder, err := to.readFolder()
+	if err != nil {
+		return err
+	}
+	conflicts := folder.conflicts(ctx, record)
+	for _, r := range folder.records {
+		if to.Named && r.Path == to.namedPath(record) && r.artifactsDigest() != record.artifactsDigest() {
+			conflicts = append(conflicts, name{kind: releaseName, title: record.Name}.listedIn(r.Path))
+		}
+	}
+	return conflicts.orNil()
+}
+
+// fill writes the output folder, and its record last.
 func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles) error {
 	if draft.Record.Registry == "" {
 		layout := images.Layout(filepath.Join(to.Dir, LayoutDir), to.Cache)
-		if err := to.push(ctx, layout, nil, draft.images(), true); err != nil {
+		if err := to.pushImages(ctx, layout, draft.images(), true); err != nil {
 			return err
 		}
 	}
@@ -113,32 +79,29 @@ func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles
 			return err
 		}
 	}
-	return writeRendered(to.Dir, draft)
-}
-
-func (to Destination) commit(f stagedFile) error {
-	if f.pending == nil {
-		return nil
-	}
-	path := filepath.Join(to.Dir, f.File.File)
-	if err := f.pending.Commit(path, 0o644); err != nil {
+	if err := writeRendered(to.Dir, draft); err != nil {
 		return err
 	}
-	if to.Cache == nil {
-		return nil
-	}
-	_, err := to.Cache.Written(path, f.Blob)
-	return err
+	return to.saveRecords(draft)
 }
 
-func (to Destination) writeIndex(ctx context.Context, draft *Draft) error {
-	if draft.index != nil {
-		return installIndex(ctx, draft, to.Dir)
+func (to Destination) saveRecords(draft *Draft) error {
+	var paths []string
+	if named := to.namedPath(draft.Record); named != "" {
+		if _, err := os.Lstat(named); err != nil {
+			paths = append(paths, named)
+		}
 	}
-	if !to.Repo {
-		return nil
+	if (to.Repo || draft.index != nil) && !to.Scratch {
+		digest := store.Hex(store.Digest(draft.Record.encode()))
+		paths = append(paths, filepath.Join(to.Dir, historyDir, digest[:16]+".json"))
 	}
-	return yum.Index(ctx, filepath.Join(to.Dir, RPMDir), to.hash, to.RPMKey)
+	for _, path := range append(paths, filepath.Join(to.Dir, RecordName)) {
+		if err := draft.save(path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // writeRendered writes templates' output, and removes what the same components no longer render.
@@ -169,7 +132,14 @@ func prepareDir(dir string) error {
 	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !safefile.IsTemp(e.Name()) }) {
 		return safefile.Write(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644)
 	}
-	for _, below := range []string{".", RPMDir, metadataDir, LayoutDir, LayoutDir + "/blobs/sha256"} {
+	folders := []string{".", RPMDir, historyDir, LayoutDir, LayoutDir + "/blobs/sha256"}
+	inRPMDir, _ := os.ReadDir(filepath.Join(dir, RPMDir))
+	for _, e := range inRPMDir {
+		if e.IsDir() {
+			folders = append(folders, path.Join(RPMDir, e.Name()), path.Join(RPMDir, e.Name(), yum.MetadataDir))
+		}
+	}
+	for _, below := range folders {
 		safefile.Sweep(filepath.Join(dir, below))
 	}
 	return nil

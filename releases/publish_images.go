@@ -2,7 +2,7 @@ package releases
 
 import (
 	"context"
-	"slices"
+	"errors"
 
 	"golang.org/x/sync/errgroup"
 
@@ -11,44 +11,40 @@ import (
 	"github.com/caasrel/caasrel/internal/progress"
 )
 
-// push puts everything by digest, signs it and reads the signatures back.
-// Only then does it tag, so that no tag is ever seen unsigned. The markers'
-// tags go first: they guard whatever a killed run has tagged.
-func (to Destination) push(ctx context.Context, place *images.Place, markers, all []DraftImage, move bool) error {
-	// Two architectures' markers may be one artifact, with one tag for its signature.
-	var distinct []DraftImage
-	for _, image := range slices.Concat(all, markers) {
-		same := func(other DraftImage) bool { return other.Name == image.Name && other.Digest == image.Digest }
-		if !slices.ContainsFunc(distinct, same) {
-			distinct = append(distinct, image)
-		}
-	}
-	err := parallel.Each(ctx, distinct, func(ctx context.Context, image DraftImage) error {
-		if image.Name == MarkerRepository {
-			return to.put(ctx, place, image)
-		}
-		return progress.Do(ctx, place.Verb()+" "+image.Name, func(ctx context.Context) error { return to.put(ctx, place, image) })
-	})
-	if err != nil {
+// pushImages tags only once all images are there and signed.
+func (to Destination) pushImages(ctx context.Context, place *images.Place, all []DraftImage, move bool) error {
+	if err := to.putImages(ctx, place, all); err != nil {
 		return err
 	}
-	tag := func(ctx context.Context, image DraftImage) error {
-		return place.Tag(ctx, image.Name, image.Tag, image.Artifact, move)
-	}
-	if err := parallel.Each(ctx, markers, tag); err != nil {
-		return err
-	}
-	return parallel.Each(ctx, all, tag)
+	return tagImages(ctx, place, all, move)
 }
 
-// put writes an image by its digest, and then its signatures and attestations.
+func (to Destination) putImages(ctx context.Context, place *images.Place, all []DraftImage) error {
+	return parallel.Each(ctx, all, func(ctx context.Context, image DraftImage) error {
+		return progress.Do(ctx, place.Verb()+" "+image.Name, func(ctx context.Context) error {
+			if image.From != nil {
+				return to.copy(ctx, place, image)
+			}
+			return to.put(ctx, place, image)
+		})
+	})
+}
+
+func tagImages(ctx context.Context, place *images.Place, all []DraftImage, move bool) error {
+	return parallel.Each(ctx, all, func(ctx context.Context, image DraftImage) error {
+		return place.Tag(ctx, image.Name, image.Tag, image.Artifact, move)
+	})
+}
+
+// put writes an image by its digest. Its signatures follow, because some registries refuse them before it.
 func (to Destination) put(ctx context.Context, place *images.Place, image DraftImage) error {
-	if image.From != nil {
-		return to.copy(ctx, place, image)
-	}
 	if err := place.Put(ctx, image.Name, image.Artifact); err != nil {
 		return err
 	}
+	return to.sign(ctx, place, image)
+}
+
+func (to Destination) sign(ctx context.Context, place *images.Place, image DraftImage) error {
 	if to.Key == nil {
 		return nil
 	}
@@ -62,14 +58,21 @@ func (to Destination) put(ctx context.Context, place *images.Place, image DraftI
 	return group.Wait()
 }
 
+// copy writes a published image with its signatures. Where tags allow it, it gains the key's too.
 func (to Destination) copy(ctx context.Context, place *images.Place, image DraftImage) error {
 	if err := image.From.Copy(ctx, place, image.Name, image.Artifact); err != nil {
 		return err
 	}
-	if to.trusted == nil {
+	err := to.sign(ctx, place, image)
+	if errors.Is(err, images.ErrImmutable) {
+		progress.Notef(ctx, "warning: %s:%s keeps only its earlier signature, since the registry's tags cannot change", image.Name, image.Tag)
+	} else if err != nil || to.Key != nil {
+		return err
+	}
+	if len(to.Trusted) == 0 {
 		return nil
 	}
 	return parallel.Each(ctx, image.Digests(), func(ctx context.Context, digest string) error {
-		return place.VerifySignature(ctx, image.Name, digest, to.trusted)
+		return place.VerifySignature(ctx, image.Name, digest, to.Trusted...)
 	})
 }

@@ -4,12 +4,9 @@ package releases
 
 import (
 	"encoding/json"
-	"maps"
-	"os"
+	"path"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases/internal/yum"
 )
 
@@ -27,7 +24,7 @@ const (
 	RepoName        = yum.RepoName
 )
 
-// Record names everything in a release. It holds no time and no path of the
+// Record names everything in a release. It holds no time of day and no path of the
 // machine, so that equal builds give equal records. A field that is added later
 // must be omitted when empty, or the signatures of promoted records will break.
 type Record struct {
@@ -42,82 +39,23 @@ type Record struct {
 	Key string `json:"key,omitempty"`
 	// RPMKey is the OpenPGP public key that the RPMs are signed with.
 	RPMKey string `json:"rpmKey,omitempty"`
+	// EarlierRPMKeys are the keys of reused RPMs that RPMKey did not sign.
+	EarlierRPMKeys []string `json:"earlierRpmKeys,omitempty"`
+	// RPMsApart is set if registries do not keep the RPMs.
+	RPMsApart bool `json:"rpmsApart,omitempty"`
+	// Commit is what the release was built from, if that was a git work tree.
+	Commit *Commit `json:"commit,omitempty"`
 	// Values is the digest of the template values, on which parts must agree.
 	Values     string      `json:"values,omitempty"`
 	Components []Component `json:"components"`
 }
 
-// Component is one component's part of a release.
-type Component struct {
-	Name    string `json:"name"`
-	Package string `json:"package"`
-	Epoch   int    `json:"epoch"`
-	Version string `json:"version"`
-	Release string `json:"release"`
-	Tag     string `json:"tag"`
-	// Inputs has, for each architecture, the digest of all that the spec is given.
-	Inputs map[string]string `json:"inputs"`
-	// Sources maps each URL and base image to its digest.
-	Sources map[string]string `json:"sources"`
-	RPMs    []RPM             `json:"rpms"`
-	Images  []Image           `json:"images"`
-	// Changelog starts with the newest entry.
-	Changelog []Change `json:"changelog,omitempty"`
-	// Defaults has the text of each role's defaults as they ship, by COMPONENT/PATH.
-	Defaults map[string]string `json:"defaults,omitempty"`
-}
-
-// Change is an entry of a changelog. Date is YYYY-MM-DD.
-type Change struct {
-	Date   string `json:"date"`
-	Author string `json:"author"`
-	Text   string `json:"text"`
-}
-
-// File is a file of the output folder.
-type File struct {
-	File string `json:"file"`
-	store.Blob
-}
-
-// RPM is a package. File is its path from the output folder.
-type RPM struct {
-	Name string `json:"name"`
-	Arch string `json:"arch"`
-	File string `json:"file"`
-	store.Blob
-	// SignedBy is the fingerprint of the key that signed it.
-	SignedBy string `json:"signedBy,omitempty"`
-	SBOM     *File  `json:"sbom,omitempty"`
-}
-
-// Image is an image or an index.
-type Image struct {
-	Name   string `json:"name"`
-	Tag    string `json:"tag"`
-	Digest string `json:"digest"`
-	// Reference is REGISTRY/NAME:TAG@DIGEST, or empty if there is no registry.
-	Reference string     `json:"reference,omitempty"`
-	Size      int64      `json:"size"`
-	Platforms []Platform `json:"platforms"`
-	// Signature is the tag that holds its cosign signatures.
-	Signature string `json:"signature,omitempty"`
-	// Attestations are the predicate types attested of the digest, and of each platform's.
-	Attestations []string `json:"attestations,omitempty"`
-}
-
-// Platform is one image of an index, or the image itself.
-type Platform struct {
-	Platform string `json:"platform"`
-	Digest   string `json:"digest"`
-}
-
-// Locate sets the image's reference for a registry.
-func (i *Image) Locate(registry string) {
-	i.Reference = ""
-	if registry != "" {
-		i.Reference = registry + "/" + i.Name + ":" + i.Tag + "@" + i.Digest
-	}
+// Commit is a git commit. Clean is false if the work tree differed from it.
+type Commit struct {
+	ID    string `json:"id"`
+	Clean bool   `json:"clean"`
+	// Date is the committer's, in RFC 3339.
+	Date string `json:"date"`
 }
 
 // Images returns every image of the release.
@@ -141,19 +79,45 @@ func (r *Record) encode() []byte {
 	return append(data, '\n')
 }
 
-// mayReplace refuses to give a release's name to other content. A record that
-// only lacks parts of this one may be completed.
-func (r *Record) mayReplace(path string) error {
-	var old Record
-	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &old) != nil {
-		return nil
+// RPMKeys returns the public keys that the release's RPMs are signed with, armoured.
+func (r *Record) RPMKeys() []string {
+	if r.RPMKey == "" {
+		return r.EarlierRPMKeys
 	}
-	for _, c := range old.Components {
-		if !slices.ContainsFunc(r.Components, func(d Component) bool {
-			return c.Name == d.Name && c.Version == d.Version && c.Release == d.Release && maps.Equal(c.Inputs, d.Inputs)
-		}) {
-			return problem.In(path, "release %s is recorded already, with another %s", r.Name, c.Name).Hint("choose another --name, or remove that record")
+	return append([]string{r.RPMKey}, r.EarlierRPMKeys...)
+}
+
+// Dists returns the distributions that the release names, in the order in which they were given.
+func (r *Record) Dists() (dists []string) {
+	for _, c := range r.Components {
+		for _, build := range c.Builds {
+			if build.Dist != "" && !slices.Contains(dists, build.Dist) {
+				dists = append(dists, build.Dist)
+			}
 		}
 	}
-	return nil
+	return dists
+}
+
+// RPMDirs returns the folder of each distribution's RPMs, by its path from the output folder.
+func (r *Record) RPMDirs() (dirs []string) {
+	for _, dist := range r.Dists() {
+		dirs = append(dirs, path.Join(RPMDir, dist))
+	}
+	if len(dirs) == 0 {
+		return []string{RPMDir}
+	}
+	return dirs
+}
+
+// Arches returns the architectures that the release was built for, by Go's names.
+func (r *Record) Arches() []string {
+	var arches []string
+	for _, c := range r.Components {
+		for _, build := range c.builds() {
+			arches = append(arches, build.Arch)
+		}
+	}
+	slices.Sort(arches)
+	return slices.Compact(arches)
 }

@@ -10,12 +10,15 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/ProtonMail/go-crypto/openpgp"
 	rpmutils "github.com/sassoftware/go-rpmutils"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -50,32 +53,88 @@ func (faults *Faults) add(artifact string, errs ...error) {
 	}
 }
 
+// Trust says whose signatures count.
+type Trust struct {
+	// Keys are cosign public keys. Any one of them will do.
+	Keys []*images.PublicKey
+}
+
+// verifying says how much to check.
+type verifying struct {
+	Trust
+	// deep reads a registry's layers too.
+	deep bool
+	// copying leaves what a registry holds to the copy that follows, and the
+	// folder's index and rendered files unread.
+	copying bool
+	// forged is set if the record's signature does not hold.
+	forged bool
+}
+
 // Verify checks the record, its files and its images, and goes on past a fault.
-func (r *Release) Verify(ctx context.Context, key *images.PublicKey) (faults Faults) {
-	faults.add("record", r.checkSignature(key))
-	return append(faults, r.verifyContent(ctx, key, len(faults) == 0)...)
+// It reads the layers in a folder, and with deep also those in a registry.
+func (r *Release) Verify(ctx context.Context, trust Trust, deep bool) Faults {
+	return r.verify(ctx, verifying{Trust: trust, deep: deep})
+}
+
+func (r *Release) verify(ctx context.Context, how verifying) (faults Faults) {
+	faults.add("record", r.checkSignature(how.Keys...))
+	how.forged = len(faults) > 0
+	faults = append(faults, r.verifyContent(ctx, how)...)
+	if !how.copying && r.Dir != "" {
+		faults = append(faults, r.verifyFolder(ctx)...)
+	}
+	return faults
 }
 
 // verifyContent checks all that the record lists. With no key, it checks digests alone.
-func (r *Release) verifyContent(ctx context.Context, key *images.PublicKey, genuine bool) (faults Faults) {
-	for _, rpm := range r.RPMs() {
-		err := r.checkFile(ctx, File{rpm.File, rpm.Blob})
-		// rpmutils trusts a header's sizes, so it reads only what the key has vouched for.
-		if err == nil && genuine && key != nil && r.RPMKey+rpm.SignedBy != "" {
-			err = r.checkRPMSignature(rpm)
-		}
-		faults.add(rpm.File, err)
-		if rpm.SBOM != nil {
-			faults.add(rpm.SBOM.File, r.checkFile(ctx, *rpm.SBOM))
-		}
-	}
-	all := r.Images()
-	found, _ := parallel.Map(ctx, all, func(ctx context.Context, image Image) ([]error, error) {
-		return r.checkImage(ctx, image, key), nil
+func (r *Release) verifyContent(ctx context.Context, how verifying) (faults Faults) {
+	ofRPMs, _ := parallel.Map(ctx, r.RPMs(), func(ctx context.Context, rpm RPM) (Faults, error) {
+		return r.checkRPM(ctx, rpm, how), nil
 	})
-	for i, image := range all {
-		faults.add(image.Name+":"+image.Tag, found[i]...)
+	ofImages, _ := parallel.Map(ctx, r.Images(), func(ctx context.Context, image Image) (faults Faults, _ error) {
+		faults.add(image.Name+":"+image.Tag, r.checkImage(ctx, image, how)...)
+		return faults, nil
+	})
+	return slices.Concat(append(ofRPMs, ofImages...)...)
+}
+
+func (r *Release) checkRPM(ctx context.Context, rpm RPM, how verifying) (faults Faults) {
+	switch {
+	case how.copying && r.fromRegistry(rpm.File):
+		return nil
+	case r.Dir == "":
+		return r.checkStoredRPM(ctx, rpm, how)
 	}
+	err := r.checkFile(ctx, File{rpm.File, rpm.Blob})
+	if err == nil {
+		err = r.checkRPMSignature(filepath.Join(r.Dir, rpm.File), rpm, how)
+	}
+	faults.add(rpm.File, err)
+	if rpm.SBOM != nil {
+		faults.add(rpm.SBOM.File, r.checkFile(ctx, *rpm.SBOM))
+	}
+	return faults
+}
+
+// checkStoredRPM reads an RPM and its SBOM from the registry.
+func (r *Release) checkStoredRPM(ctx context.Context, rpm RPM, how verifying) (faults Faults) {
+	if rpm.SBOM != nil {
+		faults.add(rpm.SBOM.File, r.SBOM(rpm).Check(ctx))
+	}
+	if r.RPMsApart {
+		progress.Notef(ctx, "not checked: %s, which the registry does not keep; name its folder with --dir", rpm.File)
+		return faults
+	}
+	file, err := safefile.Begin(os.TempDir())
+	if err == nil {
+		defer file.Discard()
+		err = writeJoined(ctx, file, rpm.File, r.Pieces(rpm), rpm.Blob)
+	}
+	if err == nil {
+		err = r.checkRPMSignature(file.Name(), rpm, how)
+	}
+	faults.add(rpm.File, err)
 	return faults
 }
 
@@ -91,12 +150,20 @@ func (r *Release) checkFile(ctx context.Context, want File) error {
 	return err
 }
 
-func (r *Release) checkRPMSignature(rpm RPM) error {
-	ring, err := pgp.ReadRing([]byte(r.RPMKey))
-	if err != nil || len(ring) == 0 {
+func (r *Release) checkRPMSignature(path string, rpm RPM, how verifying) error {
+	// rpmutils trusts a header's sizes, so it reads only what a key has vouched for.
+	if how.forged || len(how.Keys) == 0 || rpm.SignedBy == "" {
+		return nil
+	}
+	var ring openpgp.EntityList
+	for _, key := range r.RPMKeys() {
+		entities, _ := pgp.ReadRing([]byte(key))
+		ring = append(ring, entities...)
+	}
+	if len(ring) == 0 {
 		return problem.New("the record has no OpenPGP key to check it with").Hint(fetchAgain)
 	}
-	f, err := os.Open(filepath.Join(r.Dir, rpm.File))
+	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
@@ -112,7 +179,7 @@ func (r *Release) checkRPMSignature(rpm RPM) error {
 }
 
 // checkImage returns the outcome of each check, nil or not.
-func (r *Release) checkImage(ctx context.Context, image Image, key *images.PublicKey) (errs []error) {
+func (r *Release) checkImage(ctx context.Context, image Image, how verifying) (errs []error) {
 	from := r.place
 	switch current, err := from.Resolve(ctx, image.Name, image.Tag); {
 	case err != nil:
@@ -127,30 +194,26 @@ func (r *Release) checkImage(ctx context.Context, image Image, key *images.Publi
 	if err != nil {
 		return append(errs, err)
 	}
-	var platforms []Platform
-	for _, part := range artifact.Images() {
-		platforms = append(platforms, Platform{part.Platform().String(), part.Digest})
-		for _, layer := range part.Layers {
-			// A registry checks layers as they arrive, and a folder does not.
-			if r.inFolder && layer.MediaType.IsDistributable() {
-				errs = append(errs, layer.Check(ctx))
-			}
+	var present, recorded []string
+	for _, platform := range image.Platforms {
+		recorded = append(recorded, platform.Platform+" "+platform.Digest)
+	}
+	for _, platform := range artifact.Images() {
+		present = append(present, platform.Platform().String()+" "+platform.Digest)
+		if r.inFolder || how.deep {
+			errs = append(errs, platform.CheckLayers(ctx, nil))
 		}
 	}
-	if !slices.Equal(platforms, image.Platforms) {
-		errs = append(errs, fmt.Errorf("its platforms are %v, and the record says %v", platforms, image.Platforms))
+	if !slices.Equal(present, recorded) {
+		errs = append(errs, fmt.Errorf("its platforms are %v, and the record says %v", present, recorded))
 	}
-	if key == nil {
+	if len(how.Keys) == 0 {
 		return errs
 	}
-	return append(errs, checkAttached(ctx, from, image, artifact, key)...)
-}
-
-func checkAttached(ctx context.Context, place *images.Place, image Image, artifact *images.Artifact, key *images.PublicKey) (errs []error) {
 	for _, digest := range artifact.Digests() {
-		errs = append(errs, place.VerifySignature(ctx, image.Name, digest, key))
+		errs = append(errs, from.VerifySignature(ctx, image.Name, digest, how.Keys...))
 		for _, predicateType := range image.Attestations {
-			errs = append(errs, place.VerifyAttestation(ctx, image.Name, digest, predicateType, key))
+			errs = append(errs, from.VerifyAttestation(ctx, image.Name, digest, predicateType, how.Keys...))
 		}
 	}
 	return errs

@@ -200,6 +200,15 @@ func (s *Spec) Macro(name string) string {
 // ExternalMacros returns the outside definitions that the spec used.
 func (s *Spec) ExternalMacros() map[string]string { return s.macros.External() }
 
+// ExternalMacro returns a macro's body if it was defined outside the spec, whether the spec used it or not.
+func (s *Spec) ExternalMacro(name string) (body string, ok bool) {
+	def := s.macros.Lookup(name)
+	if def == nil || !def.External {
+		return "", false
+	}
+	return def.Body, true
+}
+
 func sites(trace macro.Trace) []Site {
 	var all []Site
 	for _, d := range trace.Used {

@@ -20,9 +20,11 @@ func (a *app) buildCommand() *cobra.Command {
 		Short: "Check, render, pack, push, sign and record a release",
 		Long: `Build the named components, or all. Nothing is published until everything is
 built and checked, and a tag is set only once its image is signed. Running it
-again finishes what is missing. With no registry, images go to dist/oci.`,
+again finishes what is missing. A version that is published is reused, and never
+replaced. With no registry, images go to dist/oci.`,
 		Example: `  caasrel build --rpm --image --dry-run
-  caasrel build --registry registry.example.com/caas --key cosign.key`,
+  caasrel build --registry registry.example.com/caas --key cosign.key
+  caasrel build kubernetes --from oci://registry.example.com/caas:2027.1`,
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.build(ctx, opts, args) }),
 	}
 	a.addPipelineFlags(cmd)
@@ -31,7 +33,7 @@ again finishes what is missing. With no registry, images go to dist/oci.`,
 	cmd.Flags().BoolVar(&opts.Smoke, "smoke", false, "boot the release before publishing it")
 	flags := cmd.Flags()
 	flags.StringVar(&a.publishing.Out, "out", "", "write the output to `DIR` (default: dist)")
-	flags.StringVar(&a.publishing.Name, "name", "", "also keep the record as releases/`NAME`.json")
+	flags.StringVar(&a.publishing.Name, "name", "", "keep the record as `NAME`, in releases/ and the registry")
 	flags.StringVar(&a.publishing.Registry, "registry", "", "push to `HOST/PATH`")
 	flags.StringVar(&a.publishing.Key, "key", "", "sign with this cosign `KEY`: a file, or env://NAME")
 	flags.StringVar(&a.publishing.RPMKey, "rpm-key", "", "sign RPMs with this OpenPGP `KEY`")
@@ -40,6 +42,10 @@ again finishes what is missing. With no registry, images go to dist/oci.`,
 	flags.BoolVar(&a.publishing.DryRun, "dry-run", false, "rehearse against an embedded or loopback registry")
 	flags.StringVar(&a.publishing.DryRunRegistry, "dry-run-registry", "", "rehearse against `HOST/PATH`, such as a CI service")
 	flags.BoolVar(&a.publishing.Overwrite, "overwrite", false, "let a dry run move tags")
+	flags.BoolVar(&a.publishing.NoPush, "no-push", false, "read the registry, and leave the images for merge to push")
+	flags.StringVar(&opts.From, "from", "", "a hotfix: take all but the named from this `RECORD`")
+	flags.BoolVar(&opts.Rebuild, "rebuild", false, "build what is published too, and fail if it differs")
+	cmd.MarkFlagsMutuallyExclusive("no-push", "dry-run")
 	cmd.MarkFlagsMutuallyExclusive("no-sign", "key")
 	cmd.MarkFlagsMutuallyExclusive("no-sign", "rpm-key")
 	return cmd
@@ -60,6 +66,7 @@ func (a *app) build(ctx context.Context, opts pipeline.BuildOptions, names []str
 	if opts.Options, err = a.openPipeline(ctx, changing, names); err != nil {
 		return err
 	}
+	opts.From = a.recordPath(opts.From)
 	result, err := pipeline.Build(ctx, opts)
 	if err != nil {
 		return err

@@ -24,11 +24,11 @@ clone, the file is added to .git/info/exclude.`,
 		Example: `  caasrel export releases/2027.1.json -o 2027.1.tar --key cosign.pub`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			release, key, err := a.openWithKey(ctx, args[0], f)
+			release, trust, err := a.openWithTrust(ctx, args[0], f)
 			if err != nil {
 				return err
 			}
-			bundle, err := release.Export(ctx, key, a.abs(output))
+			bundle, err := release.Export(ctx, trust, a.abs(output))
 			if err != nil {
 				return err
 			}
@@ -47,7 +47,8 @@ clone, the file is added to .git/info/exclude.`,
 }
 
 func (a *app) importCommand() *cobra.Command {
-	var address, location, out string
+	var f verifyFlags
+	var address, out string
 	cmd := &cobra.Command{
 		Use:   "import FILE --to HOST/PATH --key KEY",
 		Short: "Verify a bundle, push its images and unpack its RPMs",
@@ -60,21 +61,20 @@ does, and write its yum repository and the record for the new place.`,
 			if err != nil {
 				return err
 			}
-			key, err := a.trustedKey(location)
+			trust, err := a.trust(f)
 			if err != nil {
 				return err
 			}
 			stayLean()
-			record, err := releases.Import(ctx, a.abs(args[0]), to, key, a.abs(out))
+			record, err := releases.Import(ctx, a.abs(args[0]), to, trust, a.abs(out))
 			if err != nil {
 				return err
 			}
 			return a.printArrival(record, filepath.Join(a.abs(out), releases.RecordName))
 		}),
 	}
-	a.addNetworkFlags(cmd)
+	a.addTrustFlags(cmd, &f)
 	addDestinationFlag(cmd, &address)
-	cmd.Flags().StringVar(&location, "key", "", "trust this cosign `KEY`: a file, or env://NAME")
 	cmd.Flags().StringVar(&out, "out", "dist", "write the RPMs and the record to `DIR`")
 	return cmd
 }

@@ -38,7 +38,7 @@ those of a dry run too, must be signed with the key that merge is given.`,
 func (a *app) merge(ctx context.Context, paths []string) error {
 	opts := pipeline.MergeOptions{Dir: a.dir, Env: a.env, Network: a.options.Network, Publishing: a.publishingOptions()}
 	for _, path := range paths {
-		opts.Parts = append(opts.Parts, a.abs(path))
+		opts.Parts = append(opts.Parts, a.recordPath(path))
 	}
 	result, err := pipeline.Merge(ctx, opts)
 	if err != nil {

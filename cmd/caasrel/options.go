@@ -23,10 +23,15 @@ func (a *app) addPipelineFlags(cmd *cobra.Command) {
 	a.addWorkspaceFlags(cmd)
 	a.addNetworkFlags(cmd)
 	o, flags := &a.options, cmd.Flags()
+	addDistFlag(cmd, &o.Dists)
 	flags.BoolVar(&o.Locked, "locked", false, "refuse a source that caasrel.lock lacks")
 	flags.BoolVar(&o.Network.Offline, "offline", false, "refuse to fetch sources from the network")
 	flags.BoolVar(&o.NoCache, "no-cache", false, "use no earlier result, and keep none")
 	flags.IntVarP(&o.Jobs, "jobs", "j", 0, "run `N` steps at once (default: twice the cores)")
+}
+
+func addDistFlag(cmd *cobra.Command, dists *[]string) {
+	cmd.Flags().StringSliceVar(dists, "dist", nil, "distributions, as a `LIST` such as el9,el10")
 }
 
 func addInventoryFlags(cmd *cobra.Command, site *pipeline.Site) {
@@ -44,7 +49,9 @@ func (a *app) optionsFor(w *workspace.Workspace) pipeline.Options {
 	opts.Workspace = w
 	opts.Env = a.env
 	opts.CacheDir = a.cacheDir()
-	opts.Arches, _ = a.arches() // Opening the workspace has refused a wrong one.
+	if len(a.workspace.arches) > 0 {
+		opts.Arches, _ = a.arches() // Opening the workspace has refused a wrong one.
+	}
 	return opts
 }
 

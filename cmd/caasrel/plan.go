@@ -35,6 +35,7 @@ with a job for each component; "caasrel merge" joins what the jobs make.`,
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.plan(ctx, kinds, args) }),
 	}
 	a.addWorkspaceFlags(cmd)
+	addDistFlag(cmd, &a.options.Dists)
 	addKindFlags(cmd, &kinds)
 	return cmd
 }

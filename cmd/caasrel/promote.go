@@ -16,9 +16,9 @@ func (a *app) promoteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "promote RECORD --to HOST/PATH",
 		Short: "Copy a verified release to another registry",
-		Long: `Verify a release, copy its images by digest with their signatures and
-attestations, and tag them last. A tag is never moved. It writes the record for
-the new place, and needs only the public key.`,
+		Long: `Verify a release, copy its record, RPMs, SBOMs and images by digest with their
+signatures, and tag them last. A name is written once. It writes the record
+for the new place, and needs only the public key.`,
 		Example: `  caasrel promote dist --to registry.example.com/prod --key cosign.pub`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
@@ -26,12 +26,12 @@ the new place, and needs only the public key.`,
 			if err != nil {
 				return err
 			}
-			release, key, err := a.openWithKey(ctx, args[0], f)
+			release, trust, err := a.openWithTrust(ctx, args[0], f)
 			if err != nil {
 				return err
 			}
 			path := cmp.Or(a.abs(output), release.PathFor(to.Address()))
-			record, err := release.Promote(ctx, to, key, path)
+			record, err := release.Promote(ctx, to, trust, path)
 			if err != nil {
 				return err
 			}
@@ -60,6 +60,11 @@ func (a *app) printArrival(record *releases.Record, path string) error {
 		for _, image := range record.Images() {
 			a.printf("%s\n", image.Reference)
 		}
-		a.printf("wrote %s\n", a.shorten(path))
+		if record.Name != "" && record.Registry != "" {
+			a.printf("%s%s:%s\n", releases.Scheme, record.Registry, record.Name)
+		}
+		if path != "" {
+			a.printf("wrote %s\n", a.shorten(path))
+		}
 	})
 }

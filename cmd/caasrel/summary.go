@@ -15,16 +15,9 @@ import (
 // printBuild closes a build with what was made, and how to check it.
 func (a *app) printBuild(result *pipeline.Result) {
 	record := result.Record
-	rows := [][]string{{"KIND", "ARTIFACT", "SIZE", "SHA-256"}}
-	for _, rpm := range record.RPMs() {
-		rows = append(rows, []string{"rpm", path.Base(rpm.File), progress.Size(rpm.Size), store.Hex(rpm.Digest)[:12]})
-	}
 	all := record.Images()
-	for _, image := range all {
-		rows = append(rows, []string{"image", image.Name + ":" + image.Tag, progress.Size(image.Size), store.Hex(image.Digest)[:12]})
-	}
 	a.printf("\n")
-	a.table(rows)
+	a.table(artifactRows(result))
 	in := func(name string) string { return shellWord(a.shorten(filepath.Join(result.Dir, name))) }
 	signed := signedWord(record.Key)
 	a.printf("\n")
@@ -35,11 +28,15 @@ func (a *app) printBuild(result *pipeline.Result) {
 		a.printf("Pushed %s to %s, %s.\n", count(len(all), "image"), record.Registry, signed)
 	case record.DryRun:
 		a.printf("Pushed %s to the embedded registry, %s. Copies: %s\n", count(len(all), "image"), signed, in(releases.LayoutDir))
+	case a.publishing.NoPush:
+		a.printf("Nothing was pushed. The images are in %s, for merge.\n", in(releases.LayoutDir))
 	default:
 		a.printf("Nothing was pushed: no registry is set. The images are in %s.\n", in(releases.LayoutDir))
 	}
 	if a.publishing.Repo {
-		a.printf("Repository: %s, %s.\n", in(path.Join(releases.RPMDir, releases.RepoName)), signedWord(record.RPMKey))
+		for _, dir := range record.RPMDirs() {
+			a.printf("Repository: %s, %s.\n", in(path.Join(dir, releases.RepoName)), signedWord(record.RPMKey))
+		}
 	}
 	if record.DryRun {
 		a.printf("This was a dry run: nothing was released.\n")
@@ -62,6 +59,27 @@ func (a *app) printBuild(result *pipeline.Result) {
 		a.printf(" \\\n    %s/%s:%s", record.Registry, image.Name, image.Tag)
 	}
 	a.printf("\n")
+}
+
+func artifactRows(result *pipeline.Result) [][]string {
+	origin := map[string]string{}
+	for _, artifact := range result.Artifacts {
+		origin[artifact.Digest] = "built"
+		if artifact.Reused {
+			origin[artifact.Digest] = "reused"
+		}
+	}
+	rows := [][]string{{"KIND", "ARTIFACT", "SIZE", "SHA-256"}}
+	if len(origin) > 0 {
+		rows[0] = append(rows[0], "ORIGIN")
+	}
+	for _, rpm := range result.RPMs() {
+		rows = append(rows, []string{"rpm", rpm.FileName(), progress.Size(rpm.Size), store.Hex(rpm.Digest)[:12], origin[rpm.Digest]})
+	}
+	for _, image := range result.Images() {
+		rows = append(rows, []string{"image", image.Name + ":" + image.Tag, progress.Size(image.Size), store.Hex(image.Digest)[:12], origin[image.Digest]})
+	}
+	return rows
 }
 
 func signedWord(key string) string {

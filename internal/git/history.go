@@ -4,7 +4,9 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/caasrel/caasrel/internal/problem"
 )
@@ -25,6 +27,32 @@ func (r Repo) Top(ctx context.Context) (string, error) {
 // Clean reports whether the work tree is exactly HEAD, with no untracked file.
 func (r Repo) Clean(ctx context.Context) bool {
 	out, err := r.output(ctx, "--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--no-renames")
+	return err == nil && out == ""
+}
+
+// Head returns HEAD's commit and its date. It returns "" outside a work tree, and before the first commit.
+func (r Repo) Head(ctx context.Context) (commit, date string) {
+	if !r.Present() {
+		return "", ""
+	}
+	out, err := r.output(ctx, "log", "-1", "--no-show-signature", "--format=%H %ct")
+	commit, seconds, _ := strings.Cut(out, " ")
+	unix, notNumber := strconv.ParseInt(seconds, 10, 64)
+	if err != nil || notNumber != nil {
+		return "", ""
+	}
+	return commit, time.Unix(unix, 0).UTC().Format(time.RFC3339)
+}
+
+// CleanBut reports whether the folder is as HEAD has it, but for some paths within it.
+func (r Repo) CleanBut(ctx context.Context, paths ...string) bool {
+	args := []string{"--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--no-renames", "--", "."}
+	for _, path := range paths {
+		if inside, err := filepath.Rel(r.Dir, path); err == nil && filepath.IsLocal(inside) && inside != "." {
+			args = append(args, ":(exclude,literal)"+inside)
+		}
+	}
+	out, err := r.output(ctx, args...)
 	return err == nil && out == ""
 }
 

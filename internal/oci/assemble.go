@@ -233,3 +233,26 @@ func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, ke
 	cache.Remember(key, l)
 	return l, nil
 }
+
+// Placed is a regular file of an image, with the index of its layer.
+type Placed struct {
+	Path string `json:"path"`
+	store.Blob
+	Layer int `json:"layer"`
+}
+
+// Placed returns the recipe's large files, and those that keep picks.
+func (r Recipe) Placed(keep func(File) bool) (placed []Placed) {
+	first := 0
+	if r.Base != nil {
+		first = len(r.Base.Layers)
+	}
+	for i, files := range r.groups() {
+		for _, f := range files {
+			if f.Content.Size >= ownLayer || f.Content.Digest != "" && keep(f) {
+				placed = append(placed, Placed{f.Path, f.Content.Blob, first + i})
+			}
+		}
+	}
+	return placed
+}

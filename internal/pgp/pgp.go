@@ -6,6 +6,7 @@ import (
 	"crypto"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
@@ -64,6 +65,21 @@ func ReadRing(data []byte) (openpgp.EntityList, error) {
 		return openpgp.ReadArmoredKeyRing(bytes.NewReader(data))
 	}
 	return openpgp.ReadKeyRing(bytes.NewReader(data))
+}
+
+// Holds reports whether public keys include the one with a fingerprint, as a primary key or a subkey.
+func Holds(public []byte, fingerprint string) bool {
+	ring, _ := ReadRing(public)
+	for _, entity := range ring {
+		keys := []*packet.PublicKey{entity.PrimaryKey}
+		for _, subkey := range entity.Subkeys {
+			keys = append(keys, subkey.PublicKey)
+		}
+		if slices.ContainsFunc(keys, func(key *packet.PublicKey) bool { return fmt.Sprintf("%X", key.Fingerprint) == fingerprint }) {
+			return true
+		}
+	}
+	return false
 }
 
 // Load opens a private key. origin names it in errors.

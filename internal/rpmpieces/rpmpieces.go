@@ -186,6 +186,9 @@ func readMember(archive *bufio.Reader) (name string, size int64, err error) {
 	return string(padded[:nameSize-1]), int64(contentSize), nil
 }
 
+// ErrNoSuchFile is Extract's error for a digest that no file has.
+var ErrNoSuchFile = errors.New("the RPM has no file with that digest")
+
 // Extract writes the first of the package's files that has a digest.
 func (r RPM) Extract(ctx context.Context, w io.Writer, digest string) error {
 	errFound := errors.New("found")
@@ -206,7 +209,21 @@ func (r RPM) Extract(ctx context.Context, w io.Writer, digest string) error {
 		return nil
 	}
 	if err == nil {
-		return errors.New("the RPM has no file with the digest " + digest)
+		return ErrNoSuchFile
 	}
 	return err
+}
+
+// HeaderDigest names the main header, which holds the payload's digest. So two
+// RPMs that agree in it differ at most in their signatures.
+func (r RPM) HeaderDigest(ctx context.Context) (string, error) {
+	stream := oci.Join(ctx, r[:1])
+	defer stream.Close()
+	var read bytes.Buffer
+	header, err := rpmutils.ReadHeader(io.TeeReader(stream, &read))
+	if err != nil {
+		return "", err
+	}
+	span := header.GetRange()
+	return store.Digest(read.Bytes()[span.Start:span.End]), nil
 }

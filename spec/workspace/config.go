@@ -32,6 +32,8 @@ type Config struct {
 	Version      int               `yaml:"version" doc:"The format of this file: 1."`
 	Registry     string            `yaml:"registry" doc:"Where images are pushed, as HOST/PATH."`
 	Signing      Signing           `yaml:"signing" doc:"The signing keys."`
+	Dists        []string          `yaml:"dists" doc:"The distributions to build RPMs for, such as el9, as with --dist."`
+	StoreRPMs    *bool             `yaml:"storeRPMs" doc:"Whether the registry keeps the RPMs too. The default is true."`
 	Macros       map[string]string `yaml:"macros" doc:"RPM macros for every spec, as with -D."`
 	MacroFiles   []string          `yaml:"macroFiles" doc:"RPM macro files for every spec, as with --macros."`
 	Values       map[string]any    `yaml:"values" doc:"Values for release-time templates, as with --set."`
@@ -52,8 +54,9 @@ type Waiver struct {
 
 // Signing names the keys: each a file, or env://NAME.
 type Signing struct {
-	Key    string `yaml:"key" doc:"The cosign private key: a file, or env://NAME."`
-	RPMKey string `yaml:"rpmKey" doc:"The OpenPGP private key for RPMs: a file, or env://NAME."`
+	Key    string   `yaml:"key" doc:"The cosign private key: a file, or env://NAME."`
+	RPMKey string   `yaml:"rpmKey" doc:"The OpenPGP private key for RPMs: a file, or env://NAME."`
+	Trust  []string `yaml:"trust" doc:"Further cosign public keys whose releases are reused, such as those of earlier years."`
 }
 
 // Manifest is component.yaml: what a spec cannot say.

@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"io"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/retry"
 	"github.com/caasrel/caasrel/internal/rpmpieces"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
@@ -80,20 +80,27 @@ func Read(ctx context.Context, artifacts *pack.Artifacts, text *render.Text, wor
 
 func (c *Contents) addRPMs(build *pack.Build, cache *store.Store) error {
 	for _, rpm := range build.RPMs {
-		if i := slices.IndexFunc(c.listings, func(l *listing) bool { return l.name == rpm.FileName() }); i >= 0 {
-			c.listings[i].workspaces = append(c.listings[i].workspaces, build.Workspace)
-			continue
-		}
 		pieces, err := rpm.Pieces(cache, nil)
 		if err != nil {
 			return err
 		}
-		c.listings = append(c.listings, &listing{
-			component: build.Component, name: rpm.FileName(), workspaces: []*workspace.Workspace{build.Workspace},
-			read: func(ctx context.Context, l *listing) error { return l.readRPM(ctx, pieces, build.Sources, cache) },
-		})
+		c.addRPM(build, rpm.FileName(), pieces, cache)
+	}
+	for _, rpm := range build.Reused {
+		c.addRPM(build, rpm.FileName, rpm.Pieces, cache)
 	}
 	return nil
+}
+
+func (c *Contents) addRPM(build *pack.Build, name string, pieces rpmpieces.RPM, cache *store.Store) {
+	if i := slices.IndexFunc(c.listings, func(l *listing) bool { return l.name == name }); i >= 0 {
+		c.listings[i].workspaces = append(c.listings[i].workspaces, build.Workspace)
+		return
+	}
+	c.listings = append(c.listings, &listing{
+		component: build.Component, name: name, workspaces: []*workspace.Workspace{build.Workspace},
+		read: func(ctx context.Context, l *listing) error { return l.readRPM(ctx, pieces, build.Sources, cache) },
+	})
 }
 
 func (c *Contents) addImage(image *pack.Image, workspaces []*workspace.Workspace, cache *store.Store) {
@@ -133,7 +140,7 @@ func (l *listing) readRPM(ctx context.Context, rpm rpmpieces.RPM, sources map[st
 				if file, ok := sources[f.Digest]; ok {
 					return file, nil
 				}
-				return cache.Make(store.KeyOf("packed file", f.Digest), func(w io.Writer) error { return rpm.Extract(ctx, w, f.Digest) })
+				return unpacked(ctx, cache, f.Digest, func(w io.Writer) error { return rpm.Extract(ctx, w, f.Digest) })
 			}}
 		}
 		if f.Size > render.MaxText {
@@ -147,16 +154,43 @@ func (l *listing) readRPM(ctx context.Context, rpm rpmpieces.RPM, sources map[st
 	})
 }
 
+// unpacked returns the file with a digest, and extracts it only if the cache lacks it.
+func unpacked(ctx context.Context, cache *store.Store, digest string, extract func(io.Writer) error) (f store.File, err error) {
+	if f, ok := cache.Get(digest); ok {
+		return f, nil
+	}
+	err = retry.Do(ctx, "read "+digest, func() error {
+		f, err = cache.Put(extract)
+		return err
+	})
+	return f, err
+}
+
 func (l *listing) readImage(ctx context.Context, platform pack.Platform, cache *store.Store) error {
+	holdsNoText := map[int]bool{}
+	for _, f := range platform.Placed {
+		holdsNoText[f.Layer] = holdsNoText[f.Layer] || f.Size > render.MaxText // So large a file has the layer to itself.
+		if isKnownProgram(f.Path) {
+			l.programs[f.Path] = program{f.Digest, func(ctx context.Context) (store.File, error) {
+				return unpacked(ctx, cache, f.Digest, func(w io.Writer) error { return platform.ExtractPlaced(ctx, w, f) })
+			}}
+		}
+	}
 	for _, f := range platform.Files {
 		if isKnownProgram(f.Path) && f.Content.Digest != "" {
 			l.programs[f.Path] = atHand(f.Content)
 		}
 	}
 	for i, layer := range platform.Layers {
+		if holdsNoText[i] {
+			continue
+		}
+		if layer.Home != "" {
+			layer = layer.Through(cache) // That checks its digest, and tries again after a fault.
+		}
 		var err error
 		if i >= platform.BaseLayers {
-			err = l.readOwnLayer(ctx, layer)
+			err = layer.WalkLayer(ctx, func(name string, _ int64, content io.Reader) error { return l.add(name, content) })
 		} else if platform.FromArchive {
 			err = l.readArchivedLayer(ctx, layer, cache)
 		}
@@ -177,15 +211,6 @@ func (l *listing) readImage(ctx context.Context, platform pack.Platform, cache *
 	}
 	l.files = visible
 	return nil
-}
-
-func (l *listing) readOwnLayer(ctx context.Context, layer oci.Blob) error {
-	return layer.WalkLayer(ctx, func(name string, size int64, content io.Reader) error {
-		if size > render.MaxText {
-			return fs.SkipAll // So large a file has the layer to itself.
-		}
-		return l.add(name, content)
-	})
 }
 
 // readArchivedLayer takes the roles and manifests from a layer that %build made.

@@ -21,6 +21,7 @@ import (
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 	"github.com/caasrel/caasrel/spec"
@@ -102,7 +103,7 @@ func (p *programs) findPacked(ctx context.Context, commands []deploy.Command, na
 	}
 	for _, command := range commands {
 		declared := imageOf(p.text.Workspace, command.Image)
-		if command.Program != name || declared == nil || declared.Archive == "" {
+		if command.Program != name || declared == nil || declared.Archive == "" && !p.contents.reuses(declared.Name) {
 			continue
 		}
 		if image := p.contents.image(declared.Name); image != nil {
@@ -121,6 +122,10 @@ func (c *Contents) image(name string) *oci.Artifact {
 		}
 	}
 	return nil
+}
+
+func (c *Contents) reuses(name string) bool {
+	return slices.ContainsFunc(c.artifacts.Images, func(image *pack.Image) bool { return image.Name == name && image.Reused })
 }
 
 // findInput looks among the workspace's sources and base images.
@@ -168,7 +173,15 @@ func isProgram(f store.File) bool {
 }
 
 func extract(ctx context.Context, cache *store.Store, image *oci.Artifact, command string) (store.File, error) {
-	return cache.Make(store.KeyOf("program", image.Digest, command), func(w io.Writer) error { return image.ExtractProgram(ctx, w, command) })
+	fetched := *image
+	fetched.Layers = nil
+	for _, layer := range image.Layers {
+		if layer.Home != "" {
+			layer = layer.Through(cache) // What is run must have its digest checked first.
+		}
+		fetched.Layers = append(fetched.Layers, layer)
+	}
+	return cache.Make(store.KeyOf("program", image.Digest, command), func(w io.Writer) error { return fetched.ExtractProgram(ctx, w, command) })
 }
 
 // runnable returns a path from which the file can be run under its own name.

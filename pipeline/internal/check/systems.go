@@ -63,7 +63,7 @@ func (c *Contents) newSystem(listings []*listing) (system, error) {
 	// unbuilt has the files that come from the workspace, by their name there.
 	unbuilt := map[string]*deploy.File{}
 	for _, f := range c.text.Files {
-		if !c.artifacts.Wanted.RPMs || !c.artifacts.Wanted.Has(f.Component) {
+		if !c.artifacts.HasRPMs(f.Component) {
 			files = append(files, &f)
 			unbuilt[f.Name] = &f
 		}

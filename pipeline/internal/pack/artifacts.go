@@ -18,21 +18,15 @@ type Artifacts struct {
 	Rendered []*Rendered
 }
 
-// Build is one variant of a wanted component.
+// Build is one variant of a component.
 type Build struct {
 	read.Variant
-	Fingerprint
-	// RPMs is empty if they are not wanted. Variants may share a noarch package.
+	// RPMs is empty if they are not wanted, or are reused. Variants may share a noarch package.
 	RPMs []rpmbuild.Built
+	// Reused are the packages that were not made here.
+	Reused []read.PublishedRPM
 	// Sources has the large files that the spec was given, by digest.
 	Sources map[string]store.File
-}
-
-// Fingerprint sums up what a spec is given.
-type Fingerprint struct {
-	Digest string
-	// URLs are its remote sources, whose content the lock stands for.
-	URLs []string
 }
 
 // Image is an image of the release, for all architectures.
@@ -42,8 +36,8 @@ type Image struct {
 	*oci.Artifact
 	// Platforms has what went into each of the artifact's images.
 	Platforms []Platform
-	// Taken is set if the registry has other content under the tag.
-	Taken bool
+	// Reused is set if it was not made here. Its platforms then have no Files, Sources or Local.
+	Reused bool
 }
 
 // Platform is an image for one architecture, as it was assembled here.
@@ -54,10 +48,9 @@ type Platform struct {
 	Sources map[string]string
 	// Local maps each file from the workspace, as file:PATH, to its digest.
 	Local map[string]string
-	// BaseLayers is how many of the layers come from the base or the archive.
-	BaseLayers int
-	// FromArchive is set if the spec made those layers.
-	FromArchive bool
+	// Base is nil for scratch.
+	Base *oci.Artifact
+	read.Layout
 }
 
 // Rendered is a template's output.
@@ -75,16 +68,7 @@ func (a *Artifacts) Digests() map[string]string {
 	return digests
 }
 
-// RPMs returns a component's packages, each once.
-func (a *Artifacts) RPMs(component string) []rpmbuild.Built {
-	var all []rpmbuild.Built
-	for _, build := range a.Builds {
-		for _, rpm := range build.RPMs {
-			sameName := func(other rpmbuild.Built) bool { return other.FileName() == rpm.FileName() }
-			if build.Name == component && !slices.ContainsFunc(all, sameName) {
-				all = append(all, rpm)
-			}
-		}
-	}
-	return all
+// HasRPMs reports whether a component's packages are among the artifacts.
+func (a *Artifacts) HasRPMs(component string) bool {
+	return a.Wanted.RPMs && slices.ContainsFunc(a.Builds, func(b *Build) bool { return b.Name == component })
 }

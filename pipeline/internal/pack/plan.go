@@ -6,6 +6,7 @@ package pack
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/progress"
@@ -38,8 +39,12 @@ type Request struct {
 	Cache       *store.Store
 	Scratch     string
 	Jobs        int
-	// Published, if set, returns the image under a tag, or nil.
-	Published func(ctx context.Context, name, tag, unless string) (*oci.Artifact, error)
+	// Reused is taken as it is: no script runs for it, and no source is fetched.
+	Reused read.Reused
+	// Rebuild runs every spec, whatever the cache has.
+	Rebuild bool
+	// Published, if set, returns the published image that has the same content as one that was made, or else that one.
+	Published func(ctx context.Context, name, tag string, made *oci.Artifact) (*oci.Artifact, error)
 }
 
 // Plan is the steps for a request. Making a plan does no work.
@@ -55,9 +60,8 @@ type Plan struct {
 }
 
 type plannedBuild struct {
-	variant     read.Variant
-	fingerprint *graph.Node[Fingerprint]
-	// run is nil if no RPM is wanted.
+	variant read.Variant
+	// run is nil if no RPM is to be made.
 	run *graph.Node[specRun]
 }
 
@@ -68,6 +72,9 @@ func NewPlan(request Request) (*Plan, error) {
 		if err := p.addComponent(c); err != nil {
 			return nil, err
 		}
+	}
+	for _, v := range request.Reused.Taken {
+		p.builds = append(p.builds, plannedBuild{variant: v})
 	}
 	for _, name := range request.ExtraImages {
 		if _, err := p.image(name); err != nil {
@@ -101,12 +108,10 @@ func (p *Plan) addComponent(c *workspace.Component) error {
 	}
 	for _, v := range variants {
 		build := plannedBuild{variant: v}
-		if build.fingerprint, err = p.fingerprint(v); err != nil {
-			return err
-		}
-		if p.packs(v.Component) {
+		if p.packs(v) {
 			if v.Spec.Main().Tag("buildarch") == "noarch" {
-				v = variants[0] // One run serves every architecture.
+				// One run serves every architecture of a distribution.
+				v = variants[slices.IndexFunc(variants, func(other read.Variant) bool { return other.Dist == v.Dist })]
 			}
 			if build.run, err = p.runSpec(v); err != nil {
 				return err
@@ -117,8 +122,12 @@ func (p *Plan) addComponent(c *workspace.Component) error {
 	return p.addTemplates(c)
 }
 
-// packs reports whether a component's RPMs are wanted. One with images may have none.
-func (p *Plan) packs(c *workspace.Component) bool {
+// packs reports whether a variant's RPMs are to be made. A component with images may have none.
+func (p *Plan) packs(v read.Variant) bool {
+	if _, reused := p.request.Reused.RPMs[v]; reused {
+		return false
+	}
+	c := v.Component
 	hasFiles := slices.ContainsFunc(c.Spec.Packages, func(pkg *spec.Package) bool { return pkg.Files != nil })
 	return p.request.RPMs && p.request.Has(c.Name) && (hasFiles || len(c.Manifest.Images) == 0)
 }
@@ -140,12 +149,12 @@ func shown[T any](p *Plan, name string, plan func() (graph.Work[T], error)) (*gr
 	})
 }
 
-// archSuffix tells steps apart when there is more than one architecture.
-func (p *Plan) archSuffix(v read.Variant) string {
+// variantSuffix tells steps apart when there is more than one distribution or architecture.
+func (p *Plan) variantSuffix(v read.Variant) string {
 	if len(p.request.Release.Workspaces) == 1 {
 		return ""
 	}
-	return " (" + v.Arch().Go + ")"
+	return " (" + strings.TrimSpace(v.Dist+" "+v.Arch().Go) + ")"
 }
 
 func appendOnce[T any](nodes []*graph.Node[T], node *graph.Node[T]) []*graph.Node[T] {
@@ -170,7 +179,7 @@ func (p *Plan) Run(ctx context.Context) (*Artifacts, error) {
 	}
 	artifacts := &Artifacts{Wanted: p.request.Wanted, Images: values(p.images), Rendered: values(p.rendered)}
 	for _, planned := range p.builds {
-		build := &Build{Variant: planned.variant, Fingerprint: planned.fingerprint.Value()}
+		build := &Build{Variant: planned.variant, Reused: p.request.Reused.RPMs[planned.variant]}
 		if planned.run != nil {
 			build.RPMs = planned.run.Value().Packages
 			build.Sources = planned.run.Value().sources

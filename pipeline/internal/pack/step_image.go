@@ -14,13 +14,36 @@ import (
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
-func (p *Plan) image(name string) (*graph.Node[*Image], error) {
+func (p *Plan) image(name string) (node *graph.Node[*Image], err error) {
+	if published := p.request.Reused.Images[name]; published != nil {
+		node, err = p.reusedImage(name, published)
+	} else {
+		node, err = p.newImage(name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.images = appendOnce(p.images, node)
+	return node, nil
+}
+
+func (p *Plan) reusedImage(name string, published *read.PublishedImage) (*graph.Node[*Image], error) {
+	image := &Image{Component: published.Component, Name: name, Tag: published.Tag, Artifact: published.Artifact, Reused: true}
+	for i, platform := range published.Images() {
+		image.Platforms = append(image.Platforms, Platform{Artifact: platform, Layout: published.Layouts[i]})
+	}
+	return graph.Add(&p.graph, "reuse image "+name, func() (graph.Work[*Image], error) {
+		return func(context.Context) (*Image, error) { return image, nil }, nil
+	})
+}
+
+func (p *Plan) newImage(name string) (*graph.Node[*Image], error) {
 	c, declared, err := p.workspace().FindImage(name)
 	if err != nil {
 		return nil, err
 	}
-	node, err := shown(p, "image "+name, func() (graph.Work[*Image], error) {
-		variants, err := p.request.Release.Variants(c)
+	return shown(p, "image "+name, func() (graph.Work[*Image], error) {
+		variants, err := p.request.Release.ImageVariants(c)
 		if err != nil {
 			return nil, err
 		}
@@ -45,31 +68,12 @@ func (p *Plan) image(name string) (*graph.Node[*Image], error) {
 			if image.Artifact, err = oci.Combine(artifacts); err != nil {
 				return nil, err
 			}
-			return image, p.compareWithPublished(ctx, image)
+			if p.request.Published != nil {
+				image.Artifact, err = p.request.Published(ctx, name, image.Tag, image.Artifact)
+			}
+			return image, err
 		}, nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	p.images = appendOnce(p.images, node)
-	return node, nil
-}
-
-// compareWithPublished lets the published digest stand where the content is the
-// same, so that a new compressor changes nothing that holds the digest.
-func (p *Plan) compareWithPublished(ctx context.Context, image *Image) error {
-	if p.request.Published == nil {
-		return nil
-	}
-	published, err := p.request.Published(ctx, image.Name, image.Tag, image.Digest)
-	switch {
-	case err != nil || published == nil:
-	case published.SameContent(image.Artifact):
-		image.Artifact = published
-	default:
-		image.Taken = true
-	}
-	return err
 }
 
 func (p *Plan) platform(v read.Variant, name string) (graph.Work[Platform], error) {
@@ -94,7 +98,8 @@ func (p *Plan) platform(v read.Variant, name string) (graph.Work[Platform], erro
 	}
 	base, err := p.base(v, declared, recipe)
 	return func(ctx context.Context) (platform Platform, err error) {
-		platform = Platform{Sources: map[string]string{}, Local: map[string]string{}, FromArchive: declared.Archive != ""}
+		platform = Platform{Sources: map[string]string{}, Local: map[string]string{}}
+		platform.FromArchive = declared.Archive != ""
 		if recipe.Base, err = base(ctx); err != nil {
 			return platform, err
 		}
@@ -102,23 +107,27 @@ func (p *Plan) platform(v read.Variant, name string) (graph.Work[Platform], erro
 			platform.Sources[declared.Base] = p.request.Sources.Pin(declared.Base)
 		}
 		if recipe.Base != nil {
+			platform.Base = recipe.Base
 			platform.BaseLayers = len(recipe.Base.Layers)
 		}
 		files, err := contents(ctx)
 		if err != nil {
 			return platform, err
 		}
+		fetched := map[string]bool{}
 		for i, item := range items {
 			platform.Files = append(platform.Files, oci.File{
 				Path: item.Name, Mode: int64(item.Mode & 0o7777), UID: item.UID, GID: item.GID, Link: item.Link, Dir: item.Mode.IsDir(), Content: files[i],
 			})
 			if item.URL != "" {
+				fetched[item.Name] = true
 				platform.Sources[redact.WithoutSecrets(item.URL)] = files[i].Digest
 			} else if item.Mode.IsRegular() {
 				platform.Local["file:"+item.From(v.Workspace)] = files[i].Digest
 			}
 		}
 		recipe.Files = platform.Files
+		platform.Placed = recipe.Placed(func(f oci.File) bool { return fetched[f.Path] })
 		platform.Artifact, err = oci.Assemble(ctx, p.request.Cache, recipe)
 		return platform, err
 	}, err

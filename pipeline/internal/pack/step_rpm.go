@@ -24,7 +24,8 @@ type specRun struct {
 // archives that %build makes.
 func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 	req := rpmbuild.Request{
-		Spec: v.Spec, Arch: v.Arch(), Time: p.request.Release.BuildTime(v.Component), Env: v.Workspace.Options.Spec.Env, Pack: p.packs(v.Component),
+		Spec: v.Spec, Arch: v.Arch(), Time: p.request.Release.BuildTime(v.Component), Env: v.Workspace.Options.Spec.Env, Pack: p.packs(v),
+		Rebuild: p.request.Rebuild,
 	}
 	for _, image := range v.Manifest.Images {
 		if image.Archive != "" {
@@ -35,7 +36,7 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 	if req.Pack {
 		verb = "rpm "
 	}
-	return shown(p, verb+v.Package()+p.archSuffix(v), func() (graph.Work[specRun], error) {
+	return shown(p, verb+v.Package()+p.variantSuffix(v), func() (graph.Work[specRun], error) {
 		if _, err := rpmbuild.Vet(v.Spec); err != nil {
 			return nil, err
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -28,6 +29,16 @@ var attested = []string{sbom.SPDXType, sbom.ProvenanceType}
 type publishedPlatform struct {
 	pack.Platform
 	digest string
+}
+
+// earlierAttestations returns the claims that a trusted key has made about a published image, for the signing key to repeat.
+func earlierAttestations(place *images.Place, entry releases.Image, digest string, k keys) (all []images.Attestation) {
+	for _, claim := range entry.Attestations {
+		all = append(all, images.Attestation{Type: claim, Predicate: func(ctx context.Context) (json.RawMessage, error) {
+			return place.Predicate(ctx, entry.Name, digest, claim, k.trusted...)
+		}})
+	}
+	return all
 }
 
 // attestations returns the claims about an index, or about one of its images.

@@ -2,15 +2,11 @@ package publish
 
 import (
 	"cmp"
-	"context"
-	"slices"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/keyfile"
 	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/process"
-	"github.com/caasrel/caasrel/pipeline/internal/read"
-	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -18,6 +14,8 @@ import (
 type keys struct {
 	cosign *images.Key
 	rpm    *pgp.Key
+	// trusted are the keys whose releases are reused: the signing key, and those of signing.trust.
+	trusted []*images.PublicKey
 }
 
 // keyLocations takes each key from the options, else the environment, else the
@@ -32,13 +30,37 @@ func (o Options) keyLocations(w *workspace.Workspace, env []string) (cosign, rpm
 	return cosign, rpm
 }
 
-// OpenKeys waits for the keys.
-func (t *Target) OpenKeys() error {
-	_, err := t.keys()
-	return err
+// Trusted waits for the keys, and returns those whose signatures count.
+func (t *Target) Trusted() ([]*images.PublicKey, error) {
+	k, err := t.openedKeys()
+	return k.trusted, err
 }
 
-func (t *Target) openKeys(ctx context.Context, cosign, rpm string) (k keys, err error) {
+// OpenKeys waits for the keys. Decrypting takes a while, so it is left out if there will be nothing to sign.
+func (t *Target) OpenKeys(willSign bool) error {
+	k, err := t.openedKeys()
+	if err != nil || k.cosign == nil || !willSign {
+		return err
+	}
+	return k.cosign.Ready()
+}
+
+// trustedKeys returns the signing key, which may be nil, and those that the workspace trusts.
+func trustedKeys(w *workspace.Workspace, env []string, signing *images.Key) (trusted []*images.PublicKey, err error) {
+	if signing != nil {
+		trusted = append(trusted, signing.PublicKey)
+	}
+	for _, location := range w.Config.Signing.Trust {
+		key, err := keyfile.Public(env, keyfile.From(w.Root, location))
+		if err != nil {
+			return nil, err
+		}
+		trusted = append(trusted, key)
+	}
+	return trusted, nil
+}
+
+func (t *Target) openKeys(cosign, rpm string) (k keys, err error) {
 	if cosign != "" {
 		k.cosign, err = keyfile.Cosign(t.Env, cosign, t.Cache)
 	} else if t.DryRun && !t.NoSign {
@@ -52,16 +74,6 @@ func (t *Target) openKeys(ctx context.Context, cosign, rpm string) (k keys, err 
 			return k, err
 		}
 	}
-	if k.cosign != nil && t.willSign(ctx) {
-		err = k.cosign.Ready()
-	}
+	k.trusted, err = trustedKeys(t.workspace(), t.Env, k.cosign)
 	return k, err
-}
-
-// willSign guesses, before any work, whether there will be something to sign.
-func (t *Target) willSign(ctx context.Context) bool {
-	return t.registry == nil || slices.ContainsFunc(t.Wanted.Components, func(c *workspace.Component) bool {
-		digest, err := t.registry.Resolve(ctx, releases.MarkerRepository, markerTag(read.Variant{Workspace: t.workspace(), Component: c}, ""))
-		return digest == "" && err == nil
-	})
 }

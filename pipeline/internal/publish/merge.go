@@ -11,8 +11,7 @@ import (
 // Merge joins parts that were built apart, and returns the record and the output folder.
 func Merge(ctx context.Context, parts []*releases.Release, w *workspace.Workspace, env []string, o Options) (*releases.Record, string, error) {
 	o.DryRun = parts[0].DryRun
-	to := releases.Destination{Repo: o.Repo}
-	to.Dir, to.Named = o.folders(w)
+	to := releases.Destination{History: o.history(w), Repo: o.Repo, Named: o.Name != "" && !o.DryRun}
 	cosign, rpm := o.keyLocations(w, env)
 	var err error
 	if cosign != "" {
@@ -24,6 +23,9 @@ func Merge(ctx context.Context, parts []*releases.Release, w *workspace.Workspac
 		if to.RPMKey, err = keyfile.RPM(env, rpm); err != nil {
 			return nil, "", err
 		}
+	}
+	if to.Trusted, err = trustedKeys(w, env, to.Key); err != nil {
+		return nil, "", err
 	}
 	record, err := releases.Merge(ctx, parts, o.Name, to)
 	return record, to.Dir, err

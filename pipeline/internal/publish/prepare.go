@@ -3,120 +3,118 @@ package publish
 import (
 	"context"
 	"maps"
-	"path"
 	"slices"
+	"strings"
 
-	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
-	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
-	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
-	"github.com/caasrel/caasrel/pipeline/internal/render"
+	"github.com/caasrel/caasrel/pipeline/internal/read/published"
 	"github.com/caasrel/caasrel/releases"
-	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // Prepared is a release that is signed and described, and written nowhere but to the cache.
 type Prepared struct {
 	draft *releases.Draft
 	keys  keys
+	found *published.Found
+	// reused has the digest of each RPM and image that was not built.
+	reused map[string]bool
 }
 
-// Prepare does all that can go on beside the checks. It refuses a version that is published with other content.
-func (t *Target) Prepare(ctx context.Context, artifacts *pack.Artifacts) (*Prepared, error) {
-	k, err := t.keys()
+// Artifact is an RPM or an image of a release.
+type Artifact struct {
+	// Kind is "rpm" or "image".
+	Kind string `json:"kind"`
+	// Name is an RPM's path from the output folder, or an image's NAME:TAG.
+	Name      string `json:"name"`
+	Component string `json:"component"`
+	Digest    string `json:"digest"`
+	// Reused is set if it was published already, and so was not built.
+	Reused bool `json:"reused"`
+}
+
+// Artifacts lists the release's RPMs and images.
+func (p *Prepared) Artifacts() (all []Artifact) {
+	for _, c := range p.draft.Record.Components {
+		for _, rpm := range c.RPMs {
+			all = append(all, Artifact{"rpm", rpm.File, c.Name, rpm.Digest, p.reused[rpm.Digest]})
+		}
+		for _, image := range c.Images {
+			all = append(all, Artifact{"image", image.Name + ":" + image.Tag, c.Name, image.Digest, p.reused[image.Digest]})
+		}
+	}
+	return all
+}
+
+// preparation is one run of Prepare.
+type preparation struct {
+	*Target
+	*Prepared
+	artifacts *pack.Artifacts
+	digests   map[string]string
+}
+
+// Prepare does all that can go on beside the checks.
+func (t *Target) Prepare(ctx context.Context, found *published.Found, artifacts *pack.Artifacts) (*Prepared, error) {
+	k, err := t.openedKeys()
 	if err != nil {
 		return nil, err
 	}
-	draft := &releases.Draft{
-		Record: t.describe(artifacts, k),
-		Files:  map[string][]images.Blob{}, Rendered: map[string][]byte{}, Images: map[string]releases.DraftImage{},
+	prepared := &Prepared{draft: releases.NewDraft(t.newRecord(ctx, k)), keys: k, found: found, reused: map[string]bool{}}
+	p := preparation{t, prepared, artifacts, artifacts.Digests()}
+	if err := p.compareEmbedded(); err != nil {
+		return nil, t.Explain(err, found)
 	}
-	if draft.Markers, err = t.guardRegistry(ctx, artifacts); err != nil {
-		return nil, err
-	}
-	if err := t.guardFolder(ctx, artifacts, k); err != nil {
-		return nil, err
-	}
-	for _, image := range artifacts.Images {
-		draft.Images[image.Name] = releases.DraftImage{
-			Name: image.Name, Tag: image.Tag, Artifact: image.Artifact,
-			Attestations: func(digest string) []images.Attestation { return t.attestations(image, digest) },
+	record := p.draft.Record
+	for _, c := range t.workspace().Components {
+		if p.isTaken(c.Name) {
+			continue
 		}
-	}
-	if !t.survey(ctx, draft) && k.cosign != nil {
-		if err := k.cosign.Ready(); err != nil {
+		entry, err := p.component(ctx, c)
+		if err != nil {
 			return nil, err
 		}
-	}
-	for _, r := range artifacts.Rendered {
-		name := path.Join(releases.RenderedDir, render.Name(r.Component, r.Output))
-		if draft.Rendered[name], err = r.File.Bytes(); err != nil {
-			return nil, err
+		if t.Wanted.Has(c.Name) || len(entry.Images) > 0 {
+			record.Components = append(record.Components, entry)
 		}
 	}
-	return &Prepared{draft, k}, t.addRPMs(ctx, draft, artifacts, k)
+	for _, entry := range found.Taken {
+		record.Components = append(record.Components, p.take(ctx, entry))
+	}
+	slices.SortStableFunc(record.Components, func(a, b releases.Component) int { return strings.Compare(a.Name, b.Name) })
+	p.survey(ctx)
+	return prepared, nil
 }
 
-// survey asks the registry what it has, and reports whether every tag is there already.
-func (t *Target) survey(ctx context.Context, draft *releases.Draft) bool {
-	if t.pushTo() == nil {
-		return false
+func (p preparation) isTaken(component string) bool {
+	return slices.ContainsFunc(p.found.Taken, func(c releases.Component) bool { return c.Name == component })
+}
+
+// take adds a component as another release has it.
+func (p preparation) take(ctx context.Context, entry releases.Component) releases.Component {
+	rpms, taken := entry.RPMs, entry.Images
+	entry.RPMs = []releases.RPM{}
+	entry.Images = []releases.Image{}
+	entry.Rendered = nil
+	for _, rpm := range rpms {
+		entry.RPMs = append(entry.RPMs, p.reuseRPM(ctx, p.From, rpm, rpm.Dist))
 	}
-	all := slices.AppendSeq(slices.Clone(draft.Markers), maps.Values(draft.Images))
-	present, _ := parallel.Map(ctx, all, func(ctx context.Context, image releases.DraftImage) (bool, error) {
-		return t.registry.Survey(ctx, image.Name, image.Tag, image.Artifact), nil
+	for _, image := range p.artifacts.Images {
+		if i := slices.IndexFunc(taken, func(e releases.Image) bool { return e.Name == image.Name }); i >= 0 {
+			entry.Images = append(entry.Images, p.reuseImage(p.From.Place(), taken[i], image.Artifact))
+		}
+	}
+	slices.SortFunc(entry.Images, byName)
+	return entry
+}
+
+// survey asks the registry what it has of the images, while the checks run.
+func (p preparation) survey(ctx context.Context) {
+	if !p.pushes() {
+		return
+	}
+	_ = parallel.Each(ctx, slices.Collect(maps.Values(p.draft.Images)), func(ctx context.Context, image releases.DraftImage) error {
+		p.History.Registry.Survey(ctx, image.Name, image.Tag, image.Artifact)
+		return nil
 	})
-	return !slices.Contains(present, false)
-}
-
-// signedRPM is an RPM and its SBOM, as they are published.
-type signedRPM struct {
-	entry        releases.RPM
-	pieces, sbom []images.Blob
-}
-
-func (t *Target) addRPMs(ctx context.Context, draft *releases.Draft, artifacts *pack.Artifacts, k keys) error {
-	for i := range draft.Record.Components {
-		entry := &draft.Record.Components[i]
-		c, err := t.workspace().Find(entry.Name)
-		if err != nil {
-			return err
-		}
-		signed, err := parallel.Map(ctx, artifacts.RPMs(c.Name), func(ctx context.Context, rpm rpmbuild.Built) (signedRPM, error) {
-			return t.signRPM(ctx, c, rpm, k)
-		})
-		if err != nil {
-			return err
-		}
-		for _, rpm := range signed {
-			entry.RPMs = append(entry.RPMs, rpm.entry)
-			draft.Files[rpm.entry.File] = rpm.pieces
-			draft.Files[rpm.entry.SBOM.File] = rpm.sbom
-		}
-	}
-	return nil
-}
-
-func (t *Target) signRPM(ctx context.Context, c *workspace.Component, rpm rpmbuild.Built, k keys) (signedRPM, error) {
-	entry := releases.RPM{Name: rpm.Name, Arch: rpm.Arch, File: path.Join(releases.RPMDir, rpm.FileName())}
-	var signer rpmfile.Signer
-	if k.rpm != nil {
-		signer = k.rpm
-		entry.SignedBy = k.rpm.Fingerprint()
-	}
-	pieces, err := rpm.Pieces(t.Cache, signer)
-	if err != nil {
-		return signedRPM{}, err
-	}
-	if entry.Blob, err = rpm.Digest(ctx, t.Cache, pieces); err != nil {
-		return signedRPM{}, err
-	}
-	document, err := t.rpmSBOM(c, rpm, entry.Digest)
-	if err != nil {
-		return signedRPM{}, err
-	}
-	entry.SBOM = &releases.File{File: entry.File + ".spdx.json", Blob: document.Blob}
-	return signedRPM{entry, pieces, []images.Blob{oci.FromCache(t.Cache, "", document)}}, nil
 }

@@ -33,6 +33,8 @@ type Options struct {
 	Key, RPMKey string
 	// NoSign signs nothing, and allows a push without a key.
 	NoSign bool
+	// NoPush reads the registry, and writes the images to the output folder, for merge to publish.
+	NoPush bool
 	// DryRun rehearses, with only the keys and the loopback registry that are named here.
 	DryRun bool
 	// DryRunRegistry is a registry for rehearsals that need not be on loopback.
@@ -62,16 +64,14 @@ func (o Options) Validate() error {
 
 func isRemote(address string) bool { return address != "" && !web.IsLoopback(images.Host(address)) }
 
-// folders returns the output folder, and the file that keeps a named record.
-func (o Options) folders(w *workspace.Workspace) (out, named string) {
-	out = cmp.Or(o.Out, w.Path("dist"))
+// history returns the output folder and the named records as a place, with no registry.
+func (o Options) history(w *workspace.Workspace) *releases.History {
+	h := &releases.History{Dir: cmp.Or(o.Out, w.Path("dist")), NamedDir: w.Path(workspace.RecordsDir), Lasting: o.Repo || o.Name != ""}
 	if o.DryRun {
-		return filepath.Join(out, "dry-run"), ""
+		h.Dir = filepath.Join(h.Dir, "dry-run")
+		h.Scratch = true
 	}
-	if o.Name != "" {
-		named = w.Path(filepath.Join(workspace.RecordsDir, o.Name+".json"))
-	}
-	return out, named
+	return h
 }
 
 // Release publishes a prepared release. defaults has the roles' defaults by component.
@@ -80,12 +80,14 @@ func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[s
 	record := *draft.Record
 	record.Components = slices.Clone(record.Components)
 	for i, c := range record.Components {
-		record.Components[i].Defaults = defaults[c.Name]
+		if packed, ok := defaults[c.Name]; ok {
+			record.Components[i].Defaults = packed
+		}
 	}
 	draft.Record = &record
-	out, named := t.folders(t.workspace())
-	return &record, releases.Publish(ctx, &draft, releases.Destination{
-		Registry: t.pushTo(), Dir: out, Named: named, Repo: t.Repo, Overwrite: t.Overwrite,
-		Key: prepared.keys.cosign, RPMKey: prepared.keys.rpm, Cache: t.Cache,
+	published, err := releases.Publish(ctx, draft, releases.Destination{
+		History: t.History, ReadOnly: !t.pushes(), Named: t.Name != "" && !t.DryRun, Repo: t.Repo, Overwrite: t.Overwrite,
+		Key: prepared.keys.cosign, RPMKey: prepared.keys.rpm, Trusted: prepared.keys.trusted,
 	})
+	return published, t.Explain(err, prepared.found)
 }

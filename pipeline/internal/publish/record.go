@@ -1,28 +1,29 @@
 package publish
 
 import (
+	"context"
 	"fmt"
-	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/git"
 	"github.com/caasrel/caasrel/internal/store"
-	"github.com/caasrel/caasrel/pipeline/internal/pack"
+	"github.com/caasrel/caasrel/pipeline/internal/render"
 	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
-// describe returns the record of what was packed, less the RPMs, whose digests
-// are known only once they are signed.
-func (t *Target) describe(artifacts *pack.Artifacts, k keys) *releases.Record {
+// newRecord returns the record less its components.
+func (t *Target) newRecord(ctx context.Context, k keys) *releases.Record {
+	w := t.workspace()
 	record := &releases.Record{Version: releases.FormatVersion, Name: t.Name, DryRun: t.DryRun}
-	if values := t.workspace().Values; len(values) > 0 {
-		record.Values = store.Digest(fmt.Appendf(nil, "%#v", values)) // It prints maps in the order of their keys.
+	if len(w.Values) > 0 {
+		record.Values = store.Digest(fmt.Appendf(nil, "%#v", w.Values)) // It prints maps in the order of their keys.
 	}
-	if t.Wanted.Images {
+	if t.pushes() {
 		record.Registry = t.address
 	}
 	if k.cosign != nil {
@@ -31,59 +32,81 @@ func (t *Target) describe(artifacts *pack.Artifacts, k keys) *releases.Record {
 	if k.rpm != nil {
 		record.RPMKey = string(k.rpm.Public)
 	}
-	for _, c := range t.workspace().Components {
-		entry := t.describeComponent(c, artifacts)
-		for _, image := range artifacts.Images {
-			if image.Component == c && t.Wanted.Images {
-				entry.Images = append(entry.Images, describeImage(image, record.Registry, k.cosign != nil))
-			}
-		}
-		slices.SortFunc(entry.Images, func(a, b releases.Image) int { return strings.Compare(a.Name, b.Name) })
-		if t.Wanted.Has(c.Name) || len(entry.Images) > 0 {
-			record.Components = append(record.Components, entry)
-		}
+	record.RPMsApart = w.Config.StoreRPMs != nil && !*w.Config.StoreRPMs
+	repo := git.Repo{Dir: w.Root, Env: t.Env}
+	if id, date := repo.Head(ctx); id != "" {
+		// What builds write themselves leaves the tree clean.
+		written := append([]string{w.Path("dist"), w.Path(workspace.RecordsDir), w.Path(workspace.LockName)}, w.Options.Exclude...)
+		record.Commit = &releases.Commit{ID: id, Date: date, Clean: repo.CleanBut(ctx, written...)}
 	}
 	return record
 }
 
-func (t *Target) describeComponent(c *workspace.Component, artifacts *pack.Artifacts) releases.Component {
+// component adds a component's artifacts to the draft, and returns its entry.
+func (p preparation) component(ctx context.Context, c *workspace.Component) (releases.Component, error) {
 	evr := c.Spec.Main().EVR()
 	entry := releases.Component{
-		Name: c.Name, Package: c.Package(), Version: evr.Version, Release: evr.Release, Tag: c.Tag,
+		Name: c.Name, Package: c.Package(), Version: evr.Version, Release: evr.Release, Tag: c.Tag, Upstream: c.Upstream.Text, Counter: c.Release.Text,
 		Inputs: map[string]string{}, Sources: map[string]string{}, RPMs: []releases.RPM{}, Images: []releases.Image{},
 	}
 	entry.Epoch, _ = strconv.Atoi(evr.Epoch)
 	for _, e := range c.Spec.Changelog.Entries {
 		entry.Changelog = append(entry.Changelog, releases.Change{Date: e.Time.Format(time.DateOnly), Author: e.Author, Text: e.Text})
 	}
-	for _, build := range artifacts.Builds {
+	for _, build := range p.found.Builds {
 		if build.Name != c.Name {
 			continue
 		}
-		entry.Inputs[build.Arch().Go] = build.Digest
-		if t.Wanted.RPMs {
-			maps.Copy(entry.Sources, t.markerFor(build).Sources)
+		if err := p.addBuild(ctx, &entry, build); err != nil {
+			return entry, err
 		}
 	}
-	for _, image := range artifacts.Images {
-		for _, platform := range image.Platforms {
-			if image.Component == c {
-				maps.Copy(entry.Sources, platform.Sources)
-			}
+	for _, image := range p.artifacts.Images {
+		if image.Component.Name == c.Name {
+			p.addImage(&entry, image)
 		}
 	}
-	return entry
+	slices.SortFunc(entry.Images, byName)
+	return entry, p.addRendered(&entry)
 }
 
-func describeImage(image *pack.Image, registry string, signed bool) releases.Image {
-	entry := releases.Image{Name: image.Name, Tag: image.Tag, Digest: image.Digest, Size: image.Size()}
-	entry.Locate(registry)
-	if signed {
-		entry.Signature = images.SignatureTag(image.Digest)
-		entry.Attestations = attested
+func byName(a, b releases.Image) int { return strings.Compare(a.Name, b.Name) }
+
+func (p preparation) addSources(entry *releases.Component, remotes []string) {
+	for _, remote := range remotes {
+		if digest := p.Sources.Pin(remote); digest != "" {
+			entry.Sources[remote] = digest
+		}
 	}
-	for _, platform := range image.Images() {
-		entry.Platforms = append(entry.Platforms, releases.Platform{Platform: platform.Platform().String(), Digest: platform.Digest})
+}
+
+// embedded returns the digests of some images.
+func (p preparation) embedded(names []string) map[string]string {
+	if len(names) == 0 {
+		return nil
 	}
-	return entry
+	digests := map[string]string{}
+	for _, name := range names {
+		digests[name] = p.digests[name]
+	}
+	return digests
+}
+
+func (p preparation) addRendered(entry *releases.Component) error {
+	for _, r := range p.artifacts.Rendered {
+		if r.Component.Name != entry.Name {
+			continue
+		}
+		data, err := r.File.Bytes()
+		if err != nil {
+			return err
+		}
+		name := path.Join(releases.RenderedDir, render.Name(r.Component, r.Output))
+		p.draft.Rendered[name] = data
+		if p.Wanted.Has(entry.Name) {
+			entry.Rendered = append(entry.Rendered, releases.File{File: name, Blob: r.File.Blob})
+		}
+	}
+	slices.SortFunc(entry.Rendered, func(a, b releases.File) int { return strings.Compare(a.File, b.File) })
+	return nil
 }

@@ -2,19 +2,18 @@ package publish
 
 import (
 	"cmp"
-	"context"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -27,6 +26,10 @@ type Request struct {
 	Env     []string
 	Network images.Network
 	Sources read.Sources
+	// From, if set, is the release that this one is a hotfix of.
+	From *releases.Release
+	// Rebuild compares what was built with what could have been reused.
+	Rebuild bool
 	Cache   *store.Store
 	Scratch string
 }
@@ -36,14 +39,15 @@ type Target struct {
 	Request
 	// address is the registry as the record names it. It is empty if the images
 	// go to the output folder, as they also do after a push to the embedded registry.
-	address  string
-	registry *images.Place
-	keys     func() (keys, error)
-	close    func()
+	address string
+	// History is what the registry and the output folder hold.
+	History    *releases.History
+	openedKeys func() (keys, error)
+	close      func()
 }
 
-// Open applies the rules for dry runs and keys. The keys open in the background, since that takes a while.
-func Open(ctx context.Context, req Request) (*Target, error) {
+// Open applies the rules for dry runs and keys.
+func Open(req Request) (*Target, error) {
 	t := &Target{Request: req, close: func() {}}
 	w := t.workspace()
 	out := filepath.Clean(cmp.Or(t.Out, w.Path("dist")))
@@ -56,35 +60,26 @@ func Open(ctx context.Context, req Request) (*Target, error) {
 		t.address = cmp.Or(t.DryRunRegistry, t.Registry)
 	}
 	t.address = strings.TrimSuffix(t.address, "/")
+	t.History = t.history(w)
+	t.History.Cache = t.Cache
 	if err := t.connect(); err != nil {
 		return nil, err
 	}
 	cosign, rpm := t.keyLocations(w, t.Env)
-	if cosign == "" && t.address != "" && t.Wanted.Images && !t.DryRun && !t.NoSign {
+	if cosign == "" && t.address != "" && t.pushes() && !t.DryRun && !t.NoSign {
 		return nil, problem.Usage("there is no key to sign the images with").Hint("run `caasrel keygen` and pass --key cosign.key, or pass --no-sign")
 	}
-	t.keys = sync.OnceValues(func() (keys, error) { return t.openKeys(ctx, cosign, rpm) })
+	t.openedKeys = sync.OnceValues(func() (keys, error) { return t.openKeys(cosign, rpm) })
 	return t, nil
 }
 
 // Close stops the embedded registry.
 func (t *Target) Close() { t.close() }
 
-// Dir returns the output folder.
-func (t *Target) Dir() string {
-	out, _ := t.folders(t.workspace())
-	return out
-}
-
 func (t *Target) workspace() *workspace.Workspace { return t.Read.Workspace() }
 
-// pushTo returns nil for a build that only reads the registry.
-func (t *Target) pushTo() *images.Place {
-	if !t.Wanted.Images {
-		return nil
-	}
-	return t.registry
-}
+// pushes is false for a build that only reads the registry.
+func (t *Target) pushes() bool { return t.Wanted.Images && !t.NoPush && t.History.Registry != nil }
 
 func (t *Target) connect() (err error) {
 	address := t.address
@@ -94,7 +89,7 @@ func (t *Target) connect() (err error) {
 		if address, t.close, err = images.Serve(filepath.Join(t.Scratch, "registry")); err != nil {
 			return err
 		}
-	case address == "" || unreachable && !t.Wanted.Images:
+	case address == "" || unreachable && (!t.Wanted.Images || t.NoPush):
 		return nil
 	case unreachable:
 		return problem.Usage("--offline forbids a push to %s", images.Host(address)).Hint("use --locked instead, or add --dry-run")
@@ -103,18 +98,6 @@ func (t *Target) connect() (err error) {
 	network.Offline = false
 	// A rehearsal's registry is a bare service, with no certificate.
 	network.PlainHTTP = network.PlainHTTP || t.DryRunRegistry != ""
-	t.registry, err = images.Registry(address, network)
+	t.History.Registry, err = images.Registry(address, network)
 	return err
-}
-
-// Published returns the image under a tag. It returns nil if there is none, or if it has the digest unless.
-func (t *Target) Published(ctx context.Context, name, tag, unless string) (*oci.Artifact, error) {
-	if t.registry == nil {
-		return nil, nil
-	}
-	digest, err := t.registry.Resolve(ctx, name, tag)
-	if digest == "" || digest == unless {
-		return nil, err
-	}
-	return t.registry.Get(ctx, name, digest)
 }

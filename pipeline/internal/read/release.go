@@ -1,7 +1,9 @@
 package read
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -15,16 +17,27 @@ import (
 // Request says what to read.
 type Request struct {
 	Workspace *workspace.Workspace
-	// Arches are further architectures, after the workspace's own.
+	// Arches replace the workspace's own architecture.
 	Arches []spec.Arch
+	// Dists replace those of the configuration.
+	Dists []string
+	// Versions replace those that some components have in the workspace.
+	Versions map[string]Version
 	// SourceDateEpoch is the variable of that name, and may be empty.
 	SourceDateEpoch string
 }
 
+// Version is what templates see of a component.
+type Version struct {
+	Upstream, Release, Tag string
+	ImageTags              map[string]string
+}
+
 // Release is the description of a release.
 type Release struct {
-	// Workspaces are one workspace, read for each architecture.
+	// Workspaces are one workspace, read for each distribution and, within that, each architecture.
 	Workspaces []*workspace.Workspace
+	dists      map[*workspace.Workspace]string
 	epoch      time.Time
 }
 
@@ -39,18 +52,31 @@ type Sources interface {
 	AtHand(source string) bool
 }
 
-// Run reads the workspace for each architecture.
+// Run reads the workspace for each distribution and architecture.
 func Run(req Request) (*Release, error) {
-	release := &Release{Workspaces: []*workspace.Workspace{req.Workspace}}
-	for _, arch := range req.Arches {
-		if arch == req.Workspace.Options.Spec.Arch {
-			continue
+	dists, err := parseDists(req.Dists, problem.Pos{})
+	if len(req.Dists) == 0 {
+		dists, err = parseDists(req.Workspace.Config.Dists, req.Workspace.Config.Pos)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(dists) == 0 {
+		dists = []string{""}
+	}
+	if len(req.Arches) == 0 {
+		req.Arches = []spec.Arch{req.Workspace.Options.Spec.Arch}
+	}
+	release := &Release{dists: map[*workspace.Workspace]string{}}
+	for _, dist := range dists {
+		for _, arch := range req.Arches {
+			w, err := req.readFor(dist, arch)
+			if err != nil {
+				return nil, err
+			}
+			release.Workspaces = append(release.Workspaces, w)
+			release.dists[w] = dist
 		}
-		other, err := req.Workspace.With(func(o *workspace.Options) { o.Spec.Arch = arch })
-		if err != nil {
-			return nil, err
-		}
-		release.Workspaces = append(release.Workspaces, other)
 	}
 	if req.SourceDateEpoch != "" {
 		seconds, err := strconv.ParseUint(req.SourceDateEpoch, 10, 32)
@@ -62,19 +88,47 @@ func Run(req Request) (*Release, error) {
 	return release, nil
 }
 
-// Workspace returns the workspace as read for the first architecture.
+func (req Request) readFor(dist string, arch spec.Arch) (*workspace.Workspace, error) {
+	if dist == "" && arch == req.Workspace.Options.Spec.Arch && req.Versions == nil {
+		return req.Workspace, nil
+	}
+	w, err := req.Workspace.With(func(o *workspace.Options) {
+		o.Spec.Arch = arch
+		o.Spec.Defines = slices.Concat(o.Spec.Defines, distMacros(dist))
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range w.Components {
+		version, replaced := req.Versions[c.Name]
+		if !replaced {
+			continue
+		}
+		c.Upstream.Text = version.Upstream
+		c.Release.Text = version.Release
+		c.Tag = version.Tag
+		for i, image := range c.Manifest.Images {
+			c.Manifest.Images[i].Tag = cmp.Or(version.ImageTags[image.Name], image.Tag)
+		}
+	}
+	return w, nil
+}
+
+// Workspace returns the workspace as read for the first distribution and architecture.
 func (r *Release) Workspace() *workspace.Workspace { return r.Workspaces[0] }
 
-// Variant is a component as read for one architecture.
+// Variant is a component as read for one distribution and architecture.
 type Variant struct {
 	Workspace *workspace.Workspace
 	*workspace.Component
+	// Dist is empty if the release names no distribution.
+	Dist string
 }
 
 // Arch returns the architecture that the variant was read for.
 func (v Variant) Arch() spec.Arch { return v.Workspace.Options.Spec.Arch }
 
-// Variants returns a component for each architecture that its spec allows.
+// Variants returns a component for each distribution, and each architecture that its spec allows.
 func (r *Release) Variants(c *workspace.Component) ([]Variant, error) {
 	var all []Variant
 	for _, w := range r.Workspaces {
@@ -82,7 +136,7 @@ func (r *Release) Variants(c *workspace.Component) ([]Variant, error) {
 		if err != nil {
 			return nil, err
 		}
-		v := Variant{w, same}
+		v := Variant{w, same, r.dists[w]}
 		if same.Spec.BuildsFor(v.Arch()) {
 			all = append(all, v)
 			continue
@@ -98,6 +152,24 @@ func (r *Release) Variants(c *workspace.Component) ([]Variant, error) {
 			Hint("pass an --arch that its BuildArch, ExclusiveArch and ExcludeArch allow")
 	}
 	return all, nil
+}
+
+// ImageVariants returns those of the first distribution: images are made once.
+func (r *Release) ImageVariants(c *workspace.Component) ([]Variant, error) {
+	all, err := r.Variants(c)
+	if err != nil {
+		return nil, err
+	}
+	first := all[0].Dist
+	return slices.DeleteFunc(all, func(v Variant) bool { return v.Dist != first }), nil
+}
+
+// Everywhere pairs a component with each distribution and architecture, and does not read its spec.
+func (r *Release) Everywhere(c *workspace.Component) (all []Variant) {
+	for _, w := range r.Workspaces {
+		all = append(all, Variant{w, c, r.dists[w]})
+	}
+	return all
 }
 
 // BuildTime is SOURCE_DATE_EPOCH, else the newest changelog entry, else a fixed date.

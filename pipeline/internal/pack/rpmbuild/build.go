@@ -44,8 +44,10 @@ type Request struct {
 	Keep []spec.Line
 	// Pack is false if only Keep is wanted.
 	Pack bool
-	Time time.Time
-	Env  []string `json:"-"`
+	// Rebuild runs the scripts even if the cache has their result.
+	Rebuild bool `json:"-"`
+	Time    time.Time
+	Env     []string `json:"-"`
 }
 
 // Result is what a run made. All of it is in the cache.
@@ -72,7 +74,7 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 	}
 	var result Result
 	key, cacheable := cacheKey(req)
-	if cacheable && cache.Recall(key, &result) && result.intact(cache) {
+	if cacheable && !req.Rebuild && cache.Recall(key, &result) && result.intact(cache) {
 		return result, nil
 	}
 	top, err := os.MkdirTemp(scratch, "rpm")

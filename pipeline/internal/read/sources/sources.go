@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/redact"
@@ -31,8 +32,26 @@ type Fetcher struct {
 	Client    *web.Client
 	// Locked refuses a source that the lock lacks.
 	Locked bool
+	// Recovery, if set, is asked for a locked source before its origin is.
+	Recovery Recovery
 
 	registries sync.Map
+}
+
+// Recovery finds locked sources in what was published from them.
+type Recovery interface {
+	File(ctx context.Context, digest string) (store.File, bool)
+	// Base puts a base's manifests in the cache. Its result, unless nil, redirects a layer.
+	Base(ctx context.Context, digest string) func(oci.Blob) oci.Blob
+}
+
+// Adopt pins a source that the lock lacks to the digest that a published result was made from.
+func (f *Fetcher) Adopt(source, digest string) error {
+	pinned, err := f.pinned(source)
+	if pinned != "" || digest == "" || err != nil {
+		return err
+	}
+	return f.Lock.pin(source, digest, "the published release")
 }
 
 // mirrored applies the longest prefix that matches whole path segments. If the
@@ -110,6 +129,11 @@ func (f *Fetcher) File(ctx context.Context, address string) (file store.File, er
 	if ok {
 		return kept, nil
 	}
+	if f.Recovery != nil && digest != "" {
+		if recovered, ok := f.Recovery.File(ctx, digest); ok {
+			return recovered, nil
+		}
+	}
 	if err != nil {
 		return file, err
 	}
@@ -182,6 +206,10 @@ func (f *Fetcher) Base(ctx context.Context, reference, arch string) (*images.Art
 	if err != nil {
 		return nil, err
 	}
+	var redirect func(oci.Blob) oci.Blob
+	if _, cached := f.Cache.Get(pinned); f.Recovery != nil && pinned != "" && !cached {
+		redirect = f.Recovery.Base(ctx, pinned)
+	}
 	image, digest, err := place.Base(ctx, f.Cache, name, cmp.Or(pinned, tag), arch)
 	if pinned != "" && errors.Is(err, images.ErrMissing) { // Say what the tag has instead.
 		image, digest, err = place.Base(ctx, f.Cache, name, tag, arch)
@@ -191,6 +219,9 @@ func (f *Fetcher) Base(ctx context.Context, reference, arch string) (*images.Art
 	}
 	if err != nil {
 		return nil, err
+	}
+	for i := 0; redirect != nil && i < len(image.Layers); i++ {
+		image.Layers[i] = redirect(image.Layers[i])
 	}
 	return image, f.Lock.pin(reference, digest, place.Reference(name, tag))
 }

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/caasrel/caasrel/internal/keyfile"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// verifyFlags are for commands that start by verifying a record.
+type verifyFlags struct {
+	keys []string
+	dir  string
+}
+
+func (a *app) addVerifyFlags(cmd *cobra.Command, f *verifyFlags) {
+	a.addTrustFlags(cmd, f)
+	cmd.Flags().StringVar(&f.dir, "dir", "", "find the release's files in `DIR`")
+}
+
+func (a *app) addTrustFlags(cmd *cobra.Command, f *verifyFlags) {
+	a.addNetworkFlags(cmd)
+	cmd.Flags().StringArrayVar(&f.keys, "key", nil, "trust this cosign `KEY`: a file, or env://NAME; repeatable")
+}
+
+// recordPath resolves a record from the command line.
+func (a *app) recordPath(record string) string {
+	if strings.HasPrefix(record, releases.Scheme) {
+		return record
+	}
+	return a.abs(record)
+}
+
+// openRelease opens a record. dir, if set, has its files.
+func (a *app) openRelease(ctx context.Context, record, dir string) (*releases.Release, error) {
+	return releases.Open(ctx, a.recordPath(record), releases.Options{Dir: a.abs(dir), Network: a.options.Network})
+}
+
+// openWithTrust opens a release, and the keys to verify it with.
+func (a *app) openWithTrust(ctx context.Context, record string, f verifyFlags) (*releases.Release, releases.Trust, error) {
+	stayLean()
+	release, err := a.openRelease(ctx, record, f.dir)
+	if err != nil {
+		return nil, releases.Trust{}, err
+	}
+	var beside []string
+	if !strings.HasPrefix(record, releases.Scheme) {
+		beside = []string{filepath.Join(filepath.Dir(release.Path), releases.PublicKeyName), filepath.Join(release.Dir, releases.PublicKeyName)}
+	}
+	trust, err := a.trust(f, beside...)
+	return release, trust, err
+}
+
+// trust opens the flags' keys, else CAASREL_KEY's and the workspace's trusted ones, else the first fallback that exists.
+func (a *app) trust(f verifyFlags, fallbacks ...string) (trust releases.Trust, err error) {
+	locations := f.keys
+	if len(locations) == 0 {
+		if locations, err = a.configuredTrust(); err != nil {
+			return trust, err
+		}
+	}
+	for _, path := range fallbacks {
+		if _, err := os.Stat(path); err == nil && len(locations) == 0 {
+			locations = []string{path}
+			a.notef("warning: %s came with the release, so it proves nothing about its origin: pass --key", path)
+		}
+	}
+	if len(locations) == 0 {
+		return trust, problem.Usage("there is no key to verify the release with").Hint("pass --key with the cosign.pub of whoever built it")
+	}
+	for _, location := range locations {
+		key, err := keyfile.Public(a.env, location)
+		if err != nil {
+			return trust, err
+		}
+		trust.Keys = append(trust.Keys, key)
+	}
+	return trust, nil
+}
+
+func (a *app) configuredTrust() (locations []string, err error) {
+	if location := a.getenv(keyfile.CosignVariable); location != "" {
+		locations = append(locations, location)
+	}
+	root, outside := workspace.FindRoot(a.dir)
+	if outside != nil {
+		return locations, nil //nolint:nilerr // Verifying needs no workspace.
+	}
+	config, err := workspace.ReadConfig(root)
+	for _, location := range config.Signing.Trust {
+		locations = append(locations, keyfile.From(root, location))
+	}
+	return locations, err
+}

@@ -1,0 +1,165 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
+	"github.com/caasrel/caasrel/pipeline/internal/read/published"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// Published returns what lets a published digest stand for an image with the same
+// content, so that a new compressor changes nothing that holds the digest.
+func (t *Target) Published(found *published.Found) func(ctx context.Context, name, tag string, made *oci.Artifact) (*oci.Artifact, error) {
+	return func(ctx context.Context, name, tag string, made *oci.Artifact) (*oci.Artifact, error) {
+		if image := found.Images[name]; image != nil && image.Match != nil {
+			return rebuiltImage(image, made)
+		}
+		registry := t.History.Registry
+		if registry == nil {
+			return made, nil
+		}
+		digest, err := registry.Resolve(ctx, name, tag)
+		if digest == "" || digest == made.Digest {
+			return made, err
+		}
+		theirs, err := registry.Get(ctx, name, digest)
+		if err != nil || !theirs.SameContent(made) {
+			return made, err // Publishing refuses the tag.
+		}
+		if err := t.vouchFor(ctx, name, theirs, made); err != nil {
+			if t.Overwrite {
+				return made, nil
+			}
+			return nil, problem.New("%s has this build's configuration, but not its content: %w", registry.Reference(name, tag), err).
+				Hint("find out who pushed it; then bump the component")
+		}
+		return theirs, nil
+	}
+}
+
+// vouchFor fails unless a trusted key has signed an image, or all of its bytes prove to be those of ours.
+func (t *Target) vouchFor(ctx context.Context, name string, theirs, ours *oci.Artifact) error {
+	trusted, err := t.Trusted()
+	if err != nil {
+		return err
+	}
+	err = t.History.Registry.VerifySignature(ctx, name, theirs.Digest, trusted...)
+	if !errors.Is(err, images.ErrUnsigned) {
+		return err
+	}
+	var remade []*oci.Artifact
+	for _, platform := range theirs.Images() {
+		own := ours.For(platform.Platform().Architecture)
+		if own == nil {
+			return errors.New("it has another platform")
+		}
+		isOurs := func(i int) bool { return i < len(own.Layers) && own.Layers[i].Digest == platform.Layers[i].Digest }
+		if err := platform.CheckLayers(ctx, isOurs); err != nil {
+			return err
+		}
+		again, err := own.WithLayersOf(platform)
+		if err != nil {
+			return err
+		}
+		remade = append(remade, again)
+	}
+	whole, err := oci.Combine(remade)
+	if err == nil && whole.Digest != theirs.Digest {
+		return errors.New("its manifest says more than that of this build")
+	}
+	return err
+}
+
+// rebuiltImage compares an image that could have been reused with the published one.
+func rebuiltImage(image *published.Image, made *oci.Artifact) (*oci.Artifact, error) {
+	for _, ours := range made.Images() {
+		if theirs := image.Match.For(ours.Platform().Architecture); theirs == nil || !theirs.SameContent(ours) {
+			return nil, notRepeatable(image.Component, image.Name+":"+image.Tag)
+		}
+	}
+	return image.Match.Artifact, nil
+}
+
+// compareRebuilt compares RPMs that could have been reused with the published ones, less their signatures.
+func (p preparation) compareRebuilt(ctx context.Context, build *published.Build, made []rpmbuild.Built, rpms []releases.RPM) error {
+	for _, rpm := range rpms {
+		theirs, err := published.Checked(p.Cache, build.Match.Release.Pieces(rpm)).HeaderDigest(ctx)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(made, func(ours rpmbuild.Built) bool {
+			return ours.FileName() == rpm.FileName() && ours.Header.Digest == theirs
+		}) {
+			return notRepeatable(build.Component, rpm.FileName())
+		}
+	}
+	return nil
+}
+
+func notRepeatable(c *workspace.Component, artifact string) error {
+	return c.Spec.Main().Pos.Errorf("%s was rebuilt with other bytes than are published", artifact).
+		Hint("the published one stays; look for a date, a random value or a download in the spec's scripts")
+}
+
+// compareEmbedded refuses what is reused although an image that it embeds has another digest now.
+func (p preparation) compareEmbedded() error {
+	var conflicts releases.Conflicts
+	compare := func(component string, embeds map[string]string) {
+		for name, digest := range embeds {
+			if now, known := p.digests[name]; known && now != digest {
+				conflicts = append(conflicts, releases.Conflict{Component: component})
+			}
+		}
+	}
+	for _, build := range p.found.Builds {
+		if build.Match != nil {
+			compare(build.Name, build.Match.Build.Embeds)
+		}
+	}
+	for _, image := range p.found.Images {
+		if image.Match != nil {
+			compare(image.Component.Name, image.Match.Entry.Embeds)
+		}
+	}
+	for _, c := range p.found.Taken {
+		for _, embeds := range c.Embeds() {
+			for name, digest := range embeds {
+				if now, known := p.digests[name]; known && now != digest {
+					return problem.In(p.From.Path, "its %s embeds the image %s, which this hotfix changes", c.Name, name).Hint("bump %s, and name it too", c.Name)
+				}
+			}
+		}
+	}
+	if len(conflicts) > 0 {
+		return conflicts
+	}
+	return nil
+}
+
+// VerifyFrom refuses to take anything from a release that no trusted key has signed.
+func (t *Target) VerifyFrom(ctx context.Context) error {
+	if t.From == nil {
+		return nil
+	}
+	if !t.Wanted.RPMs || !t.Wanted.Images {
+		return problem.Usage("--from makes a whole release").Hint("leave out --rpm and --image, or pass both")
+	}
+	trusted, err := t.Trusted()
+	if err != nil {
+		return err
+	}
+	// A rehearsal signs with a throwaway key, and so vouches for nothing.
+	if t.DryRun && t.Key == "" && !t.From.Trusted(trusted...) {
+		progress.Notef(ctx, "warning: no trusted key has signed %s; a real build needs one", t.From.Path)
+		return nil
+	}
+	return t.From.VerifyForReuse(ctx, releases.Trust{Keys: trusted})
+}

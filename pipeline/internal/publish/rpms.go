@@ -1,0 +1,128 @@
+package publish
+
+import (
+	"context"
+	"slices"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/pgp"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/rpmpieces"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/pipeline/internal/pack"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
+	"github.com/caasrel/caasrel/pipeline/internal/read/published"
+	"github.com/caasrel/caasrel/releases"
+)
+
+// addBuild adds one variant of a component, with its RPMs if those are wanted.
+func (p preparation) addBuild(ctx context.Context, entry *releases.Component, build *published.Build) (err error) {
+	described := build.Entry()
+	if described.Inputs, err = build.First(p.digests); err != nil {
+		return err
+	}
+	if entry.Inputs[described.Arch] == "" {
+		entry.Inputs[described.Arch] = described.Inputs
+	}
+	p.addSources(entry, build.URLs)
+	rpms, err := p.rpmsOf(ctx, build)
+	if err != nil {
+		return err
+	}
+	for _, rpm := range rpms {
+		described.RPMs = append(described.RPMs, rpm.FileName())
+		described.Embeds = p.embedded(build.Embeds)
+		// Architectures share a noarch package. If theirs differ, both stay, and publishing refuses them.
+		if !slices.ContainsFunc(entry.RPMs, func(other releases.RPM) bool { return other.File == rpm.File && other.Digest == rpm.Digest }) {
+			entry.RPMs = append(entry.RPMs, rpm)
+		}
+	}
+	entry.Builds = append(entry.Builds, described)
+	return nil
+}
+
+func (p preparation) rpmsOf(ctx context.Context, build *published.Build) (entries []releases.RPM, err error) {
+	packed := p.artifacts.Builds[slices.IndexFunc(p.artifacts.Builds, func(b *pack.Build) bool { return b.Variant == build.Variant })]
+	if build.Match != nil {
+		rpms := published.RPMsOf(*build.Match)
+		if p.Rebuild {
+			if err := p.compareRebuilt(ctx, build, packed.RPMs, rpms); err != nil {
+				return nil, err
+			}
+		}
+		for _, rpm := range rpms {
+			entries = append(entries, p.reuseRPM(ctx, build.Match.Release, rpm, build.Dist))
+			p.reused[rpm.Digest] = !p.Rebuild
+		}
+		return entries, nil
+	}
+	signed, err := parallel.Map(ctx, packed.RPMs, func(ctx context.Context, rpm rpmbuild.Built) (signedRPM, error) {
+		return p.signRPM(ctx, build, rpm)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, rpm := range signed {
+		entries = append(entries, rpm.entry)
+		p.draft.Files[rpm.entry.File] = rpm.pieces
+		p.draft.Files[rpm.entry.SBOM.File] = []images.Blob{rpm.sbom}
+	}
+	return entries, nil
+}
+
+// reuseRPM takes a published RPM as it is. It is never signed again, so the record names its key too.
+func (p preparation) reuseRPM(ctx context.Context, from *releases.Release, rpm releases.RPM, dist string) releases.RPM {
+	entry := p.draft.AddRPM(from, rpm, dist)
+	for i, piece := range p.draft.Files[entry.File] {
+		p.draft.Files[entry.File][i] = piece.Cached(p.Cache)
+	}
+	p.reused[rpm.Digest] = true
+	record := p.draft.Record
+	for _, key := range from.RPMKeys() {
+		if pgp.Holds([]byte(key), rpm.SignedBy) && !slices.Contains(record.RPMKeys(), key) {
+			record.EarlierRPMKeys = append(record.EarlierRPMKeys, key)
+		}
+	}
+	if rpm.SignedBy == "" && p.keys.rpm != nil {
+		progress.Notef(ctx, "warning: %s is published unsigned, and stays so: bump its component to have it signed", rpm.FileName())
+	}
+	return entry
+}
+
+// signedRPM is an RPM and its SBOM, as they are published.
+type signedRPM struct {
+	entry  releases.RPM
+	pieces []images.Blob
+	sbom   images.Blob
+}
+
+func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rpmbuild.Built) (signedRPM, error) {
+	entry := releases.RPM{Name: rpm.Name, Arch: rpm.Arch, File: rpm.FileName()}
+	var signer rpmfile.Signer
+	if key := p.keys.rpm; key != nil {
+		signer = key
+		entry.SignedBy = key.Fingerprint()
+	}
+	pieces, err := rpm.Pieces(p.Cache, signer)
+	if err != nil {
+		return signedRPM{}, err
+	}
+	if entry.Blob, err = rpm.Digest(ctx, p.Cache, pieces); err != nil {
+		return signedRPM{}, err
+	}
+	for _, piece := range pieces {
+		if len(pieces) > 1 {
+			content := store.Blob{Digest: piece.Digest.String(), Size: piece.Size}
+			entry.Pieces = append(entry.Pieces, releases.Piece{Blob: content, Large: piece.MediaType == rpmpieces.FileType})
+		}
+	}
+	document, err := p.rpmSBOM(build.Component, rpm, entry.Digest)
+	if err != nil {
+		return signedRPM{}, err
+	}
+	entry.SBOM = &releases.File{Blob: document.Blob}
+	return signedRPM{entry.In(build.Dist), pieces, oci.FromCache(p.Cache, "", document)}, nil
+}

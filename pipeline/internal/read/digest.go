@@ -1,0 +1,237 @@
+package read
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/redact"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// Renderer renders a template. An image that digests lacks gets a placeholder.
+type Renderer func(w *workspace.Workspace, t *workspace.Template, digests map[string]string) (string, error)
+
+// Hasher makes the digests of inputs. It reads local files, and fetches and builds nothing.
+type Hasher struct {
+	Release *Release
+	Cache   *store.Store
+	Render  Renderer
+}
+
+// Given is all that one variant's spec is given.
+type Given struct {
+	Variant
+	// URLs are its remote sources, without their secrets. The lock stands for their content.
+	URLs []string
+	// Embeds names the images that it carries, or whose digests its templates hold.
+	Embeds []string
+
+	hasher    Hasher
+	fixed     Fingerprint
+	templates []Item
+	carried   []string
+}
+
+// Given reads a variant's inputs.
+func (h Hasher) Given(ctx context.Context, v Variant) (*Given, error) {
+	rpm, err := ForRPM(v.Workspace, v.Component)
+	if err != nil {
+		return nil, err
+	}
+	g := &Given{Variant: v, hasher: h}
+	if g.fixed, err = NewFingerprint(ctx, v.Workspace, v.Component); err != nil {
+		return nil, err
+	}
+	items := rpm.All()
+	digests, err := h.local(ctx, items)
+	if err != nil {
+		return nil, err
+	}
+	for i, item := range items {
+		switch {
+		case item.Template != nil:
+			g.templates = append(g.templates, item)
+			g.Embeds = append(g.Embeds, item.Template.Images...)
+			continue
+		case item.Image != "":
+			g.carried = append(g.carried, item.Image)
+			g.Embeds = append(g.Embeds, item.Image)
+			continue
+		case item.URL != "":
+			g.URLs = append(g.URLs, redact.WithoutSecrets(item.URL))
+		}
+		g.fixed.Add(v.Workspace, item, digests[i])
+	}
+	slices.Sort(g.Embeds)
+	g.Embeds = slices.Compact(g.Embeds)
+	return g, nil
+}
+
+// local returns the digest of each item that is a regular file of the workspace.
+func (h Hasher) local(ctx context.Context, items []Item) ([]string, error) {
+	digests := make([]string, len(items))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range items {
+		item := &items[i]
+		if item.Path == "" || !item.Mode.IsRegular() {
+			continue
+		}
+		group.Go(func() error {
+			f, err := h.Cache.Hash(ctx, item.Path)
+			digests[i] = f.Digest
+			return problem.Locate(err, item.Pos)
+		})
+	}
+	return digests, group.Wait()
+}
+
+func (h Hasher) rendered(t *workspace.Template, digests map[string]string) (string, error) {
+	text, err := h.Render(h.Release.Workspace(), t, digests)
+	return store.Digest([]byte(text)), err
+}
+
+func (g *Given) fingerprint(digests map[string]string) (Fingerprint, error) {
+	f := maps.Clone(g.fixed)
+	for _, item := range g.templates {
+		digest, err := g.hasher.rendered(item.Template, digests)
+		if err != nil {
+			return nil, err
+		}
+		f.Add(g.Workspace, item, digest)
+	}
+	for _, name := range g.carried {
+		f.Add(g.Workspace, Item{Image: name}, digests[name])
+	}
+	return f, nil
+}
+
+// First returns the digest by the first recipe. digests must have each of Embeds.
+func (g *Given) First(digests map[string]string) (string, error) {
+	f, err := g.fingerprint(digests)
+	return f.Digest(), err
+}
+
+// shapingMacros change an RPM although its spec need not name them. The payload's
+// compression is not among them: the published file stands under any other.
+var shapingMacros = []string{
+	"_docdir", "_licensedir", "_docdir_fmt", "_isa", "_fixperms", "_buildshell", "_default_patch_fuzz",
+	"__requires_exclude", "__provides_exclude", "__requires_exclude_from", "__provides_exclude_from",
+}
+
+// second is the fingerprint of the second recipe. It has the tags of images in
+// place of their digests, so it is known before anything is built. Like the first, it must never change.
+func (g *Given) second() (Fingerprint, error) {
+	f, err := g.fingerprint(nil)
+	if err != nil {
+		return nil, err
+	}
+	g.hasher.addTags(f, g.Embeds)
+	for _, name := range shapingMacros {
+		if body, ok := g.Spec.ExternalMacro(name); ok {
+			f["macro "+name] = body
+		}
+	}
+	return f, nil
+}
+
+// Second returns the digest by the second recipe.
+func (g *Given) Second() (string, error) {
+	f, err := g.second()
+	return f.Digest(), err
+}
+
+func (h Hasher) addTags(f Fingerprint, names []string) {
+	for _, name := range names {
+		if _, image, err := h.Release.Workspace().FindImage(name); err == nil {
+			f["image "+name] = image.Tag
+		}
+	}
+}
+
+// ImageInputs is what one platform of an image is made from.
+type ImageInputs struct {
+	Arch, Digest string
+	// Remotes are its base and its URLs, without their secrets.
+	Remotes []string
+	// Embeds names the other images whose digests it holds.
+	Embeds []string
+}
+
+// Image sums up the inputs of one of a variant's images.
+func (h Hasher) Image(ctx context.Context, g *Given, name string) (ImageInputs, error) {
+	in := ImageInputs{Arch: g.Arch().Go}
+	_, declared, err := g.Workspace.FindImage(name)
+	if err != nil {
+		return in, err
+	}
+	items, err := ForImage(g.Workspace, g.Component, declared)
+	if err != nil {
+		return in, err
+	}
+	digests, err := h.local(ctx, items)
+	if err != nil {
+		return in, err
+	}
+	f := settings(declared)
+	if declared.Base != "" {
+		in.Remotes = append(in.Remotes, declared.Base)
+	}
+	for i, item := range items {
+		content := cmp.Or(digests[i], item.Link)
+		if item.URL != "" {
+			content = redact.WithoutSecrets(item.URL)
+			in.Remotes = append(in.Remotes, content)
+		}
+		if item.Template != nil {
+			in.Embeds = append(in.Embeds, item.Template.Images...)
+			if content, err = h.rendered(item.Template, nil); err != nil {
+				return in, err
+			}
+		}
+		f["file "+item.Name] = fmt.Sprintf("%o %d:%d %s", uint32(item.Mode), item.UID, item.GID, content)
+	}
+	if declared.Archive != "" {
+		ofSpec, err := g.second()
+		if err != nil {
+			return in, err
+		}
+		// Images are made once, for whichever distribution comes first.
+		for _, define := range distMacros(g.Dist) {
+			macro, _, _ := strings.Cut(define, " ")
+			delete(ofSpec, "macro "+macro)
+		}
+		f["spec"] = ofSpec.Digest()
+		in.Remotes = append(in.Remotes, g.URLs...)
+		in.Embeds = append(in.Embeds, g.Embeds...)
+	}
+	h.addTags(f, in.Embeds)
+	in.Digest = f.Digest()
+	return in, nil
+}
+
+// settings starts an image's fingerprint. A setting that is added later must have no entry while it is unset.
+func settings(image *workspace.Image) Fingerprint {
+	f := Fingerprint{"base": image.Base, "archive": image.Archive, "user": image.User, "workdir": image.WorkDir}
+	for name, list := range map[string][]string{"entrypoint": image.Entrypoint, "cmd": image.Cmd, "ports": image.Ports} {
+		if list != nil {
+			f[name] = fmt.Sprintf("%q", list)
+		}
+	}
+	for name, value := range image.Env {
+		f["env "+name] = value
+	}
+	for name, value := range image.Labels {
+		f["label "+name] = value
+	}
+	return f
+}

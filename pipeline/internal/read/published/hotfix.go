@@ -1,0 +1,79 @@
+package published
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/spec/bump"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// Hotfix returns the components to build on top of a release: the named ones, and
+// those of the release that a bump of them takes along.
+func Hotfix(w *workspace.Workspace, named []*workspace.Component, from *releases.Release) ([]*workspace.Component, error) {
+	req := bump.Request{Author: func() string { return "caasrel" }}
+	for _, c := range named {
+		req.Targets = append(req.Targets, bump.Target{Component: c})
+	}
+	plan, err := bump.Make(w, req)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(w.Components), func(c *workspace.Component) bool {
+		follows := slices.ContainsFunc(plan.Changes, func(change bump.Change) bool { return change.Name == c.Name })
+		released := slices.ContainsFunc(from.Components, func(entry releases.Component) bool { return entry.Name == c.Name })
+		return !slices.Contains(named, c) && (!follows || !released)
+	}), nil
+}
+
+// Versions returns what templates are to see of the components that come from a release.
+func Versions(from *releases.Release, built []string) map[string]read.Version {
+	versions := map[string]read.Version{}
+	for _, c := range from.Components {
+		if slices.Contains(built, c.Name) {
+			continue
+		}
+		version := read.Version{Upstream: cmp.Or(c.Upstream, c.Version), Release: cmp.Or(c.Counter, c.Release), Tag: c.Tag, ImageTags: map[string]string{}}
+		for _, image := range c.Images {
+			version.ImageTags[image.Name] = image.Tag
+		}
+		versions[c.Name] = version
+	}
+	return versions
+}
+
+// take adds every component of the release From that is not wanted.
+func (f *finder) take(ctx context.Context, found *Found) error {
+	if f.From == nil {
+		return nil
+	}
+	found.taken = read.Reused{Images: map[string]*read.PublishedImage{}, RPMs: map[read.Variant][]read.PublishedRPM{}}
+	for _, entry := range f.From.Components {
+		if slices.Contains(workspace.Names(f.Components), entry.Name) {
+			continue
+		}
+		c, err := f.Hasher.Release.Workspace().Find(entry.Name)
+		if err != nil {
+			c = &workspace.Component{Name: entry.Name} // The workspace has dropped it since.
+		}
+		for _, image := range entry.Images {
+			match, err := f.open(ctx, f.From.Place(), c, image)
+			if err != nil {
+				return err
+			}
+			found.taken.Images[image.Name] = match.PublishedImage
+		}
+		for _, v := range f.Hasher.Release.Everywhere(c) {
+			rpms := slices.DeleteFunc(slices.Clone(entry.RPMs), func(rpm releases.RPM) bool {
+				return rpm.Dist != v.Dist || rpm.Arch != "noarch" && rpm.Arch != v.Arch().RPM
+			})
+			found.taken.Taken = append(found.taken.Taken, v)
+			found.taken.RPMs[v] = f.pieces(f.From, rpms)
+		}
+		found.Taken = append(found.Taken, entry)
+	}
+	return nil
+}

@@ -1,0 +1,195 @@
+package published
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// describeImages lists the wanted images, and those that anything wanted embeds.
+func (f *finder) describeImages(ctx context.Context, found *Found) error {
+	w := f.Hasher.Release.Workspace()
+	var pending []string
+	for _, build := range found.Builds {
+		pending = append(pending, build.Embeds...)
+	}
+	for _, c := range f.Components {
+		templates, err := w.Templates(c)
+		if err != nil {
+			return err
+		}
+		for _, t := range templates {
+			pending = append(pending, t.Images...)
+		}
+		for _, image := range c.Manifest.Images {
+			if f.Images {
+				pending = append(pending, image.Name)
+			}
+		}
+	}
+	for ; len(pending) > 0; pending = pending[1:] {
+		name := pending[0]
+		if found.Images[name] != nil || found.taken.Images[name] != nil {
+			continue
+		}
+		image, err := f.describeImage(ctx, name)
+		if err != nil {
+			return err
+		}
+		found.Images[name] = image
+		pending = append(pending, image.Embeds()...)
+	}
+	return nil
+}
+
+func (f *finder) describeImage(ctx context.Context, name string) (*Image, error) {
+	c, declared, err := f.Hasher.Release.Workspace().FindImage(name)
+	if err != nil {
+		return nil, err
+	}
+	variants, err := f.Hasher.Release.ImageVariants(c)
+	if err != nil {
+		return nil, err
+	}
+	image := &Image{Component: c, Name: name, Tag: declared.Tag}
+	for _, v := range variants {
+		given := &read.Given{Variant: v}
+		if declared.Archive != "" {
+			if given, err = f.givenTo(ctx, v); err != nil {
+				return nil, err
+			}
+		}
+		inputs, err := f.Hasher.Image(ctx, given, name)
+		if err != nil {
+			return nil, err
+		}
+		image.Platforms = append(image.Platforms, inputs)
+	}
+	return image, nil
+}
+
+// Embeds names the other images whose digests it holds.
+func (image *Image) Embeds() (names []string) {
+	for _, platform := range image.Platforms {
+		names = append(names, platform.Embeds...)
+	}
+	return names
+}
+
+// Remotes returns its bases and URLs.
+func (image *Image) Remotes() (remotes []string) {
+	for _, platform := range image.Platforms {
+		remotes = append(remotes, platform.Remotes...)
+	}
+	return remotes
+}
+
+// hasInputs reports whether a published image has each wanted platform, made from
+// the same inputs. It may have more: then all of it is reused.
+func (image *Image) hasInputs(entry releases.Image) bool {
+	for _, wanted := range image.Platforms {
+		if !slices.ContainsFunc(entry.Platforms, func(p releases.Platform) bool { return p.Inputs == wanted.Digest && p.Arch() == wanted.Arch }) {
+			return false
+		}
+	}
+	return true
+}
+
+// findImage leaves an image with other inputs to be built, and compared with what is published.
+func (f *finder) findImage(ctx context.Context, image *Image) error {
+	listing, err := f.History.FindImage(ctx, image.Name, image.Tag)
+	if err != nil {
+		return err
+	}
+	for _, r := range listing {
+		c, entry, ok := r.Image(image.Name)
+		if !ok || entry.Tag != image.Tag || !image.hasInputs(entry) || !releases.SourcesAgree(f.pins(image.Remotes()), c.Sources) {
+			continue
+		}
+		trusted, err := f.trusts(r)
+		if err != nil {
+			return err
+		}
+		image.Untrusted = !trusted
+		if !trusted {
+			continue
+		}
+		image.Match, err = f.open(ctx, r.Place(), image.Component, entry)
+		if errors.Is(err, images.ErrMissing) {
+			continue // It was cleaned up, and a build may make the same again.
+		}
+		if err != nil {
+			return err
+		}
+		return f.adopt(image.Remotes(), c.Sources)
+	}
+	return f.findUnlistedArchive(ctx, image)
+}
+
+// findUnlistedArchive finds an image that only a marker of the first form vouches
+// for. That covers the spec's inputs, which are all of an archive's.
+func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
+	_, declared, err := f.Hasher.Release.Workspace().FindImage(image.Name)
+	if err != nil || declared.Archive == "" || len(declared.Files) > 0 || len(image.Embeds()) > 0 || f.History.Registry == nil {
+		return err
+	}
+	variants, err := f.Hasher.Release.ImageVariants(image.Component)
+	if err != nil {
+		return err
+	}
+	var keys []*images.PublicKey
+	for _, v := range variants {
+		given, err := f.givenTo(ctx, v)
+		if err != nil {
+			return err
+		}
+		inputs, signedBy, err := f.History.FindNote(ctx, v.Package(), v.Spec.Main().EVR().String(), v.Arch().Go)
+		if first, _ := given.First(nil); inputs != first || err != nil {
+			return err
+		}
+		if keys, err = f.Trusted(); err != nil || !signedBy(keys) {
+			return err
+		}
+	}
+	registry := f.History.Registry
+	digest, err := registry.Resolve(ctx, image.Name, image.Tag)
+	if digest == "" || registry.VerifySignature(ctx, image.Name, digest, keys...) != nil {
+		return err
+	}
+	match, err := f.open(ctx, registry, image.Component, releases.Image{Name: image.Name, Tag: image.Tag, Digest: digest})
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(variants, func(v read.Variant) bool { return match.For(v.Arch().Go) == nil }) {
+		image.Match = match
+	}
+	return nil
+}
+
+// open reads a published image's manifests. Its layers stay where they are.
+func (f *finder) open(ctx context.Context, place *images.Place, c *workspace.Component, entry releases.Image) (*ImageMatch, error) {
+	artifact, err := place.Get(ctx, entry.Name, entry.Digest)
+	if err != nil {
+		return nil, err
+	}
+	image := &read.PublishedImage{Component: c, Tag: entry.Tag, Artifact: artifact}
+	for _, platform := range artifact.Images() {
+		// Where nothing is known of the layers, all are read as an archive's.
+		layout := read.Layout{BaseLayers: len(platform.Layers), FromArchive: true}
+		for _, p := range entry.Platforms {
+			if p.Digest == platform.Digest && p.Inputs != "" {
+				layout = read.Layout{BaseLayers: p.BaseLayers, FromArchive: p.Archive, Placed: p.Files}
+			}
+		}
+		for i, layer := range platform.Layers {
+			platform.Layers[i] = layer.Cached(f.Hasher.Cache)
+		}
+		image.Layouts = append(image.Layouts, layout)
+	}
+	return &ImageMatch{Entry: entry, Place: place, PublishedImage: image}, nil
+}

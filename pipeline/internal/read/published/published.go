@@ -1,0 +1,191 @@
+// Package published finds what of a release is published already, so that a
+// build can take it from there.
+package published
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/once"
+	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/pipeline/internal/read/sources"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// Request says what is wanted, and where to look.
+type Request struct {
+	Hasher read.Hasher
+	// Components are wanted, with their RPMs if RPMs is set, and their images if Images is.
+	Components   []*workspace.Component
+	RPMs, Images bool
+	History      *releases.History
+	// Trusted returns the keys whose signatures count. It is called only if something is published.
+	Trusted func() ([]*images.PublicKey, error)
+	// DryRun lets the record of another dry run count.
+	DryRun bool
+	// Ignore finds nothing, and refuses nothing.
+	Ignore  bool
+	Sources *sources.Fetcher
+	// From, if set, gives all components that are not wanted.
+	From *releases.Release
+}
+
+// Found has the inputs of all that a build needs, and the published results of those that have one.
+type Found struct {
+	Builds []*Build
+	// Images has each image by name: those of the components, and those that they embed.
+	Images map[string]*Image
+	// Taken are the entries of the components that come from Request.From.
+	Taken []releases.Component
+
+	taken read.Reused
+}
+
+// Build is one variant of a wanted component.
+type Build struct {
+	*read.Given
+	Inputs string
+	// Match is nil unless the RPMs are published with these inputs, under a trusted signature.
+	Match *releases.Match
+	// Untrusted is set if they are published with these inputs, under no such signature.
+	Untrusted bool
+	rpms      []read.PublishedRPM
+}
+
+// Image is an image of the release.
+type Image struct {
+	Component *workspace.Component
+	Name, Tag string
+	Platforms []read.ImageInputs
+	// Match is nil unless it is published with these inputs, under a trusted signature.
+	Match     *ImageMatch
+	Untrusted bool
+}
+
+// ImageMatch is a published image, with its entry and the place that has it.
+type ImageMatch struct {
+	Entry releases.Image
+	Place *images.Place
+	*read.PublishedImage
+}
+
+type finder struct {
+	Request
+	given once.Map[read.Variant, *read.Given]
+}
+
+// Find looks every wanted artifact up. It fails with releases.Conflicts if a
+// version is published with other inputs.
+func Find(ctx context.Context, req Request) (*Found, error) {
+	f := &finder{Request: req}
+	found := &Found{Images: map[string]*Image{}}
+	if err := f.take(ctx, found); err != nil {
+		return nil, err
+	}
+	var variants []read.Variant
+	for _, c := range req.Components {
+		more, err := req.Hasher.Release.Variants(c)
+		if err != nil {
+			return nil, err
+		}
+		variants = append(variants, more...)
+	}
+	var err error
+	if found.Builds, err = parallel.Map(ctx, variants, f.describeBuild); err != nil {
+		return nil, err
+	}
+	if err := f.describeImages(ctx, found); err != nil {
+		return nil, err
+	}
+	if req.Ignore {
+		return found, nil
+	}
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return f.findBuilds(running, found) })
+	group.Go(func() error { return parallel.Each(running, slices.Collect(maps.Values(found.Images)), f.findImage) })
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+func (f *finder) givenTo(ctx context.Context, v read.Variant) (*read.Given, error) {
+	return f.given.Get(v, func() (*read.Given, error) { return f.Hasher.Given(ctx, v) })
+}
+
+// trusts reports whether a release vouches for what it lists.
+func (f *finder) trusts(r *releases.Release) (bool, error) {
+	if r.DryRun && !f.DryRun {
+		return false, nil
+	}
+	keys, err := f.Trusted()
+	return r.Trusted(keys...), err
+}
+
+// pins returns what the lock has for some sources.
+func (f *finder) pins(remotes []string) map[string]string {
+	pins := map[string]string{}
+	for _, remote := range remotes {
+		if digest := f.Sources.Pin(remote); digest != "" {
+			pins[remote] = digest
+		}
+	}
+	return pins
+}
+
+// adopt pins the sources that the lock lacks to what the published result was made from.
+func (f *finder) adopt(remotes []string, published map[string]string) error {
+	for _, remote := range remotes {
+		if err := f.Sources.Adopt(remote, published[remote]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Reused returns all that need not be made. With rebuild, that is only what is taken from another release.
+func (found *Found) Reused(rebuild bool) read.Reused {
+	reused := read.Reused{Images: map[string]*read.PublishedImage{}, RPMs: map[read.Variant][]read.PublishedRPM{}, Taken: found.taken.Taken}
+	maps.Copy(reused.Images, found.taken.Images)
+	maps.Copy(reused.RPMs, found.taken.RPMs)
+	if rebuild {
+		return reused
+	}
+	for name, image := range found.Images {
+		if image.Match != nil {
+			reused.Images[name] = image.Match.PublishedImage
+		}
+	}
+	for _, build := range found.Builds {
+		if build.Match != nil {
+			reused.RPMs[build.Variant] = build.rpms
+		}
+	}
+	return reused
+}
+
+// AllReused reports whether nothing that is wanted has to be made.
+func (found *Found) AllReused(rpms bool) bool {
+	for _, image := range found.Images {
+		if image.Match == nil {
+			return false
+		}
+	}
+	return !rpms || !slices.ContainsFunc(found.Builds, func(b *Build) bool { return b.Match == nil && len(b.RPMNames()) > 0 })
+}
+
+// Untrusted reports whether a part of a component is published with the same inputs, but under no trusted signature.
+func (found *Found) Untrusted(component string) bool {
+	for _, image := range found.Images {
+		if image.Component.Name == component && image.Untrusted {
+			return true
+		}
+	}
+	return slices.ContainsFunc(found.Builds, func(b *Build) bool { return b.Name == component && b.Untrusted })
+}

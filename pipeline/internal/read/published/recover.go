@@ -1,0 +1,97 @@
+package published
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases"
+)
+
+// Recovery gets locked sources out of the registry, where an earlier version has
+// them. Each is checked against the lock, so a failure only means a download.
+type Recovery struct {
+	History *releases.History
+	Trusted func() ([]*images.PublicKey, error)
+	Cache   *store.Store
+}
+
+// File puts the file with a digest in the cache, if a published RPM or image holds it.
+func (r Recovery) File(ctx context.Context, digest string) (store.File, bool) {
+	release, err := r.History.FindSource(ctx, digest)
+	if release == nil || err != nil {
+		return store.File{}, false
+	}
+	// An RPM's header is parsed only if a key has vouched for it.
+	if keys, err := r.Trusted(); err != nil || !release.Trusted(keys...) {
+		return store.File{}, false
+	}
+	for _, extract := range r.holders(ctx, release, digest) {
+		if f, err := r.Cache.Put(extract); err == nil && f.Digest == digest {
+			return f, true
+		}
+	}
+	return store.File{}, false
+}
+
+// holders returns a way to extract the file from each artifact that may have it.
+func (r Recovery) holders(ctx context.Context, release *releases.Release, digest string) (all []func(io.Writer) error) {
+	for _, c := range release.Components {
+		if !slices.Contains(slices.Collect(maps.Values(c.Sources)), digest) {
+			continue
+		}
+		for _, image := range c.Images {
+			for _, platform := range image.Platforms {
+				i := slices.IndexFunc(platform.Files, func(f releases.LayerFile) bool { return f.Digest == digest })
+				if i < 0 {
+					continue
+				}
+				all = append(all, func(w io.Writer) error {
+					artifact, err := release.Place().Get(ctx, image.Name, platform.Digest)
+					if err != nil {
+						return err
+					}
+					return artifact.ExtractPlaced(ctx, w, platform.Files[i])
+				})
+			}
+		}
+		for _, rpm := range c.RPMs {
+			if !release.RPMsApart {
+				all = append(all, func(w io.Writer) error { return Checked(r.Cache, release.Pieces(rpm)).Extract(ctx, w, digest) })
+			}
+		}
+	}
+	return all
+}
+
+// Base puts a base image's manifests in the cache, if a published image was built
+// on it. The function that it returns finds a layer in that image, and may be nil.
+func (r Recovery) Base(ctx context.Context, digest string) func(oci.Blob) oci.Blob {
+	base, err := r.History.FindBase(ctx, digest)
+	if base == nil || err != nil {
+		return nil
+	}
+	for _, document := range base.Documents {
+		if document.Size > oci.MaxDocument {
+			return nil
+		}
+		if _, err := document.Keep(ctx, r.Cache); err != nil {
+			return nil
+		}
+	}
+	return func(origin oci.Blob) oci.Blob {
+		copied := r.History.Registry.Blob(base.Image, origin.Digest.String(), origin.Size).Through(r.Cache)
+		layer := origin
+		layer.Open = func(ctx context.Context) (io.ReadCloser, error) {
+			if body, err := copied.Open(ctx); err == nil {
+				return body, nil
+			}
+			return origin.Open(ctx)
+		}
+		return layer
+	}
+}

@@ -1,0 +1,78 @@
+package pipeline
+
+import (
+	"context"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/pipeline/internal/publish"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/pipeline/internal/read/published"
+	"github.com/caasrel/caasrel/pipeline/internal/render"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// readForBuild reads the workspace. For a hotfix it also opens the earlier release,
+// whose architectures, distributions and versions then count.
+func readForBuild(ctx context.Context, opts BuildOptions) (*inputs, *releases.Release, error) {
+	if opts.From == "" {
+		in, err := readInputs(ctx, opts.Options)
+		return in, nil, err
+	}
+	if len(opts.Components) == 0 {
+		return nil, nil, problem.Usage("--from needs the components to build").Hint("name them: caasrel build NAME --from RECORD")
+	}
+	network := opts.Network
+	network.Offline = false
+	from, err := releases.Open(ctx, opts.From, releases.Options{Network: network})
+	if err != nil {
+		return nil, nil, err
+	}
+	named, err := opts.Workspace.Select(opts.Components)
+	if err != nil {
+		return nil, nil, err
+	}
+	built, err := published.Hotfix(opts.Workspace, named, from)
+	if err != nil {
+		return nil, nil, err
+	}
+	opts.Components = workspace.Names(built)
+	if len(opts.Dists) == 0 {
+		opts.Dists = from.Dists()
+	}
+	if len(opts.Arches) == 0 {
+		if opts.Arches, err = archesOf(from); err != nil {
+			return nil, nil, err
+		}
+	}
+	in, err := readWith(ctx, opts.Options, published.Versions(from, opts.Components))
+	return in, from, err
+}
+
+func archesOf(release *releases.Release) (arches []spec.Arch, err error) {
+	for _, name := range release.Arches() {
+		arch, err := spec.ParseArch(name)
+		if err != nil {
+			return nil, err
+		}
+		arches = append(arches, arch)
+	}
+	return arches, nil
+}
+
+// findPublished ends the read stage: it finds what need not be built or fetched.
+func findPublished(ctx context.Context, in *inputs, target *publish.Target) (*published.Found, error) {
+	if err := target.VerifyFrom(ctx); err != nil {
+		return nil, err
+	}
+	go target.OpenKeys(false) //nolint:errcheck // Whoever needs them waits, and gets the error.
+	in.sources.Recovery = published.Recovery{History: target.History, Trusted: target.Trusted, Cache: in.cache}
+	found, err := published.Find(ctx, published.Request{
+		Hasher:     read.Hasher{Release: in.Release, Cache: in.cache, Render: render.Template},
+		Components: in.components, RPMs: target.Wanted.RPMs, Images: target.Wanted.Images,
+		History: target.History, Trusted: target.Trusted, DryRun: target.DryRun, Ignore: target.Overwrite,
+		Sources: in.sources, From: target.From,
+	})
+	return found, target.Explain(err, nil)
+}
