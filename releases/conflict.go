@@ -15,6 +15,8 @@ type Conflict struct {
 	RPM, Image string
 	// Where is the record or the index that lists the name, and empty for a registry.
 	Where string
+	// Unsigned is set if the RPM that stands is signed, and the new one is not.
+	Unsigned bool
 	// Racing is set if the other content is not published yet.
 	Racing bool
 	err    error

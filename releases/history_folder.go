@@ -168,6 +168,7 @@ func (f *folderHistory) conflicts(ctx context.Context, record *Record) (conflict
 		for _, rpm := range r.RPMs() {
 			if differs(rpm.FileName(), rpm.Digest) && f.guardsRPM(ctx, r, rpm) {
 				refuse(rpm.FileName(), r.Path)
+				conflicts[len(conflicts)-1].Unsigned = rpm.SignedBy != "" && record.RPMKey == ""
 			}
 		}
 		for _, image := range r.Images() {

@@ -48,6 +48,10 @@ func (t *Target) explain(c *workspace.Component, conflict releases.Conflict, fou
 	if conflict.Racing {
 		return problem.Locate(conflict, c.Release.Pos)
 	}
+	if conflict.Unsigned && found != nil && found.Untrusted(c.Name) {
+		return problem.New("%s is signed, as %s says, and this build would leave it unsigned", conflict.RPM, conflict.Where).
+			Hint("pass --rpm-key, or --dry-run, or another --out")
+	}
 	where := "published"
 	if conflict.Where != "" {
 		where = "in " + conflict.Where
