@@ -18,8 +18,8 @@ import (
 )
 
 type bumpFlags struct {
-	upstream, message, base        string
-	force, dryRun, changed, commit bool
+	upstream, release, message, base, registry string
+	hotfix, force, dryRun, changed, commit     bool
 }
 
 type bumpResult struct {
@@ -37,9 +37,11 @@ func (a *app) bumpCommand() *cobra.Command {
 		Short: "Raise a component's release or upstream version",
 		Long: `Raise the release by one, or set the upstream version and start the release
 again. Followers, owners of pinned files and components that embed its digests
-are bumped with it. Either every file changes, or none.`,
+are bumped with it. Either every file changes, or none. With a registry, warn
+if a new version is published already.`,
 		Example: `  caasrel bump kubernetes
   caasrel bump kubernetes --upstream minor --dry-run
+  caasrel bump kubernetes --hotfix
   caasrel bump --changed --base origin/main --commit`,
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.bump(ctx, f, args) }),
 	}
@@ -50,8 +52,11 @@ are bumped with it. Either every file changes, or none.`,
 	flags.BoolVar(&f.changed, "changed", false, "bump whatever changed and has not been bumped")
 	flags.BoolVar(&f.commit, "commit", false, "commit the edited files, and no others")
 	flags.StringVar(&f.upstream, "upstream", "", "major, minor, patch, latest, or a `VERSION`")
+	flags.BoolVar(&f.hotfix, "hotfix", false, "go from 4 to 4.1, which sorts below 5")
+	flags.StringVar(&f.release, "release", "", "set the release to `RELEASE`")
+	flags.StringVar(&f.registry, "registry", "", "warn if `HOST/PATH` has the new version")
 	flags.StringVarP(&f.message, "message", "m", "", "the changelog entry's `TEXT`")
-	flags.BoolVar(&f.force, "force", false, "let the upstream version go backwards")
+	flags.BoolVar(&f.force, "force", false, "let --upstream or --release go backwards")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the diff, and change nothing")
 	return cmd
 }
@@ -60,6 +65,8 @@ func (f bumpFlags) validate(names []string) error {
 	switch {
 	case f.changed && (len(names) > 0 || f.upstream != ""):
 		return problem.Usage("--changed takes no component names and no --upstream").Hint("run the two bumps one after the other")
+	case f.changed && f.release != "":
+		return problem.Usage("--changed takes no --release").Hint("name the components whose release to set")
 	case !f.changed && f.base != "":
 		return problem.Usage("--base needs --changed").Hint("add --changed, or leave --base out")
 	case !f.changed && len(names) == 0:
@@ -101,12 +108,13 @@ func (a *app) bump(ctx context.Context, f bumpFlags, names []string) error {
 	if f.message != "" && !f.commit && len(plan.Unlogged) > 0 {
 		a.notef("The message is not recorded for %s: a spec needs a %%changelog section without %%autochangelog.", strings.Join(plan.Unlogged, ", "))
 	}
+	a.warnOfTaken(ctx, w, f.registry, plan.Changes)
 	return a.reportBump(w, plan, f.dryRun)
 }
 
 func (a *app) planBump(ctx context.Context, w *workspace.Workspace, f bumpFlags, names []string) (*bump.Plan, error) {
 	repo := a.repo(w)
-	req := bump.Request{Force: f.force, Message: f.message, Now: time.Now(), Author: sync.OnceValue(func() string { return repo.Identity(ctx) })}
+	req := bump.Request{Hotfix: f.hotfix, Force: f.force, Message: f.message, Now: time.Now(), Author: sync.OnceValue(func() string { return repo.Identity(ctx) })}
 	if f.changed {
 		if _, err := w.Select(nil); err != nil {
 			return nil, err
@@ -131,7 +139,7 @@ func (a *app) planBump(ctx context.Context, w *workspace.Workspace, f bumpFlags,
 				continue
 			}
 		}
-		req.Targets = append(req.Targets, bump.Target{Component: c, Upstream: upstream})
+		req.Targets = append(req.Targets, bump.Target{Component: c, Upstream: upstream, Release: f.release})
 	}
 	return bump.Make(w, req)
 }

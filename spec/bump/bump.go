@@ -18,13 +18,17 @@ import (
 type Target struct {
 	Component *workspace.Component
 	Upstream  string
+	// Release, if set, is the new release.
+	Release string
 }
 
 // Request says what to bump.
 type Request struct {
 	// Targets are the components asked for. Those that depend on them follow.
 	Targets []Target
-	// Force lets an upstream version go backwards.
+	// Hotfix raises each release by less than one: 4 becomes 4.1, and then 4.2.
+	Hotfix bool
+	// Force lets a version that a target names go backwards.
 	Force bool
 	// Settled names components whose version has risen already, and which
 	// therefore do not follow along.
@@ -69,6 +73,8 @@ type Plan struct {
 type step struct {
 	component        *workspace.Component
 	upstream, reason string
+	// release is set if the request names it.
+	release string
 }
 
 type planner struct {
@@ -95,7 +101,11 @@ func Make(w *workspace.Workspace, req Request) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := t.checkRelease(); err != nil {
+			return nil, err
+		}
 		p.add(t.Component, upstream, "")
+		p.steps[p.indexOf(t.Component)].release = t.Release
 	}
 	p.addFollowers()
 	for _, s := range p.steps {
@@ -165,11 +175,15 @@ func describe(c *workspace.Component) string {
 	return evr.String()
 }
 
+func (p *planner) indexOf(c *workspace.Component) int {
+	return slices.IndexFunc(p.steps, func(s step) bool { return s.component == c })
+}
+
 func (p *planner) add(c *workspace.Component, upstream, reason string) bool {
 	if upstream == c.Upstream.Text {
 		upstream = ""
 	}
-	if i := slices.IndexFunc(p.steps, func(s step) bool { return s.component == c }); i >= 0 {
+	if i := p.indexOf(c); i >= 0 {
 		changed := upstream != "" && upstream != p.steps[i].upstream
 		p.steps[i].upstream = cmp.Or(upstream, p.steps[i].upstream)
 		return changed
@@ -177,7 +191,7 @@ func (p *planner) add(c *workspace.Component, upstream, reason string) bool {
 	if reason != "" && upstream == "" && slices.Contains(p.Settled, c.Name) {
 		return false
 	}
-	p.steps = append(p.steps, step{c, upstream, reason})
+	p.steps = append(p.steps, step{component: c, upstream: upstream, reason: reason})
 	return true
 }
 

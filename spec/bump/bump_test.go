@@ -40,7 +40,11 @@ func run(t *testing.T, before files, upstream string, req Request) (files, error
 	if err != nil {
 		return nil, err
 	}
-	req.Targets = []Target{{all[0], upstream}}
+	target := Target{Component: all[0], Upstream: upstream}
+	if len(req.Targets) > 0 {
+		target.Release = req.Targets[0].Release
+	}
+	req.Targets = []Target{target}
 	req.Now = time.Date(2026, 2, 3, 0, 0, 0, 0, time.UTC)
 	req.Author = func() string { return "Team" }
 	plan, err := Make(w, req)

@@ -47,30 +47,43 @@ func (p *planner) apply(s step) (*workspace.Component, error) {
 	if err != nil {
 		return nil, err
 	}
-	rose := func(c *workspace.Component) bool { return c.Spec.Main().EVR().Compare(old.Spec.Main().EVR()) > 0 }
 	if s.upstream != "" {
 		c, err = p.setUpstream(c, s.upstream)
 		if err != nil {
 			return nil, err
 		}
-		c = p.restart(old, c)
-	} else if !rose(c) { // It may share its number with a component that came before.
-		c, err = p.raise(c, 0, releaseOf)
-		if err != nil {
-			return nil, err
-		}
 	}
-	if c.Spec.Main().EVR() == old.Spec.Main().EVR() { // The counter does not reach the tags.
-		c, err = p.raise(c, 0, (*workspace.Component).ReleaseTag)
-		if err != nil {
-			return nil, err
-		}
+	c, err = p.nextRelease(old, c, s)
+	if err != nil {
+		return nil, err
 	}
-	if !rose(c) && (!p.Force || s.upstream == "") {
+	if !rose(old, c) && (!p.Force || s.upstream == "" && s.release == "") {
 		return nil, c.Release.Pos.Errorf("%s would go from %s to %s, which rpm does not take as newer", c.Name, describe(old), describe(c)).
-			Hint("edit the version by hand, or pass --force with --upstream")
+			Hint("edit the version by hand, or pass --force with --upstream or --release")
 	}
 	return p.addChangelogEntry(p.raiseSubpackages(old, c), s)
+}
+
+func rose(old, c *workspace.Component) bool {
+	return c.Spec.Main().EVR().Compare(old.Spec.Main().EVR()) > 0
+}
+
+func (p *planner) nextRelease(old, c *workspace.Component, s step) (_ *workspace.Component, err error) {
+	switch {
+	case s.release != "":
+		c, err = p.setRelease(c, s.release)
+		if err == nil && c.Spec.Main().EVR() == old.Spec.Main().EVR() {
+			return nil, c.Release.Pos.Errorf("%s is at %s already", c.Name, describe(c)).Hint("name another release, or leave --release out")
+		}
+	case s.upstream != "":
+		c = p.restart(old, c)
+	case !rose(old, c): // It may share its number with a component that came before.
+		c, err = p.raise(c, 0, releaseOf)
+	}
+	if err == nil && c.Spec.Main().EVR() == old.Spec.Main().EVR() { // The counter does not reach the tags.
+		return p.raise(c, 0, (*workspace.Component).ReleaseTag)
+	}
+	return c, err
 }
 
 // maxTrials bounds the candidates for one edit.

@@ -84,6 +84,12 @@ func (p *planner) raise(c *workspace.Component, pkg int, get field) (*workspace.
 		if len(release.Undefined) == 0 {
 			places = counters(release.Text)
 		}
+		if p.Hotfix && len(places) > 0 {
+			if after := p.raiseHotfix(c, get, places[0], accept); after != nil {
+				return after, nil
+			}
+			places = nil // A whole step would collide with the newer line.
+		}
 		for _, at := range places {
 			if after := p.raiseCounter(c, get, at, accept); after != nil {
 				return after, nil
@@ -108,6 +114,12 @@ func (p *planner) raiseCounter(c *workspace.Component, get field, at [2]int, acc
 	head := release.Text[:at[0]]
 	digits := release.Text[at[0]:at[1]]
 	tail := release.Text[at[1]:]
+	// After a distribution's prefix, as in 150400.3.1, the last number is no hotfix's.
+	if (head == "" || head == "0.") && hotfixNumber(release.Text, at) != "" {
+		if after := p.replaceCount(c, get, at, increment(digits), accept); after != nil {
+			return after
+		}
+	}
 	if after := p.try(c, release, digits, increment, func(after *workspace.Component) bool {
 		return get(after).Text == head+increment(digits)+tail && accept(after)
 	}); after != nil {
