@@ -156,3 +156,38 @@ func folderText(t *testing.T, dir string) string {
 	}))
 	return text.String()
 }
+
+func TestWhatTheReleasedVersionCouldNotRepeatIsReused(t *testing.T) {
+	registry, _ := startRegistry(t)
+	w := newWorkspace(t, "")
+	write(t, w.path("clock.spec"), `Name: clock
+Version: 1
+Release: 1
+Summary: Differs on every build
+License: MIT
+BuildArch: noarch
+%description
+Its image stands for one that docker builds.
+%build
+date +%%N > now
+`+tool(t, "umoci")+` init --layout image
+`+tool(t, "umoci")+` new --image image:now
+`+tool(t, "umoci")+` insert --rootless --image image:now now /now
+tar -cf image.tar -C image .
+%install
+cp now %{buildroot}/now
+%files
+/now
+`)
+	write(t, w.path("component.yaml"), "images: [{name: clock, archive: image.tar}]\n")
+	build := []string{"build", "--no-cache", "--registry", registry + "/dev", "--key", inShared("keys/cosign.key"), "--name"}
+	released(w, append(build, "old")...)
+	want := releasedDigests(t, w.path("releases/old.json"))
+
+	// Promoting a record to its own registry has that keep the RPMs.
+	w.ok("promote", "releases/old.json", "--to", registry+"/dev", "-o", "dist/kept.json", "--key", inShared("keys/cosign.pub"))
+	must(t, os.RemoveAll(w.path("dist")))
+	w.ok(append(build, "new")...)
+	equal(t, "the artifacts", releasedDigests(t, w.path("releases/new.json")), want)
+	w.ok("verify", "oci://"+registry+"/dev:old", "--deep", "--key", inShared("keys/cosign.pub"))
+}

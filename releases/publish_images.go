@@ -60,6 +60,10 @@ func (to Destination) sign(ctx context.Context, place *images.Place, image Draft
 
 // copy writes a published image with its signatures. Where tags allow it, it gains the key's too.
 func (to Destination) copy(ctx context.Context, place *images.Place, image DraftImage) error {
+	// A signature names its repository, and one from a folder names none.
+	if image.From.Address() == "" && place.Address() != "" && to.Key != nil && image.Attestations != nil {
+		return to.put(ctx, place, image)
+	}
 	if err := image.From.Copy(ctx, place, image.Name, image.Artifact); err != nil {
 		return err
 	}
