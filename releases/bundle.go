@@ -43,11 +43,11 @@ func (r *Release) Export(ctx context.Context, trust Trust, path string) (File, e
 			return File{}, err
 		}
 	}
-	metadata, err := r.signedMetadata(ctx)
+	metadata, err := r.signedMetadata()
 	if err != nil {
 		progress.Notef(ctx, "the signed yum metadata stays behind, and import will index the RPMs: %v", err)
 	}
-	for _, name := range metadata {
+	for _, name := range metadataNames(metadata) {
 		paths[name] = filepath.Join(r.Dir, name)
 	}
 	err = fs.WalkDir(os.DirFS(scratch), ".", func(name string, d fs.DirEntry, err error) error {
@@ -91,20 +91,18 @@ func Import(ctx context.Context, bundle string, registry *images.Place, trust Tr
 	if err != nil {
 		return nil, err
 	}
-	metadata, err := r.signedMetadata(ctx)
+	metadata, err := r.signedMetadata()
 	if err != nil {
 		return nil, problem.In(bundle, "%w", err).Hint(exportAgain)
 	}
-	vouched := slices.Concat(r.fileNames(), metadata, []string{RecordName, RecordName + SignatureSuffix})
+	vouched := slices.Concat(r.fileNames(), metadataNames(metadata), []string{RecordName, RecordName + SignatureSuffix})
 	for _, e := range entries {
 		// Of the layout, only what the record leads to is ever read.
 		if !slices.Contains(vouched, e.File) && !strings.HasPrefix(e.File, LayoutDir+"/") {
 			return nil, problem.In(bundle, "no signature covers %q", e.File).Hint(exportAgain)
 		}
 	}
-	if draft.index, err = r.indexFiles(ctx, metadata); err != nil {
-		return nil, err
-	}
+	draft.index = metadata
 	draft.Record = r.movedTo(registry.Address())
 	return Publish(ctx, *draft, Destination{History: &History{Registry: registry, Dir: out}, Trusted: trust.Keys})
 }

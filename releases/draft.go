@@ -7,6 +7,7 @@ import (
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/releases/internal/yum"
 )
 
 // Draft is a release with all of its content, ready to be published.
@@ -25,8 +26,8 @@ type Draft struct {
 	signature []byte
 	// from, if set, may have a cosign signature of the record's manifest.
 	from *images.Place
-	// index has the paths of a yum index that came with the release, by their path from the output folder.
-	index map[string]string
+	// index is set for a release that is imported. It has the signed yum metadata that came with it, by folder.
+	index map[string]yum.Metadata
 }
 
 // NewDraft returns a draft with no content yet.

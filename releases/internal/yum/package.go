@@ -2,6 +2,7 @@ package yum
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/xml"
@@ -171,23 +172,47 @@ func (h header) changes() (all []change) {
 	return all
 }
 
-// describe reads one RPM for the three lists.
-func describe(ctx context.Context, hash Hasher, path string) (p primaryPackage, files, other detail, err error) {
-	content, err := hash(ctx, path)
-	if err != nil {
-		return p, files, other, err
+// signer returns the ID of the key that signed the package, or 0.
+func (h header) signer() uint64 {
+	for _, tag := range []int{rpmutils.SIG_RSA, rpmutils.SIG_DSA, rpmutils.SIG_PGP, rpmutils.SIG_GPG} {
+		data, _ := h.GetBytes(tag)
+		if id := issuer(bytes.NewReader(data)); id != 0 {
+			return id
+		}
 	}
+	return 0
+}
+
+// described is one RPM as the three lists have it.
+type described struct {
+	primary      primaryPackage
+	files, other detail
+	signer       uint64
+}
+
+func readHeader(path string) (header, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return p, files, other, err
+		return header{}, err
 	}
 	defer f.Close()
 	read, err := rpmutils.ReadHeader(bufio.NewReader(f))
 	if err != nil {
-		return p, files, other, problem.In(path, "is no RPM: %w", err).Hint("remove it from the repository")
+		return header{}, problem.In(path, "is no RPM: %w", err).Hint("remove it from the repository")
 	}
-	h := header{read}
-	p = primaryPackage{
+	return header{read}, nil
+}
+
+func describe(ctx context.Context, hash Hasher, path string) (described, error) {
+	content, err := hash(ctx, path)
+	if err != nil {
+		return described{}, err
+	}
+	h, err := readHeader(path)
+	if err != nil {
+		return described{}, err
+	}
+	p := primaryPackage{
 		Type: "rpm", Name: h.text(rpmutils.NAME), Arch: h.text(rpmutils.ARCH), Location: location{filepath.Base(path)},
 		Version:  version{strconv.Itoa(int(h.number(rpmutils.EPOCH))), h.text(rpmutils.VERSION), h.text(rpmutils.RELEASE)},
 		Checksum: checksum{"sha256", "YES", store.Hex(content.Digest)},
@@ -200,12 +225,12 @@ func describe(ctx context.Context, hash Hasher, path string) (p primaryPackage, 
 	format.License, format.Vendor, format.Group = h.text(rpmutils.LICENSE), h.text(rpmutils.VENDOR), h.text(rpmutils.GROUP)
 	format.SourceRPM, format.Relations = h.text(rpmutils.SOURCERPM), h.relations()
 	format.Range.Start, format.Range.End = h.GetRange().Start, h.GetRange().End
-	files = detail{ID: p.Checksum.Hex, Name: p.Name, Arch: p.Arch, Version: p.Version}
-	other = files
+	files := detail{ID: p.Checksum.Hex, Name: p.Name, Arch: p.Arch, Version: p.Version}
+	other := files
 	files.Files, other.Changes = h.files(), h.changes()
 	// Resolvers look in primary.xml for the paths that packages usually require.
 	format.Files = slices.DeleteFunc(slices.Clone(files.Files), func(f file) bool {
 		return !strings.HasPrefix(f.Path, "/etc/") && !strings.Contains(f.Path, "bin/")
 	})
-	return p, files, other, nil
+	return described{p, files, other, h.signer()}, nil
 }

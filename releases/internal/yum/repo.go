@@ -2,21 +2,19 @@
 package yum
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/xml"
-	"fmt"
-	"io"
+	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/pgp"
-	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -30,136 +28,135 @@ const (
 // Hasher names a file's content.
 type Hasher func(ctx context.Context, path string) (store.File, error)
 
-type list[T any] struct {
-	XMLName  xml.Name
-	RPM      string `xml:"xmlns:rpm,attr"`
-	Count    int    `xml:"packages,attr"`
-	Packages []T    `xml:"package"`
+// Repository is what a folder is to offer.
+type Repository struct {
+	Dir string
+	// Packages are the names of the files in Dir to list.
+	Packages []string
+	// URL is where Dir is served. If it is empty, the one that the folder has stays.
+	URL string
+	// Keys may have signed the packages. The key file gets those that did.
+	Keys Keys
+	// Key, if set, signs the index.
+	Key *pgp.Key
+	// Metadata, if set, describes Packages already.
+	Metadata Metadata
+	Hash     Hasher
 }
 
-func newList[T any](element, space string, packages []T) list[T] {
-	return list[T]{xml.Name{Space: "http://linux.duke.edu/metadata/" + space, Local: element}, "http://linux.duke.edu/metadata/rpm", len(packages), packages}
+// IsPackage reports whether a repository lists a file of this name.
+func IsPackage(name string) bool {
+	return strings.HasSuffix(name, ".rpm") && !strings.HasSuffix(name, ".src.rpm")
 }
 
-type indexEntry struct {
-	Type         string   `xml:"type,attr"`
-	Checksum     checksum `xml:"checksum"`
-	OpenChecksum checksum `xml:"open-checksum"`
-	Location     location `xml:"location"`
-	Timestamp    int64    `xml:"timestamp"`
-	Size         int      `xml:"size"`
-	OpenSize     int      `xml:"open-size"`
-}
-
-type index struct {
-	XMLName  xml.Name     `xml:"http://linux.duke.edu/metadata/repo repomd"`
-	Revision int64        `xml:"revision"`
-	Data     []indexEntry `xml:"data"`
-}
-
-func encode(document any) ([]byte, error) {
-	data, err := xml.MarshalIndent(document, "", "  ")
-	return slices.Concat([]byte(xml.Header), data, []byte("\n")), err
-}
-
-// Index writes the metadata for every RPM in dir, old versions too, and signs
-// it if there is a key.
-func Index(ctx context.Context, dir string, hash Hasher, key *pgp.Key) error {
+// PackagesIn returns the names of all packages in dir.
+func PackagesIn(dir string) (names []string) {
 	entries, _ := os.ReadDir(dir)
-	var primary []primaryPackage
-	var files, other []detail
 	for _, e := range entries {
-		if !strings.HasSuffix(e.Name(), ".rpm") || strings.HasSuffix(e.Name(), ".src.rpm") {
-			continue
-		}
-		p, f, o, err := describe(ctx, hash, filepath.Join(dir, e.Name()))
-		if err != nil {
-			return err
-		}
-		primary, files, other = append(primary, p), append(files, f), append(other, o)
-	}
-	var repomd index
-	for i, document := range []any{newList("metadata", "common", primary), newList("filelists", "filelists", files), newList("otherdata", "other", other)} {
-		entry, err := writeList(ctx, dir, []string{"primary", "filelists", "other"}[i], document)
-		if err != nil {
-			return err
-		}
-		repomd.Data = append(repomd.Data, entry)
-	}
-	if err := writeIndex(dir, repomd, key); err != nil {
-		return err
-	}
-	if key != nil {
-		if err := safefile.Write(filepath.Join(dir, KeyName), key.Public, 0o644); err != nil {
-			return err
+		if IsPackage(e.Name()) {
+			names = append(names, e.Name())
 		}
 	}
-	return WriteRepoFile(dir, key != nil, key != nil)
+	return names
 }
 
-func writeList(ctx context.Context, dir, kind string, document any) (indexEntry, error) {
-	plain, err := encode(document)
+// Write writes the metadata, the key file and the .repo file. The caller holds the folder's lock.
+func (r Repository) Write(ctx context.Context) (err error) {
+	packages, err := parallel.Map(ctx, slices.Sorted(slices.Values(r.Packages)), func(ctx context.Context, name string) (described, error) {
+		return describe(ctx, r.Hash, filepath.Join(r.Dir, name))
+	})
 	if err != nil {
-		return indexEntry{}, err
-	}
-	var packed bytes.Buffer
-	if err := compress.ForName(".gz").Stream(ctx, &packed, func(w io.Writer) error {
-		_, err := w.Write(plain)
 		return err
-	}); err != nil {
-		return indexEntry{}, err
 	}
-	sum := func(data []byte) checksum { return checksum{Type: "sha256", Hex: store.Hex(store.Digest(data))} }
-	entry := indexEntry{Type: kind, Checksum: sum(packed.Bytes()), OpenChecksum: sum(plain), Size: packed.Len(), OpenSize: len(plain)}
-	entry.Location.Href = MetadataDir + "/" + entry.Checksum.Hex + "-" + kind + ".xml.gz"
-	return entry, safefile.Write(filepath.Join(dir, entry.Location.Href), packed.Bytes(), 0o644)
+	metadata := r.Metadata
+	if metadata == nil {
+		if metadata, err = newMetadata(ctx, r.Dir, packages, r.Key); err != nil {
+			return err
+		}
+	}
+	var signers []uint64
+	for _, p := range packages {
+		if p.signer != 0 && !slices.Contains(signers, p.signer) {
+			signers = append(signers, p.signer)
+		}
+	}
+	present := ReadKeys(r.Dir)
+	known := slices.Concat(r.Keys, present)
+	if r.Key != nil {
+		known = slices.Insert(known, 0, string(r.Key.Public))
+	}
+	keys := known.only(append([]uint64{metadata.signer()}, signers...))
+	if len(signers) > 0 {
+		r.warnOfSigners(ctx, packages, keys)
+	}
+	r.warnOfDists(ctx, packages)
+	s := settings{
+		url:       cmp.Or(r.URL, KeptURL(r.Dir), (&url.URL{Scheme: "file", Path: r.Dir}).String()),
+		checkRPMs: len(signers) > 0, checkIndex: metadata.Signed(),
+	}
+	return r.replace(ctx, metadata, s, keys, present)
 }
 
-// writeIndex writes repomd.xml last, and then removes the lists that it no longer names.
-func writeIndex(dir string, repomd index, key *pgp.Key) error {
-	path := filepath.Join(dir, MetadataDir, "repomd.xml")
-	// yum ignores metadata that is no newer than what it has, so a change gets the time of day.
-	var old index
-	previous, _ := os.ReadFile(path)
-	repomd.Revision = time.Now().Unix()
-	if xml.Unmarshal(previous, &old) == nil && len(old.Data) > 0 && old.Data[0].Checksum == repomd.Data[0].Checksum {
-		repomd.Revision = old.Revision
+// replace writes in such an order that a client can install at every moment.
+func (r Repository) replace(ctx context.Context, metadata Metadata, s settings, keys, oldKeys Keys) error {
+	previous, _ := ReadMetadata(r.Dir) // Damaged metadata serves no client.
+	if previous.Signed() && !metadata.Signed() {
+		progress.Notef(ctx, "warning: the index in %s is no longer signed, so hosts with repo_gpgcheck=1 need the new %s", r.Dir, RepoName)
 	}
-	current := []string{"repomd.xml"}
-	for i := range repomd.Data {
-		repomd.Data[i].Timestamp, current = repomd.Revision, append(current, filepath.Base(repomd.Data[i].Location.Href))
-	}
-	data, err := encode(repomd)
-	if err == nil && key != nil {
-		var signature []byte
-		if signature, err = key.SignArmoured(data); err == nil {
-			current, err = append(current, "repomd.xml.asc"), safefile.Write(path+".asc", signature, 0o644)
+	both := slices.Clone(keys)
+	for _, key := range oldKeys {
+		if !slices.Contains(both, key) {
+			both = append(both, key)
 		}
 	}
-	if err == nil {
-		err = safefile.Write(path, data, 0o644)
+	if err := both.write(r.Dir); err != nil {
+		return err
 	}
-	entries, _ := os.ReadDir(filepath.Dir(path))
-	for _, e := range entries {
-		if err == nil && !slices.Contains(current, e.Name()) {
-			err = os.Remove(filepath.Join(dir, MetadataDir, e.Name()))
+	meanwhile := s
+	meanwhile.checkIndex = s.checkIndex && (previous == nil || previous.Signed())
+	if err := meanwhile.write(r.Dir); err != nil {
+		return err
+	}
+	if err := metadata.install(r.Dir, previous); err != nil {
+		return err
+	}
+	return errors.Join(s.write(r.Dir), keys.write(r.Dir))
+}
+
+// warnOfSigners names each package that gpgcheck=1 will refuse.
+func (r Repository) warnOfSigners(ctx context.Context, packages []described, keys Keys) {
+	ring := keys.Ring()
+	for _, p := range packages {
+		path := filepath.Join(r.Dir, p.primary.Location.Href)
+		if p.signer == 0 {
+			progress.Notef(ctx, "warning: %s is unsigned among signed packages, so dnf will refuse it", path)
+		} else if len(ring.KeysById(p.signer)) == 0 {
+			progress.Notef(ctx, "warning: dnf will refuse %s: add the public key %016X, which signed it, to %s", path, p.signer, KeyName)
 		}
+	}
+}
+
+// distTag finds the usual values of %{?dist} in a release.
+var distTag = regexp.MustCompile(`[._+]((?:el|fc|amzn|azl|mga|oe|ph|sles?|suse)\d+)`)
+
+func (r Repository) warnOfDists(ctx context.Context, packages []described) {
+	var dists []string
+	for _, p := range packages {
+		if match := distTag.FindStringSubmatch(p.primary.Version.Release); match != nil && !slices.Contains(dists, match[1]) {
+			dists = append(dists, match[1])
+		}
+	}
+	if len(dists) > 1 {
+		progress.Notef(ctx, "warning: %s mixes the distributions %s, and dnf takes the highest version of any: build with --dist, which gives each a repository",
+			r.Dir, strings.Join(dists, " and "))
+	}
+}
+
+// Remove removes what Write wrote, the index first.
+func Remove(dir string) error {
+	err := os.RemoveAll(filepath.Join(dir, MetadataDir, IndexName))
+	for _, name := range []string{MetadataDir, nextDir, KeyName, RepoName} {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
 	}
 	return err
-}
-
-// WriteRepoFile writes the file that points dnf at dir.
-func WriteRepoFile(dir string, signedRPMs, signedMetadata bool) error {
-	base := (&url.URL{Scheme: "file", Path: dir}).String()
-	text := fmt.Sprintf("# Where this folder is served, change the URLs to match.\n[caasrel]\nname=caasrel\nbaseurl=%s\nenabled=1\n", base)
-	if signedRPMs {
-		checkMetadata := 0
-		if signedMetadata {
-			checkMetadata = 1
-		}
-		text += fmt.Sprintf("gpgcheck=1\nrepo_gpgcheck=%d\ngpgkey=%s/%s\n", checkMetadata, base, KeyName)
-	} else {
-		text += "gpgcheck=0\n"
-	}
-	return safefile.Write(filepath.Join(dir, RepoName), []byte(text), 0o644)
 }

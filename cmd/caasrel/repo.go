@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/caasrel/caasrel/internal/keyfile"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/releases"
+)
+
+func (a *app) repoCommand() *cobra.Command {
+	var f verifyFlags
+	var opts releases.RepoOptions
+	var rpmKey string
+	cmd := &cobra.Command{
+		Use:   "repo RECORD... --out DIR --url URL",
+		Short: "Write a yum repository of exactly these releases",
+		Long: `Verify the releases, and make DIR a yum repository of their RPMs, or DIR/DIST for
+each distribution that they name. The RPMs of a release that is left out are
+removed. No RPM is signed again. Later runs keep the URL.`,
+		Example: `  caasrel repo oci://registry.example.com/caas:2027.1 releases/2027.2.json \
+    --out /srv/caas --url https://rpms.example.com/caas --key cosign.pub --rpm-key rpm.asc`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: a.action(func(ctx context.Context, records []string) (err error) {
+			if location := cmp.Or(rpmKey, a.getenv(keyfile.RPMVariable)); location != "" {
+				if opts.Key, err = keyfile.RPM(a.env, location); err != nil {
+					return err
+				}
+			}
+			return a.writeRepo(ctx, records, f, opts)
+		}),
+	}
+	a.addVerifyFlags(cmd, &f)
+	cmd.Flags().StringVar(&opts.Dir, "out", "", "write the repository to `DIR`")
+	cmd.Flags().StringVar(&opts.URL, "url", "", "hosts reach the folder at `URL`")
+	cmd.Flags().StringVar(&rpmKey, "rpm-key", "", "sign the index with this OpenPGP `KEY`")
+	_ = cmd.MarkFlagRequired("out")
+	return cmd
+}
+
+func (a *app) writeRepo(ctx context.Context, records []string, f verifyFlags, opts releases.RepoOptions) error {
+	if opts.Dir == "" {
+		return problem.Usage("--out is empty").Hint("name the repository's folder")
+	}
+	opts.Dir = a.abs(opts.Dir)
+	var chosen []releases.RepoSource
+	for _, record := range records {
+		release, trust, err := a.openWithTrust(ctx, record, f)
+		if err != nil {
+			return err
+		}
+		chosen = append(chosen, releases.RepoSource{Release: release, Trust: trust})
+	}
+	result, err := releases.WriteRepo(ctx, chosen, opts)
+	if err != nil {
+		return err
+	}
+	return a.result(result, func() {
+		for _, repo := range result.Repos {
+			a.printf("wrote %s, which lists %s\n", a.shorten(filepath.Join(repo.Dir, releases.RepoName)), count(len(repo.Packages), "RPM"))
+		}
+		if len(result.Pruned) > 0 {
+			a.printf("pruned %s\n", count(len(result.Pruned), "RPM"))
+		}
+	})
+}

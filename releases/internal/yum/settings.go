@@ -1,0 +1,65 @@
+package yum
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/textfile"
+)
+
+// settings are what the .repo file tells dnf.
+type settings struct {
+	url                   string
+	checkRPMs, checkIndex bool
+}
+
+func (s settings) write(dir string) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, "# Where this folder is served, change the URLs to match.\n[caasrel]\nname=caasrel\nbaseurl=%s\nenabled=1\n", s.url)
+	// By default dnf would go on asking for pruned packages for two days.
+	text.WriteString("metadata_expire=5m\n")
+	fmt.Fprintf(&text, "gpgcheck=%s\n", flag(s.checkRPMs))
+	if s.checkRPMs || s.checkIndex {
+		fmt.Fprintf(&text, "repo_gpgcheck=%s\ngpgkey=%s/%s\n", flag(s.checkIndex), s.url, KeyName)
+	}
+	return safefile.Write(filepath.Join(dir, RepoName), []byte(text.String()), 0o644)
+}
+
+func flag(on bool) string {
+	if on {
+		return "1"
+	}
+	return "0"
+}
+
+// readOptions returns the options of the .repo file in dir. As in dnf, the last of a name counts.
+func readOptions(dir string) (map[string]string, error) {
+	data, err := os.ReadFile(filepath.Join(dir, RepoName))
+	options := map[string]string{}
+	last := ""
+	for line := range strings.Lines(textfile.Clean(data)) {
+		text := strings.TrimSpace(line)
+		name, value, isOption := strings.Cut(text, "=")
+		switch {
+		case text == "" || text[0] == '#' || text[0] == ';':
+		case isOption:
+			last = strings.TrimSpace(name)
+			options[last] = strings.TrimSpace(value)
+		case text[0] != '[':
+			options[last] += " " + text
+		}
+	}
+	return options, err
+}
+
+// KeptURL returns where the .repo file in dir says that it is served, or "" if that is just a folder.
+func KeptURL(dir string) string {
+	options, _ := readOptions(dir)
+	if strings.HasPrefix(options["baseurl"], "file:") {
+		return ""
+	}
+	return strings.TrimRight(options["baseurl"], "/")
+}
