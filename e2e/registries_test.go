@@ -17,7 +17,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -254,17 +253,7 @@ func TestRegistryWithNestedPathsAndNoReferrers(t *testing.T) {
 
 func TestRegistryWithImmutableTags(t *testing.T) {
 	s := newRegSite(t)
-	registry := rig.Forward(s.behind)
-	var written sync.Map
-	s.pushTo(serve(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if _, tag, ok := strings.Cut(req.URL.Path, "/manifests/"); ok && req.Method == http.MethodPut && !strings.Contains(tag, ":") {
-			if _, again := written.LoadOrStore(req.URL.Path, true); again {
-				regDeny(w, req, http.StatusBadRequest, "TAG_INVALID", "the tag is immutable")
-				return
-			}
-		}
-		registry.ServeHTTP(w, req)
-	})) + "/caas")
+	s.pushTo(serve(t, habitImmutable(rig.Forward(s.behind))) + "/caas")
 	first := digests(s.releases("caas"))
 	equal(t, "a second build", digests(s.releases("caas", "--no-cache")), first)
 

@@ -140,7 +140,12 @@ func (p *Place) load(ctx context.Context, name, reference string, how loading) (
 // blobOf returns a blob that is read from the place on demand, by way of the cache if there is one.
 func (p *Place) blobOf(name string, d v1.Descriptor, cache *store.Store) Blob {
 	b := Blob{Descriptor: d}
-	b.Open = func(ctx context.Context) (io.ReadCloser, error) { return p.blob(ctx, name, d.Digest.String()) }
+	b.Open = func(ctx context.Context) (io.ReadCloser, error) {
+		if d.Size == 0 { // NewArtifact does not store it.
+			return io.NopCloser(strings.NewReader("")), nil
+		}
+		return p.blob(ctx, name, d.Digest.String())
+	}
 	if p.prefix != "" {
 		b.Home = p.Repository(name)
 	}

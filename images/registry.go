@@ -2,7 +2,6 @@ package images
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
@@ -14,7 +13,6 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/caasrel/caasrel/internal/oci"
@@ -80,7 +78,14 @@ type registry struct {
 type session struct {
 	*remote.Puller
 	*remote.Pusher
+	// asPusher has, by repository, a session that reads with a token to push.
+	asPusher sync.Map
 }
+
+// request is some work in a repository.
+type request func(*session, name.Repository) error
+
+const userAgent = "caasrel"
 
 func (r *registry) lookUpCredentials() (authn.Authenticator, error) {
 	target, err := name.NewRegistry(r.host)
@@ -117,7 +122,7 @@ func (r *registry) session() (*session, error) {
 	}
 	// The library's own retries are silent and ignore Retry-After.
 	opts := []remote.Option{
-		remote.WithAuth(auth), remote.WithTransport(r), remote.WithUserAgent("caasrel"), remote.WithRetryStatusCodes(),
+		remote.WithAuth(auth), remote.WithTransport(r), remote.WithUserAgent(userAgent), remote.WithRetryStatusCodes(),
 		remote.WithRetryPredicate(func(error) bool { return false }), remote.WithRetryBackoff(remote.Backoff{Steps: 1}),
 	}
 	puller, err := remote.NewPuller(opts...)
@@ -128,12 +133,12 @@ func (r *registry) session() (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.current = &session{puller, pusher}
+	r.current = &session{Puller: puller, Pusher: pusher}
 	return r.current, nil
 }
 
 // once makes one attempt at something in a repository.
-func (r *registry) once(verb, image string, work func(*session, name.Repository) error) error {
+func (r *registry) once(ctx context.Context, verb, image string, work request) error {
 	var opts []name.Option
 	if r.plain {
 		opts = append(opts, name.Insecure)
@@ -146,7 +151,11 @@ func (r *registry) once(verb, image string, work func(*session, name.Repository)
 	if err != nil {
 		return err
 	}
-	err = r.explain(work(s, repository), verb, repository.Name())
+	err = work(s, repository)
+	if verb == read && isDenial(err) {
+		err = r.askAsPusher(ctx, s, repository, err, work)
+	}
+	err = r.explain(err, verb, repository.Name())
 	if err != nil && !errors.Is(err, ErrMissing) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -157,48 +166,8 @@ func (r *registry) once(verb, image string, work func(*session, name.Repository)
 	return err
 }
 
-func (r *registry) do(ctx context.Context, verb, image string, work func(*session, name.Repository) error) error {
-	return retry.Do(ctx, verb+" "+r.prefix+image, func() error { return r.once(verb, image, work) })
-}
-
-// The verbs of messages.
-const (
-	read = "read"
-	push = "push to"
-)
-
-// explain makes a registry's refusal final, and leaves the rest to be retried.
-func (r *registry) explain(err error, verb, repository string) error {
-	// Where plain HTTP is allowed it is tried too, and its refusal would hide the cause.
-	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return untrusted
-	}
-	refusal, ok := errors.AsType[*transport.Error](err)
-	if !ok {
-		if !r.plain && (errors.Is(err, http.ErrSchemeMismatch) || errors.As(err, new(tls.RecordHeaderError))) {
-			return problem.New("%s does not speak TLS", r.host).Hint("pass --plain-http if you trust the network")
-		}
-		return err
-	}
-	detail := http.StatusText(refusal.StatusCode)
-	var code transport.ErrorCode
-	if len(refusal.Errors) > 0 {
-		code = refusal.Errors[0].Code
-		detail = redact.URLs(refusal.Errors[0].Message)
-	}
-	switch status := refusal.StatusCode; {
-	case status == http.StatusNotFound && verb == read:
-		return problem.New("%w", ErrMissing)
-	case status == http.StatusNotFound || status == http.StatusRequestedRangeNotSatisfiable || code == transport.BlobUploadInvalidErrorCode:
-		return err // The upload's session was lost.
-	case code == transport.DigestInvalidErrorCode:
-		return errors.Join(oci.ErrDamaged, err)
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return problem.New("not allowed to %s %s: %s", verb, repository, detail).
-			Hint("log in with `docker login %s`, as a user who has that right", r.host)
-	}
-	return problem.New("cannot %s %s: the registry answered %d, %s", verb, repository, refusal.StatusCode, detail).
-		Hint("check the repository's settings in the registry")
+func (r *registry) do(ctx context.Context, verb, image string, work request) error {
+	return retry.Do(ctx, verb+" "+r.prefix+image, func() error { return r.once(ctx, verb, image, work) })
 }
 
 func reference(repository name.Repository, tagOrDigest string) name.Reference {
@@ -213,6 +182,9 @@ func (r *registry) manifest(ctx context.Context, image, ref string) (raw []byte,
 		d, err := s.Get(ctx, reference(repository, ref))
 		if err == nil {
 			raw = d.Manifest
+		}
+		if statusOf(err) == http.StatusForbidden && !isDigest(ref) {
+			return askTagList(ctx, s, repository, ref, err)
 		}
 		return err
 	})
@@ -229,7 +201,7 @@ func (r *registry) tags(ctx context.Context, image string) (tags []string, err e
 
 // blob makes one attempt: only the reader of the stream can start it again.
 func (r *registry) blob(ctx context.Context, image, digest string) (body io.ReadCloser, err error) {
-	err = r.once(read, image, func(s *session, repository name.Repository) error {
+	err = r.once(ctx, read, image, func(s *session, repository name.Repository) error {
 		layer, err := s.Layer(ctx, repository.Digest(digest))
 		if err == nil {
 			body, err = layer.Compressed()
@@ -280,7 +252,9 @@ func (r *registry) putBlob(ctx context.Context, image string, b Blob) error {
 func (r *registry) putManifest(ctx context.Context, image, ref string, a *Artifact) error {
 	return r.do(ctx, push, image, func(s *session, repository name.Repository) error {
 		if isDigest(ref) {
-			if _, err := s.Head(ctx, repository.Digest(ref)); !errors.Is(r.explain(err, read, ""), ErrMissing) {
+			// Writing a digest again does no harm, so a denied look need not be settled.
+			_, err := s.Head(ctx, repository.Digest(ref))
+			if statusOf(err) != http.StatusNotFound && !isDenial(err) {
 				return err
 			}
 		}

@@ -69,7 +69,7 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 	}
 	if to.pushes() {
 		if err := to.pushRelease(ctx, &draft); err != nil {
-			return nil, err
+			return nil, to.listRepositories(ctx, draft.Record, err)
 		}
 	}
 	if to.Dir == "" {

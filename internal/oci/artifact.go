@@ -108,7 +108,7 @@ func (a *Artifact) SameContent(b *Artifact) bool {
 	content := func(a *Artifact) []string {
 		var configs []string
 		for _, image := range a.Images() {
-			canonical, _ := json.Marshal(image.ConfigFile())
+			canonical, _ := json.Marshal(image.contentConfig())
 			configs = append(configs, string(canonical))
 		}
 		return slices.Sorted(slices.Values(configs))

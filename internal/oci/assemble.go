@@ -78,6 +78,10 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 		return NewImage(r.Base.RawConfig, layers, nil)
 	}
 	groups := r.groups()
+	needsFiller := len(layers) == 0 && len(groups) == 0
+	if needsFiller {
+		groups = [][]File{nil}
+	}
 	added := make([]layer, len(groups))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
@@ -96,7 +100,7 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 	for _, l := range added {
 		layers = append(layers, l.blob)
 		config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, Hash(l.DiffID))
-		if keepsHistory {
+		if keepsHistory && !needsFiller {
 			config.History = append(config.History, v1.History{Created: config.Created, CreatedBy: "caasrel"})
 		}
 	}

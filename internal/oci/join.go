@@ -90,9 +90,14 @@ func Section(mediaType types.MediaType, path string, offset int64, content store
 }
 
 // NewArtifact makes an image whose layers are any blobs. They are labelled as
-// tar layers, since some registries take nothing else.
+// tar layers, since some registries take nothing else. Some refuse a blob of no
+// bytes, so those are left out.
 func NewArtifact(blobs []Blob, annotations map[string]string) (*Artifact, error) {
 	config := v1.ConfigFile{Architecture: "unknown", OS: "unknown", RootFS: v1.RootFS{Type: "layers"}}
+	blobs = slices.DeleteFunc(slices.Clone(blobs), func(blob Blob) bool { return blob.Size == 0 })
+	if len(blobs) == 0 {
+		blobs = []Blob{InMemory("", emptyTar)}
+	}
 	var layers []Blob
 	for _, blob := range blobs {
 		if !slices.Contains(config.RootFS.DiffIDs, blob.Digest) {
@@ -118,6 +123,9 @@ func (b Blob) Cached(cache *store.Store) Blob {
 
 // WithLayersOf returns the image with the digests, sizes and compression that another's layers have.
 func (a *Artifact) WithLayersOf(other *Artifact) (*Artifact, error) {
+	if len(other.Layers) == 0 {
+		return a.withoutFiller()
+	}
 	layers := slices.Clone(a.Layers)
 	for i, layer := range other.Layers[:min(len(layers), len(other.Layers))] {
 		if layer.MediaType.IsDistributable() {
