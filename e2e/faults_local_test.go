@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -47,12 +48,14 @@ func localTally(t *testing.T) *int {
 type localRelease struct {
 	*workspace
 	cache, scratch, registry, prefix string
+	// flags go to each build.
+	flags []string
 }
 
 var localPrefixes atomic.Int64
 
 func newLocalRelease(t *testing.T, registry, through string) localRelease {
-	r := localRelease{newWorkspace(t, testdata("small")), t.TempDir(), t.TempDir(), registry, fmt.Sprint("run", localPrefixes.Add(1))}
+	r := localRelease{newWorkspace(t, testdata("small")), t.TempDir(), t.TempDir(), registry, fmt.Sprint("run", localPrefixes.Add(1)), nil}
 	r.env = append(r.env, "CAASREL_CACHE="+r.cache, "TMPDIR="+r.scratch)
 	r.pushTo(through + "/" + r.prefix)
 	return r
@@ -100,7 +103,7 @@ func (r localRelease) ask(path string) (http.Header, string) {
 	return resp.Header, string(body)
 }
 
-// signedTags checks that each tag has a signature, and returns how many tags there are.
+// signedTags checks that each tag has a signature, and returns how many tags there are beside claims.
 func (r localRelease) signedTags() (count int) {
 	r.t.Helper()
 	for _, name := range []string{"app", releases.MarkerRepository} {
@@ -112,11 +115,16 @@ func (r localRelease) signedTags() (count int) {
 			header, _ := r.ask(name + "/manifests/" + tag)
 			_, signature := r.ask(name + "/manifests/" + strings.Replace(header.Get("Docker-Content-Digest"), ":", "-", 1) + ".sig")
 			contains(r.t, signature, "dev.cosignproject.cosign/signature")
-			count++
+			if !strings.HasPrefix(tag, "claim_") {
+				count++
+			}
 		}
 	}
 	return count
 }
+
+// smallTags counts the tag of the small workspace's image, and the markers of its version, RPM and image.
+const smallTags = 4
 
 // recovers checks what a fault left, and that the next build finishes the
 // release and clears the leftovers.
@@ -124,15 +132,23 @@ func (r localRelease) recovers(want string) {
 	r.t.Helper()
 	r.whole()
 	r.signedTags()
-	// The newest leftovers are spared, in case their owner is alive.
-	for _, path := range r.leftovers() {
-		must(r.t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
+	r.ageLeftovers()
+	equal(r.t, "digests", digests(r.build(r.flags...)), want)
+	tags := smallTags
+	if slices.Contains(r.flags, "--name") {
+		tags++
 	}
-	equal(r.t, "digests", digests(r.build()), want)
-	equal(r.t, "signed tags", r.signedTags(), 2)
+	equal(r.t, "signed tags", r.signedTags(), tags)
 	equal(r.t, "leftovers", strings.Join(r.leftovers(), " "), "")
 	r.whole()
 	r.ok("verify", "dist/release.json", "--key", inShared("keys/cosign.pub"))
+}
+
+// ageLeftovers is needed because the newest are spared, in case their owner is alive.
+func (r localRelease) ageLeftovers() {
+	for _, path := range r.leftovers() {
+		must(r.t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
+	}
 }
 
 func (r localRelease) leftovers() []string {
@@ -180,17 +196,16 @@ func (p *localTripwire) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	panic(http.ErrAbortHandler)
 }
 
-// build kills a build at a request or after a delay, and reports whether it was still running.
-func (p *localTripwire) build(r localRelease, request int64, answered bool, delay time.Duration) bool {
-	cmd := r.command("build")
+// kill ends a command at a request or after a delay, and reports whether it was still running.
+func (p *localTripwire) kill(t *testing.T, cmd *exec.Cmd, request int64, answered bool, delay time.Duration) bool {
 	p.victim.Lock()
 	err := cmd.Start()
 	p.process, p.at, p.answered = cmd.Process, request, answered
 	p.requests.Store(0)
 	p.victim.Unlock()
-	must(r.t, err)
+	must(t, err)
 	defer time.AfterFunc(delay, func() { _ = cmd.Process.Kill() }).Stop()
-	killed := localKilled(r.t, cmd)
+	killed := localKilled(t, cmd)
 	p.victim.Lock()
 	defer p.victim.Unlock()
 	p.at = 0
@@ -203,10 +218,10 @@ func TestABuildSurvivesSIGKILL(t *testing.T) {
 	wire := &localTripwire{next: rig.Forward(registry)}
 	proxy, injected := serve(t, wire), localTally(t)
 	first, began := newLocalRelease(t, registry, proxy), time.Now()
-	want := digests(first.build())
+	want := digests(first.build("--name", "one"))
 	length, requests := float64(time.Since(began)), float64(wire.requests.Load())
 	random, tagged := rand.New(rand.NewPCG(7, 50)), map[int]int{}
-	const each = 25
+	const each = 20
 	for i := range 2 * each {
 		// One moment in each slice of the run, by time and then by request. If
 		// the build is over by then, the moment moves forward.
@@ -215,11 +230,15 @@ func TestABuildSurvivesSIGKILL(t *testing.T) {
 			if i >= each {
 				request, delay = 1+int64(part*(2-part)*requests), localPatience // Denser at the end, where tags are set.
 			}
-			if !wire.build(r, request, i%2 == 1, delay) {
+			r.flags = []string{"--name", "one"}
+			if !wire.kill(t, r.command("build", "--name", "one"), request, i%2 == 1, delay) {
 				continue
 			}
 			*injected++
 			tagged[r.signedTags()]++
+			if _, listing := r.ask(releases.MarkerRepository + "/tags/list"); strings.Contains(listing, "release_one") {
+				r.ok(trusting("verify", "--deep", "oci://"+proxy+"/"+r.prefix+":one")...)
+			}
 			if r.recovers(want); t.Failed() {
 				t.Fatalf("killed at request %d or after %s", request, delay)
 			}

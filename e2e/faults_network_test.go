@@ -81,7 +81,7 @@ var (
 	// Each row hits one build, a fault after the other.
 	netRows     = [][]netFault{{netStatus(429), netStatus(500), netReset}, {netStall, netStatus(502), netStatus(503)}}
 	netBodyRow  = []netFault{netCut, netStallBody}
-	netVariable = regexp.MustCompile(`[0-9a-f]{64}|[0-9a-f]{8}-[0-9a-f-]{27}|case\d+/`)
+	netVariable = regexp.MustCompile(`[0-9a-f]{64}|[0-9a-f]{8}-[0-9a-f-]{27}|case\d+/|claim_\d+_[a-z0-9]+`)
 )
 
 // netProxy injects faults into the requests of one shape, after it has let skip
@@ -136,15 +136,18 @@ func (p *netProxy) heal() (injected []netFault) {
 	return p.injected
 }
 
-// netScene is a build that uses a server.
+// netScene is a command that uses a server.
 type netScene struct {
 	server http.Handler
-	// prepare points a workspace at the proxy, and returns the build's flags.
+	// prepare points a workspace at the proxy, and returns the command's arguments.
 	prepare func(w *workspace, address, unique string) []string
 	// hasBody says which shapes are answered with a body that can be cut.
 	hasBody func(shape string) bool
-	// rotate gives each request one of netRows and not all, to save time.
+	// rotate saves time: a request gets one row of faults and not all, and of
+	// many requests with one shape only some are hit.
 	rotate bool
+	// succeeded, if set, looks at the result of a run under passing faults.
+	succeeded func(w *workspace, output string)
 	// check, if set, looks at the server after each build.
 	check func(t *testing.T, unique string, finished bool)
 }
@@ -154,7 +157,20 @@ func (s netScene) open(t *testing.T, p *netProxy, unique string) (*workspace, []
 	w := newWorkspace(t, testdata("small"))
 	w.env = append(w.env, "CAASREL_CACHE="+w.path(".cache"))
 	p.next = s.server
-	return w, append([]string{"build", "--json"}, s.prepare(w, p.start(t), unique)...)
+	return w, s.prepare(w, p.start(t), unique)
+}
+
+// netPerShape bounds the requests of one shape that a rotating scene hits.
+const netPerShape = 4
+
+// netRecord returns the record in the output folder.
+func netRecord(t *testing.T, w *workspace) *releases.Record {
+	return decode[*releases.Record](t, read(t, w.path("dist/release.json")))
+}
+
+// netHasBody picks the reads of a registry that are sure to be answered with a body.
+func netHasBody(shape string) bool {
+	return strings.HasPrefix(shape, "GET") && (strings.Contains(shape, "/blobs/") || strings.HasSuffix(shape, "/tags/list"))
 }
 
 // cases returns passing faults at each request, and an endless one for each shape.
@@ -172,8 +188,13 @@ func (s netScene) cases(seen map[string]int) (all []*netProxy) {
 			all = slices.Insert(all, 0, &netProxy{shape: shape, faults: []netFault{kind}, endless: true})
 		}
 		for skip := range seen[shape] {
+			// The stride counts from the end, where the record and its files are.
+			stride := 1 + seen[shape]/netPerShape
+			if s.rotate && (seen[shape]-1-skip)%stride != 0 {
+				continue
+			}
 			for n, row := range rows {
-				if !s.rotate || n >= len(netRows) || n == (i+skip)%len(netRows) {
+				if !s.rotate || n == (i+skip/stride)%len(rows) {
 					all = append(all, &netProxy{shape: shape, skip: skip, faults: row})
 				}
 			}
@@ -185,7 +206,8 @@ func (s netScene) cases(seen map[string]int) (all []*netProxy) {
 func (s netScene) play(t *testing.T) {
 	counter := &netProxy{}
 	w, build := s.open(t, counter, "case0")
-	clean := decode[*releases.Record](t, w.ok(build...))
+	w.ok(build...)
+	clean := netRecord(t, w)
 	requests := 0
 	for _, n := range counter.seen {
 		requests += n
@@ -237,7 +259,10 @@ func (s netScene) suffer(t *testing.T, p *netProxy, unique string, clean *releas
 	case o.code != 0:
 		t.Fatalf("exit %d\n%s", o.code, o.stderr)
 	default:
-		equal(t, "digests", digests(decode[*releases.Record](t, o.stdout)), digests(clean))
+		equal(t, "digests", digests(netRecord(t, w)), digests(clean))
+		if s.succeeded != nil {
+			s.succeeded(w, o.stdout)
+		}
 		for _, fault := range injected {
 			wait := ""
 			if fault.name == "429" {
@@ -252,7 +277,8 @@ func (s netScene) suffer(t *testing.T, p *netProxy, unique string, clean *releas
 	if s.check != nil {
 		s.check(t, unique, !p.endless)
 	}
-	equal(t, "digests of the next build", digests(decode[*releases.Record](t, w.ok(build...))), digests(clean))
+	w.ok(build...)
+	equal(t, "digests of the next run", digests(netRecord(t, w)), digests(clean))
 	if s.check != nil {
 		s.check(t, unique, true)
 	}
@@ -292,7 +318,7 @@ func netAsk(registry http.Handler, target string) *httptest.ResponseRecorder {
 	return answer
 }
 
-// netSignedTags counts the release's tags below a path, each of which must have a signature.
+// netSignedTags counts the release's tags below a path. They and the claims must have a signature.
 func netSignedTags(t *testing.T, registry http.Handler, prefix string) (count int) {
 	t.Helper()
 	for _, name := range []string{"app", releases.MarkerRepository} {
@@ -302,7 +328,9 @@ func netSignedTags(t *testing.T, registry http.Handler, prefix string) (count in
 			if strings.HasPrefix(tag, "sha256-") {
 				continue
 			}
-			count++
+			if !strings.HasPrefix(tag, "claim_") {
+				count++
+			}
 			digest := store.Digest(netAsk(registry, repository+"/manifests/"+tag).Body.Bytes())
 			if !slices.Contains(tags, "sha256-"+store.Hex(digest)+".sig") {
 				t.Errorf("%s:%s is unsigned", name, tag)
@@ -319,14 +347,13 @@ func TestNetworkFaultsInAPush(t *testing.T) {
 	netScene{
 		server: registry,
 		rotate: true,
-		// A dry run's key needs no slow decryption.
 		prepare: func(_ *workspace, address, unique string) []string {
-			return []string{"--dry-run", "--registry", address + "/" + unique}
+			return []string{"build", "--name", "one", "--registry", address + "/" + unique, "--key", inShared("keys/cosign.key")}
 		},
-		hasBody: func(shape string) bool { return strings.HasPrefix(shape, "GET") && strings.Contains(shape, "/blobs/") },
+		hasBody: netHasBody,
 		check: func(t *testing.T, unique string, finished bool) {
 			if tags := netSignedTags(t, registry, unique); finished {
-				equal(t, "tags of the image and the marker", tags, 2)
+				equal(t, "tags, with the release's name", tags, smallTags+1)
 			}
 		},
 	}.play(t)
@@ -339,7 +366,7 @@ func TestNetworkFaultsInADownload(t *testing.T) {
 		server: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(content) }),
 		prepare: func(w *workspace, address, _ string) []string {
 			w.edit("components/app/component.yaml", "src: settings.txt", `src: "http://`+address+`/settings.txt"`)
-			return nil
+			return []string{"build"}
 		},
 		hasBody: func(string) bool { return true },
 	}.play(t)
@@ -355,7 +382,7 @@ func TestNetworkFaultsInAPullOfABase(t *testing.T) {
 		server: rig.Forward(address),
 		prepare: func(w *workspace, address, _ string) []string {
 			w.edit("components/app/component.yaml", "    files:", `    base: "`+address+"/base:1\"\n    files:")
-			return nil
+			return []string{"build"}
 		},
 		hasBody: func(shape string) bool { return shape != "GET /v2/" },
 	}.play(t)
