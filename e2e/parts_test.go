@@ -84,6 +84,35 @@ func TestPartsMergeIntoTheWholeRelease(t *testing.T) {
 	}
 }
 
+func TestNativeBuildersMakeTheIndexOfOneBuild(t *testing.T) {
+	address, _ := startRegistry(t)
+	flags := []string{"--key", inShared("keys/cosign.key"), "--registry", address + "/caas"}
+	merged := newWorkspace(t, "")
+	step := func(out string, kind []string, more ...string) {
+		merge := slices.Concat([]string{"merge", "--out", out}, flags, more)
+		for _, arch := range []string{"arm64", "amd64"} {
+			part := stock(t)
+			part.build(slices.Concat([]string{"pause", "--arch", arch}, kind, flags)...)
+			merge = append(merge, part.path("dist"))
+		}
+		merged.ok(merge...)
+	}
+	step("images", []string{"--image", "--no-push"})
+	step("dist", []string{"--rpm"}, "images", "--name", "2027.1")
+
+	other, _ := startRegistry(t)
+	whole := stock(t)
+	record := whole.build("pause", "--arch", "amd64,arm64", "--name", "2027.1", "--key", inShared("keys/cosign.key"), "--registry", other+"/caas")
+	equal(t, "record", strings.ReplaceAll(read(t, merged.path("dist/release.json")), address, other), read(t, whole.path("dist/release.json")))
+	index := "/caas/pause@" + record.Images()[0].Digest
+	trust := []string{"--insecure-ignore-tlog", "--key", inShared("keys/cosign.pub")}
+	run(t, "cosign", slices.Concat([]string{"verify"}, trust, []string{address + index})...)
+	for _, claim := range []string{"spdxjson", "slsaprovenance1"} {
+		run(t, "cosign", slices.Concat([]string{"verify-attestation", "--type", claim}, trust, []string{address + index})...)
+	}
+	merged.ok("verify", "oci://"+address+"/caas:2027.1", "--deep", "--key", inShared("keys/cosign.pub"))
+}
+
 func TestPartsThatDisagreeAreRefused(t *testing.T) {
 	w, key := stock(t), inShared("keys/cosign.key")
 	part := func(out string, args ...string) { w.build(append([]string{"pause", "--out", out}, args...)...) }

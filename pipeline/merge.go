@@ -45,7 +45,7 @@ func Merge(ctx context.Context, opts MergeOptions) (*Result, error) {
 			return nil, err
 		}
 	}
-	record, dir, err := publish.Merge(ctx, parts, w, opts.Env, opts.Publishing)
+	record, dir, err := publish.Merge(ctx, parts, w, opts.Env, opts.Network, opts.Publishing)
 	if err != nil {
 		return nil, err
 	}

@@ -1,85 +1,101 @@
 package releases
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 
-	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
 // Merge gathers parts into the release that one build of them all would have
-// made. name, if set, replaces theirs. The destination's key must be the one
-// that signed the parts, and nil if none did.
+// made. name, if set, replaces theirs. The parts must be signed by the
+// destination's key or one that it trusts, or by none if it has no key.
 func Merge(ctx context.Context, parts []*Release, name string, to Destination) (*Record, error) {
+	if to.Key != nil {
+		to.Trusted = append(to.Trusted, to.Key.PublicKey)
+	} else {
+		to.Trusted = nil
+	}
 	for _, part := range parts {
-		if err := admit(part, to.Key); err != nil {
+		if err := to.admit(part); err != nil {
 			return nil, err
 		}
 	}
-	record, err := joinRecords(parts, name)
+	order := orderOf(parts)
+	parts = order.sorted(parts)
+	record, err := to.joinRecords(parts, order, name)
 	if err != nil {
 		return nil, err
 	}
-	for _, rpm := range record.RPMs() {
-		if to.Repo && rpm.SignedBy != "" && (to.RPMKey == nil || to.RPMKey.Fingerprint() != rpm.SignedBy) {
-			return nil, problem.Usage("the repository needs the key that signed %s, %s", rpm.File, rpm.SignedBy).Hint("pass it as --rpm-key")
-		}
-	}
-	if to.Key != nil {
-		to.Trusted = append(to.Trusted, to.Key.PublicKey)
+	if to.Repo && record.RPMKey != "" && (to.RPMKey == nil || !pgp.Holds([]byte(record.RPMKey), to.RPMKey.Fingerprint())) {
+		return nil, problem.Usage("the repository needs the key that signed the parts' RPMs").Hint("pass it as --rpm-key")
 	}
 	whole := NewDraft(record)
+	held := heldImages{}
 	for _, part := range parts {
-		if err := whole.add(ctx, part, Trust{Keys: to.Trusted}); err != nil {
+		draft, err := to.readPart(ctx, part)
+		if err != nil {
 			return nil, err
 		}
+		maps.Copy(whole.Files, draft.Files)
+		held.add(draft)
+	}
+	if err := to.joinImages(whole, held); err != nil {
+		return nil, err
+	}
+	if err := refuseStaleEmbeds(record, parts); err != nil {
+		return nil, err
+	}
+	if err := whole.joinTexts(ctx, parts); err != nil {
+		return nil, err
 	}
 	return Publish(ctx, *whole, to)
 }
 
-// admit lets the key vouch only for what it has signed already.
-func admit(part *Release, key *images.Key) error {
+// admit lets the key vouch only for what it, or a key that it trusts, has signed already.
+func (to Destination) admit(part *Release) error {
+	key := to.Key
 	switch {
 	case part.BuiltFor != nil:
 		return problem.In(part.Path, "is a promoted record").Hint("merge the parts as they were built, and promote the result")
+	case part.Dir == "":
+		return problem.In(part.Path, "is no output folder").Hint("run `caasrel pull` on it, and merge that folder")
+	case to.Registry != nil && part.Registry != "" && part.Registry != to.Registry.Address():
+		return problem.In(part.Path, "was pushed to %s, not to %s", part.Registry, to.Registry.Address()).
+			Hint("merge into that registry and promote the result, or build the part with --no-push")
 	case part.Key == "" && key == nil:
 		return nil
 	case part.Key == "":
 		return problem.In(part.Path, "is not signed, so the key cannot vouch for it").Hint("build every part with --key, or merge with --no-sign")
 	case key != nil && part.Key == store.Digest(key.PEM):
 		return part.checkSignature(key.PublicKey)
+	case key != nil && to.reaches(part) && part.Trusted(to.Trusted...):
+		return nil
 	case part.DryRun:
 		return problem.In(part.Path, "is a dry run, signed with a key that merge does not have").
 			Hint("each dry run makes a throwaway key: run `caasrel keygen`, and pass that --key to every part and to merge")
 	case key == nil:
 		return problem.In(part.Path, "is signed, and merge has no key").Hint("pass the parts' key as --key")
 	}
-	return problem.In(part.Path, "is signed with another key").Hint("pass the same --key to every part and to merge")
+	return problem.In(part.Path, "is signed with another key").
+		Hint("pass the same --key to every part and to merge, or list that key under signing.trust, with --registry if the part was pushed")
 }
 
-// add verifies what a part's folder holds, and adds it to the draft. Images in a registry stay there.
-func (d *Draft) add(ctx context.Context, part *Release, trust Trust) error {
+// reaches reports whether the merge reads and signs a part's images. Without a registry it uses no network.
+func (to Destination) reaches(part *Release) bool { return part.Registry == "" || to.Registry != nil }
+
+// readPart verifies a part, and returns its content.
+func (to Destination) readPart(ctx context.Context, part *Release) (*Draft, error) {
 	held := *part
-	if part.Registry != "" {
+	if !to.reaches(part) {
 		held.Record = part.withoutImages()
 	}
-	if err := held.verifyContent(ctx, verifying{Trust: trust}).Err(); err != nil {
-		return problem.In(part.Path, "%w", err).Hint("copy the part's whole output folder from where it was built")
+	if err := held.verifyContent(ctx, verifying{Trust: Trust{Keys: to.Trusted}}).Err(); err != nil {
+		return nil, problem.In(part.Path, "%w", err).Hint("copy the part's whole output folder from where it was built")
 	}
-	draft, err := held.draft(ctx)
-	if err != nil {
-		return err
-	}
-	maps.Copy(d.Files, draft.Files)
-	maps.Copy(d.Images, draft.Images)
-	return d.addRendered(part)
+	return held.draft(ctx)
 }
 
 func (r *Record) withoutImages() *Record {
@@ -88,25 +104,4 @@ func (r *Record) withoutImages() *Record {
 		rest.Components[i].Images = nil
 	}
 	return rest
-}
-
-func (d *Draft) addRendered(part *Release) error {
-	root := os.DirFS(part.Dir)
-	return fs.WalkDir(root, RenderedDir, func(name string, entry fs.DirEntry, err error) error {
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		data, err := fs.ReadFile(root, name)
-		if err != nil {
-			return err
-		}
-		if other, ok := d.Rendered[name]; ok && !bytes.Equal(data, other) {
-			return problem.In(filepath.Join(part.Dir, name), "differs from an earlier part's").Hint("build every part from the same commit, into an empty folder")
-		}
-		d.Rendered[name] = data
-		return nil
-	})
 }

@@ -15,15 +15,20 @@ func (a *app) mergeCommand() *cobra.Command {
 		Use:   "merge RECORD_OR_DIR...",
 		Short: "Join parts that were built apart into one release",
 		Long: `Check each part's signature and files, gather the files, and sign the record
-that one machine would have made. Parts that disagree are refused. All parts,
-those of a dry run too, must be signed with the key that merge is given.`,
+that one machine would have made. Images of several architectures become one
+index. Parts that disagree are refused. All parts, those of a dry run too, must
+be signed with the key that merge is given, or one under signing.trust. Only
+--registry makes merge use the network.`,
 		Example: `  caasrel build etcd --out parts/etcd --key cosign.key
   caasrel build coredns --out parts/coredns --key cosign.key
-  caasrel merge parts/* --key cosign.key`,
+  caasrel merge parts/* --key cosign.key
+  caasrel merge parts/amd64 parts/arm64 --registry registry.example.com/caas`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.action(a.merge),
 	}
+	a.addNetworkFlags(cmd)
 	flags := cmd.Flags()
+	flags.StringVar(&a.publishing.Registry, "registry", "", "publish the release at `HOST/PATH`")
 	flags.StringVar(&a.publishing.Out, "out", "", "write the output to `DIR` (default: dist)")
 	flags.StringVar(&a.publishing.Name, "name", "", "also keep the record as releases/`NAME`.json")
 	flags.StringVar(&a.publishing.Key, "key", "", "the parts' cosign `KEY`: a file, or env://NAME")

@@ -1,0 +1,45 @@
+package sbom
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+)
+
+func TestJoinedPredicatesEqualThoseOfOneBuild(t *testing.T) {
+	must := func(data json.RawMessage, err error) json.RawMessage {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return data
+	}
+	describe := func(hex string) Subject {
+		return Subject{Name: "team/app", Version: "1.2.3", Digest: "sha256:" + hex, PURL: "pkg:oci/app@sha256%3A" + hex}
+	}
+	created := time.Unix(1700000000, 0)
+	index := describe("ff")
+	var documents, provenances []json.RawMessage
+	for _, hex := range []string{"aa", "bb"} {
+		file := File{Path: "/bin/app"}
+		file.Digest = "sha256:1" + hex
+		file.SHA1 = "2" + hex
+		file.Modules = []Module{{Path: "example.com/shared", Version: "v1.0.0"}, {Path: "example.com/" + hex, Version: "v2.0.0+incompatible"}}
+		image := describe(hex)
+		image.Comment = "A layer is not listed.\n"
+		image.Files = []File{file}
+		index.Parts = append(index.Parts, image)
+		documents = append(documents, must(SPDX(image, created)))
+		provenances = append(provenances, must(Provenance(Parameters{"app", "1-1", "app", []string{hex}}, map[string]string{hex: "sha256:" + hex})))
+	}
+	if got, want := must(Join(SPDXType, index.Digest, documents)), must(SPDX(index, created)); string(got) != string(want) {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	want := must(Provenance(Parameters{"app", "1-1", "app", []string{"aa", "bb"}}, map[string]string{"aa": "sha256:aa", "bb": "sha256:bb"}))
+	if got := must(Join(ProvenanceType, index.Digest, provenances)); string(got) != string(want) {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	if _, err := Join(SPDXType, index.Digest, []json.RawMessage{[]byte("{}")}); err == nil {
+		t.Error("an empty SBOM was joined")
+	}
+}
