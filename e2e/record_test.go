@@ -45,7 +45,6 @@ func TestAttestationsAndReleaseNotes(t *testing.T) {
 	contains(t, sbomNames(t, read(t, kubernetesRPM(t, w, "1")+".spdx.json")), "./usr/bin/kubelet", "github.com/spf13/cobra")
 	equal(t, "RPMs", len(first.RPMs()), 6)
 
-	w.edit("components/etcd/caas-etcd.spec", "\n%files\n%{_roles_path}/*\n", "\n%files\n%{_roles_path}/*\n\n%changelog\n")
 	w.ok("bump", "kubernetes", "etcd", "-m", "Drop the <proxy>, 100%")
 	contains(t, w.fails("build", "--name", "2027.1"), "recorded already")
 	w.build("--name", "2027.2")

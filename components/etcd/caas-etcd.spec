@@ -27,3 +27,5 @@ cp -R ansible/roles/. %{buildroot}%{_roles_path}/
 
 %files
 %{_roles_path}/*
+
+%changelog

@@ -28,3 +28,5 @@ cp -R ansible/roles/. %{buildroot}%{_roles_path}/
 
 %files
 %{_roles_path}/*
+
+%changelog

@@ -67,3 +67,5 @@ install -D -m 0644 ansible/site.yaml %{buildroot}%{_datadir}/caas/site.yaml
 %dir %{_sysconfdir}/kubernetes/manifests
 %{_roles_path}/*
 %{_datadir}/caas/
+
+%changelog
