@@ -1,0 +1,225 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/caasrel/caasrel/releases"
+)
+
+var (
+	historySeeds = flag.Int("history.seeds", 4, "how many random histories to play")
+	historySteps = flag.Int("history.steps", 20, "how many moves a random history has")
+)
+
+// Random histories are judged by a model of the two rules, and by the storage of
+// the registries and the bytes of the folder. Replay one with -run 'TestRandomHistories/^SEED$'.
+func TestRandomHistoriesKeepEveryRelease(t *testing.T) {
+	counts := map[string]int{}
+	rpmKeys := map[string]string{}
+	for _, keys := range historyKeys {
+		record := newWorkspace(t, testdata("history")).build("stamp", "--rpm", "--rpm-key", inShared(keys, "rpm.asc"))
+		rpmKeys[record.RPMs()[0].SignedBy] = keys
+	}
+	for seed := range *historySeeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			h := newHistory(t, uint64(seed), counts, rpmKeys)
+			counts["sequences"]++
+			h.build(0)
+			for range *historySteps {
+				h.move()
+			}
+		})
+	}
+	for _, what := range slices.Sorted(maps.Keys(counts)) {
+		t.Logf("%4d %s", counts[what], what)
+	}
+	if counts["sequences"] < 4 || t.Failed() {
+		return
+	}
+	for _, what := range []string{"build", "hotfix", "merge", "promote", "import", "key change", "killed", "refused"} {
+		if counts[what] == 0 {
+			t.Errorf("no history had a step %q: choose other seeds", what)
+		}
+	}
+}
+
+var historyKeys = []string{"keys", "other-keys"}
+
+type historyPlace struct {
+	*placeModel
+	// registry is nil for the folder.
+	registry *watchedRegistry
+}
+
+func (p *historyPlace) address() string { return p.registry.address + "/caas" }
+
+// keptRelease is a named release in one place.
+type keptRelease struct {
+	made
+	reference string
+}
+
+type history struct {
+	*workspace
+	random            *rand.Rand
+	counts            map[string]int
+	rpmKeys           map[string]string
+	dev, prod, folder *historyPlace
+	signers           signers
+	kept              []keptRelease
+	serial            int
+	// files is all that the three places held after the last step.
+	files map[string]string
+}
+
+func newHistory(t *testing.T, seed uint64, counts map[string]int, rpmKeys map[string]string) *history {
+	return &history{
+		workspace: newWorkspace(t, testdata("history")), random: rand.New(rand.NewPCG(seed, 0)), counts: counts, rpmKeys: rpmKeys,
+		dev:     &historyPlace{newPlaceModel(), newWatchedRegistry(t)},
+		prod:    &historyPlace{newPlaceModel(), newWatchedRegistry(t)},
+		folder:  &historyPlace{placeModel: newPlaceModel()},
+		signers: signers{key: "keys", rpmKey: "keys"},
+		files:   map[string]string{},
+	}
+}
+
+// step is one command that publishes.
+type step struct {
+	kind string
+	args []string
+	// in is the workspace to run in, if not the history's own.
+	in     *workspace
+	expect verdict
+	tree   sourceTree
+	// to is the registry that it writes to, if any. killAt counts the requests to it.
+	to     *historyPlace
+	killAt int
+}
+
+const killedCode = -1
+
+// play runs a step, and returns its output if it succeeded. Of killed steps, two in three are run again.
+func (h *history) play(s step) (stdout string, ok bool) {
+	if s.in == nil {
+		s.in = h.workspace
+	}
+	var o outcome
+	if s.to == nil {
+		o = execute(h.t, s.in.command(s.args...))
+	} else {
+		o = s.to.registry.runKilling(h.t, s.in.command(s.args...), s.killAt)
+	}
+	h.t.Logf("%s: exit %d: %s", s.kind, o.code, strings.Join(s.args, " "))
+	h.counts[s.kind]++
+	again := h.random.IntN(3) > 0
+	switch {
+	case o.code == killedCode && s.killAt > 0:
+		h.counts["killed"]++
+		h.check()
+		if again {
+			s.killAt = 0
+			return h.play(s)
+		}
+		s.to.doubt(s.tree)
+		return "", false
+	case o.code == 0 && s.expect != mustBeRefused:
+		h.counts["succeeded"]++
+	case o.code == 1 && s.expect != mustSucceed:
+		h.counts["refused"]++
+		h.changedNothing(o)
+	default:
+		h.t.Fatalf("the model expected the opposite of exit %d:\n%s", o.code, o.all())
+	}
+	if s.expect == mayBeRefused {
+		h.counts["left open by the model"]++
+	}
+	return o.stdout, o.code == 0
+}
+
+func (h *history) look() map[string]string {
+	files := map[string]string{}
+	for _, dir := range []string{h.dev.registry.storage, h.prod.registry.storage, h.path("dist"), h.path("releases")} {
+		maps.Copy(files, contents(h.t, dir))
+	}
+	return files
+}
+
+func (h *history) changedNothing(o outcome) {
+	changed := changedFiles(h.files, h.look())
+	// A job that meets a killed job's claim has pushed by digest and made its own claim, but set no name.
+	if strings.Contains(o.all(), "another job is publishing") {
+		changed = slices.DeleteFunc(changed, func(path string) bool {
+			return !strings.HasPrefix(path, h.dir) && (!isFixedTag(path) || strings.Contains(path, "/claim_"))
+		})
+	}
+	if len(changed) > 0 {
+		h.t.Fatalf("a refused step changed:\n%s\n%s", strings.Join(changed, "\n"), o.all())
+	}
+	h.check()
+}
+
+// check finds a name that has moved, or a release that no longer verifies.
+func (h *history) check() {
+	before := h.files
+	h.files = h.look()
+	changed := changedFiles(before, h.files)
+	if len(changed) == 0 {
+		return // The same bytes verify as they did.
+	}
+	for _, path := range changed {
+		if before[path] != "" && isFixedTag(path) {
+			h.t.Fatalf("a tag has moved: %s", path)
+		}
+	}
+	h.checkFolder()
+	for _, r := range h.kept {
+		h.ok("verify", r.reference, "--deep", "--key", inShared(r.key, "cosign.pub"))
+		h.counts["verifications"]++
+	}
+}
+
+func (h *history) checkFolder() {
+	h.keepNames(h.folder, listedRPMs(h.t, h.path("dist")))
+	for name, want := range h.folder.names {
+		got := want
+		if release, named := strings.CutPrefix(name, "release "); named {
+			got = digests(decode[*releases.Record](h.t, read(h.t, h.path("releases/"+release+".json"))))
+		} else if filepath.Ext(name) == ".rpm" {
+			got = h.files[h.path("dist/"+name)]
+		}
+		if got != want {
+			h.t.Fatalf("in the folder, %s was %q and is %q", name, want, got)
+		}
+	}
+}
+
+func (h *history) keepNames(p *historyPlace, names map[string]string) {
+	for name, digest := range names {
+		if known, taken := p.names[name]; taken && known != digest {
+			h.t.Fatalf("%s stood for %s, and now for %s", name, known, digest)
+		}
+		p.names[name] = digest
+	}
+}
+
+// arrived notes that a place has got a record, and keeps it for verifying if it has a name there.
+func (h *history) arrived(p *historyPlace, m made) {
+	reference := "releases/" + m.record.Name + ".json"
+	if p.registry != nil {
+		reference = "oci://" + p.address() + ":" + m.record.Name
+	}
+	h.keepNames(p, namesOf(m.record, p.registry != nil || m.record.Registry == ""))
+	p.add(m, h.rpmKeys)
+	if m.record.Name != "" && !slices.ContainsFunc(h.kept, func(r keptRelease) bool { return r.reference == reference }) {
+		h.kept = append(h.kept, keptRelease{m, reference})
+	}
+}

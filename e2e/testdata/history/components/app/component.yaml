@@ -1,0 +1,4 @@
+images:
+  - name: app
+    files:
+      - {src: content.txt, dst: /content.txt}

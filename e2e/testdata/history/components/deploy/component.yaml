@@ -1,0 +1,1 @@
+templates: [image.yaml.in]
