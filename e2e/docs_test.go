@@ -53,6 +53,9 @@ func readersWorkspace(t *testing.T, page string) *workspace {
 	case "adopting.md":
 		w = newWorkspace(t, "")
 		write(t, w.path("node-agent.spec"), read(t, testdata("packaging/node-agent.spec")))
+	case "life.md":
+		w = newWorkspace(t, testdata("history"))
+		fallthrough
 	case "releases.md":
 		must(t, os.CopyFS(w.dir, os.DirFS(inShared("keys"))))
 		w.env = append(w.env, "CAASREL_KEY=cosign.key", "CAASREL_RPM_KEY=rpm.asc")

@@ -12,7 +12,9 @@ import (
 
 func (h *history) oneIn(n int) bool { return h.random.IntN(n) == 0 }
 
-func (h *history) anyComponent() string { return historyComponents[h.random.IntN(len(historyComponents))] }
+func (h *history) anyComponent() string {
+	return historyComponents[h.random.IntN(len(historyComponents))]
+}
 
 func (h *history) move() {
 	// A first release takes about this many requests.
