@@ -115,6 +115,13 @@ func writeRendered(out string, draft *Draft) error {
 		if len(c.Inputs) == 0 {
 			continue // It is here only for an image that another embeds.
 		}
+		// Rendered files do not travel, so those of an imported release are absent as a whole.
+		if slices.ContainsFunc(c.Rendered, func(f File) bool { _, have := draft.Rendered[f.File]; return !have }) {
+			if err := removeRendered(out, c.Name); err != nil {
+				return err
+			}
+			continue
+		}
 		_ = fs.WalkDir(os.DirFS(out), RenderedDir+"/"+c.Name, func(name string, d fs.DirEntry, err error) error {
 			if _, current := draft.Rendered[name]; err == nil && !d.IsDir() && !current {
 				_ = os.Remove(filepath.Join(out, name))
@@ -123,6 +130,19 @@ func writeRendered(out string, draft *Draft) error {
 		})
 	}
 	return nil
+}
+
+// removeRendered stays inside the rendered files, whatever a record calls its component.
+func removeRendered(out, component string) error {
+	root, err := os.OpenRoot(filepath.Join(out, RenderedDir))
+	if os.IsNotExist(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.RemoveAll(component)
 }
 
 // prepareDir makes an output folder that git ignores, or clears what a killed

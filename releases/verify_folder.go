@@ -24,9 +24,9 @@ func (r *Release) verifyFolder(ctx context.Context) (faults Faults) {
 	return faults
 }
 
-// verifyRendered passes a folder with no rendered files, such as one that pull or import wrote.
+// verifyRendered passes a component with no folder of rendered files, as pull and import leave it.
 func (r *Release) verifyRendered(ctx context.Context, c Component) (faults Faults) {
-	if _, err := os.Stat(filepath.Join(r.Dir, RenderedDir)); err != nil || len(c.Builds) == 0 {
+	if _, err := os.Stat(filepath.Join(r.Dir, RenderedDir, c.Name)); err != nil || len(c.Builds) == 0 {
 		return nil
 	}
 	listed := map[string]bool{}
