@@ -21,23 +21,32 @@ var (
 )
 
 // Random histories are judged by a model of the two rules, and by the storage of
-// the registries and the bytes of the folder. Replay one with -run 'TestRandomHistories/^SEED$'.
+// the registries and the bytes of the folder. Replay one with -run 'TestRandomHistories/seed/^N$'.
 func TestRandomHistoriesKeepEveryRelease(t *testing.T) {
-	counts := map[string]int{}
 	rpmKeys := map[string]string{}
 	for _, keys := range historyKeys {
 		record := newWorkspace(t, testdata("history")).build("stamp", "--rpm", "--rpm-key", inShared(keys, "rpm.asc"))
 		rpmKeys[record.RPMs()[0].SignedBy] = keys
 	}
-	for seed := range *historySeeds {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			h := newHistory(t, uint64(seed), counts, rpmKeys)
-			counts["sequences"]++
-			h.build(0)
-			for range *historySteps {
-				h.move()
-			}
-		})
+	tallies := make([]map[string]int, *historySeeds)
+	t.Run("seed", func(t *testing.T) {
+		for seed := range tallies {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				t.Parallel()
+				tallies[seed] = map[string]int{"sequences": 1}
+				h := newHistory(t, uint64(seed), tallies[seed], rpmKeys)
+				h.build(0)
+				for range *historySteps {
+					h.move()
+				}
+			})
+		}
+	})
+	counts := map[string]int{}
+	for _, tally := range tallies {
+		for what, count := range tally {
+			counts[what] += count
+		}
 	}
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
 		t.Logf("%4d %s", counts[what], what)
@@ -66,6 +75,12 @@ func (p *historyPlace) address() string { return p.registry.address + "/caas" }
 type keptRelease struct {
 	made
 	reference string
+	// dirs hold all of its bytes.
+	dirs []string
+}
+
+func (r keptRelease) dependsOn(path string) bool {
+	return slices.ContainsFunc(r.dirs, func(dir string) bool { return strings.HasPrefix(path, dir) })
 }
 
 type history struct {
@@ -172,9 +187,6 @@ func (h *history) check() {
 	before := h.files
 	h.files = h.look()
 	changed := changedFiles(before, h.files)
-	if len(changed) == 0 {
-		return // The same bytes verify as they did.
-	}
 	for _, path := range changed {
 		if before[path] != "" && isFixedTag(path) {
 			h.t.Fatalf("a tag has moved: %s", path)
@@ -182,6 +194,10 @@ func (h *history) check() {
 	}
 	h.checkFolder()
 	for _, r := range h.kept {
+		// The same bytes verify as they did.
+		if !slices.ContainsFunc(changed, r.dependsOn) {
+			continue
+		}
 		h.ok("verify", r.reference, "--deep", "--key", inShared(r.key, "cosign.pub"))
 		h.counts["verifications"]++
 	}
@@ -214,12 +230,14 @@ func (h *history) keepNames(p *historyPlace, names map[string]string) {
 // arrived notes that a place has got a record, and keeps it for verifying if it has a name there.
 func (h *history) arrived(p *historyPlace, m made) {
 	reference := "releases/" + m.record.Name + ".json"
+	dirs := []string{h.dir, h.dev.registry.storage}
 	if p.registry != nil {
+		dirs = []string{p.registry.storage}
 		reference = "oci://" + p.address() + ":" + m.record.Name
 	}
 	h.keepNames(p, namesOf(m.record, p.registry != nil || m.record.Registry == ""))
 	p.add(m, h.rpmKeys)
 	if m.record.Name != "" && !slices.ContainsFunc(h.kept, func(r keptRelease) bool { return r.reference == reference }) {
-		h.kept = append(h.kept, keptRelease{m, reference})
+		h.kept = append(h.kept, keptRelease{m, reference, dirs})
 	}
 }
