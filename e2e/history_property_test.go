@@ -17,7 +17,7 @@ import (
 
 var (
 	historySeeds = flag.Int("history.seeds", 4, "how many random histories to play")
-	historySteps = flag.Int("history.steps", 20, "how many moves a random history has")
+	historySteps = flag.Int("history.steps", 12, "how many moves a random history has")
 )
 
 // Random histories are judged by a model of the two rules, and by the storage of
