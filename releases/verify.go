@@ -83,6 +83,7 @@ func (r *Release) verify(ctx context.Context, how verifying) (faults Faults) {
 	faults = append(faults, r.verifyContent(ctx, how)...)
 	if !how.copying && r.Dir != "" {
 		faults = append(faults, r.verifyFolder(ctx)...)
+		faults = append(faults, r.verifyRepos(ctx, how.Trust)...)
 	}
 	return faults
 }

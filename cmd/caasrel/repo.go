@@ -19,11 +19,12 @@ func (a *app) repoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "repo RECORD... --out DIR --url URL",
 		Short: "Write a yum repository of exactly these releases",
-		Long: `Verify the releases, and make DIR a yum repository of their RPMs, or DIR/DIST for
-each distribution that they name. The RPMs of a release that is left out are
-removed. No RPM is signed again. Later runs keep the URL.`,
+		Long: `Verify the releases, and make DIR a yum repository of their RPMs, or DIR/DIST
+for each distribution that they name. The RPMs of a release that is left out
+are removed. No RPM is signed again. Later runs keep the URL.`,
 		Example: `  caasrel repo oci://registry.example.com/caas:2027.1 releases/2027.2.json \
-    --out /srv/caas --url https://rpms.example.com/caas --key cosign.pub --rpm-key rpm.asc`,
+    --out /srv/yum --url https://rpms.example.com/caas \
+    --key cosign.pub --rpm-key rpm.asc`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.action(func(ctx context.Context, records []string) (err error) {
 			if location := cmp.Or(rpmKey, a.getenv(keyfile.RPMVariable)); location != "" {

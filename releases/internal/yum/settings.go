@@ -36,28 +36,30 @@ func flag(on bool) string {
 }
 
 // readOptions returns the options of the .repo file in dir. As in dnf, the last of a name counts.
-func readOptions(dir string) (map[string]string, error) {
+func readOptions(dir string) (options map[string]string, sections int, err error) {
 	data, err := os.ReadFile(filepath.Join(dir, RepoName))
-	options := map[string]string{}
+	options = map[string]string{}
 	last := ""
 	for line := range strings.Lines(textfile.Clean(data)) {
 		text := strings.TrimSpace(line)
 		name, value, isOption := strings.Cut(text, "=")
 		switch {
 		case text == "" || text[0] == '#' || text[0] == ';':
+		case text[0] == '[':
+			sections++
 		case isOption:
 			last = strings.TrimSpace(name)
 			options[last] = strings.TrimSpace(value)
-		case text[0] != '[':
+		default:
 			options[last] += " " + text
 		}
 	}
-	return options, err
+	return options, sections, err
 }
 
 // KeptURL returns where the .repo file in dir says that it is served, or "" if that is just a folder.
 func KeptURL(dir string) string {
-	options, _ := readOptions(dir)
+	options, _, _ := readOptions(dir)
 	if strings.HasPrefix(options["baseurl"], "file:") {
 		return ""
 	}
