@@ -88,10 +88,16 @@ func TestNativeBuildersMakeTheIndexOfOneBuild(t *testing.T) {
 	address, _ := startRegistry(t)
 	flags := []string{"--key", inShared("keys/cosign.key"), "--registry", address + "/caas"}
 	merged := newWorkspace(t, "")
+	// The test's base image has only one architecture.
+	checkout := func() *workspace {
+		w := stock(t)
+		w.edit("components/pause/component.yaml", "base: registry.k8s.io/pause:%{version}", "files: [{src: caas-pause.spec, dst: /pause}]")
+		return w
+	}
 	step := func(out string, kind []string, more ...string) {
 		merge := slices.Concat([]string{"merge", "--out", out}, flags, more)
 		for _, arch := range []string{"arm64", "amd64"} {
-			part := stock(t)
+			part := checkout()
 			part.build(slices.Concat([]string{"pause", "--arch", arch}, kind, flags)...)
 			merge = append(merge, part.path("dist"))
 		}
@@ -101,7 +107,7 @@ func TestNativeBuildersMakeTheIndexOfOneBuild(t *testing.T) {
 	step("dist", []string{"--rpm"}, "images", "--name", "2027.1")
 
 	other, _ := startRegistry(t)
-	whole := stock(t)
+	whole := checkout()
 	record := whole.build("pause", "--arch", "amd64,arm64", "--name", "2027.1", "--key", inShared("keys/cosign.key"), "--registry", other+"/caas")
 	equal(t, "record", strings.ReplaceAll(read(t, merged.path("dist/release.json")), address, other), read(t, whole.path("dist/release.json")))
 	index := "/caas/pause@" + record.Images()[0].Digest
