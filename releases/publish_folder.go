@@ -141,7 +141,7 @@ func removeRendered(out, component string) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	return root.RemoveAll(component)
 }
 
