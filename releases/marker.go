@@ -3,6 +3,7 @@ package releases
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"sync"
 
@@ -91,7 +92,11 @@ func (m *markers) decode(ctx context.Context, tag string, artifact *images.Artif
 	}
 	raw, err := m.layer(ctx, artifact, annotations[recordAnnotation])
 	if err != nil {
-		return nil, problem.New("the record behind %s cannot be read: %w", reference, err).Hint("restore the blob in the registry; its clean-up must spare " + MarkerRepository)
+		failure := problem.New("the record behind %s cannot be read: %w", reference, err)
+		if errors.Is(err, images.ErrMissing) || errors.Is(err, oci.ErrDamaged) {
+			return nil, failure.Hint("restore the blob in the registry; its clean-up must spare " + MarkerRepository)
+		}
+		return nil, failure
 	}
 	if raw == nil {
 		return nil, unreadable
