@@ -37,7 +37,7 @@ Requires:       caas-pause = %{KUBERNETESPAUSE_VERSION}
 
 %description
 The kubelet with its unit, kubectl, and the Ansible roles kube_master, for the
-control plane, and kube_node, for every host.
+control plane, kube_node, for every host, and kube_common, which they share.
 
 %prep
 %autosetup

@@ -21,6 +21,6 @@ values:
     extraTargets: []
 choices:
   etcd.mode: [server, proxy]
-  networking: [calico, flannel, kube-router]
+  networking: [calico, flannel, kube-router, none]
   loadBalancer.algorithm: [roundrobin, leastconn, source, first, random]
 templates: ["ansible/**/*.in"]

@@ -1,37 +1,8 @@
-- name: Make etcd's folders
-  ansible.builtin.file:
-    path: "{{ item.path }}"
-    state: directory
-    mode: "{{ item.mode }}"
-  loop:
-    - {path: /etc/etcd/ssl, mode: "0755"}
-    - {path: /etc/kubernetes/manifests, mode: "0755"}
-    - {path: "{{ etcd_data_dir }}", mode: "0700"}
+# This changes every member at once. site.yaml changes a running cluster member by member.
+- ansible.builtin.import_tasks: stage.yaml
 
-# The API server, which does not run as root, reads them too.
-- name: Copy etcd's certificates
-  ansible.builtin.copy:
-    src: "{{ caas_pki_dir }}/hosts/{{ inventory_hostname }}/etc/etcd/ssl/"
-    dest: /etc/etcd/ssl/
-    owner: "{{ kube_uid | string }}"
-    mode: "0600"
-  diff: false
+- name: Hand the static pods to the kubelet
+  caas_static_pod:
+    pods: "{{ etcd_pods }}"
 
-- name: Write the member's static pod
-  ansible.builtin.template:
-    src: etcd.yaml.j2
-    dest: /etc/kubernetes/manifests/etcd.yaml
-    mode: "0600"
-
-- name: Write the proxy's static pod
-  ansible.builtin.template:
-    src: etcd-proxy.yaml.j2
-    dest: /etc/kubernetes/manifests/etcd-proxy.yaml
-    mode: "0600"
-  when: etcd_mode == 'proxy'
-
-- name: Remove the proxy's static pod
-  ansible.builtin.file:
-    path: /etc/kubernetes/manifests/etcd-proxy.yaml
-    state: absent
-  when: etcd_mode != 'proxy'
+- ansible.builtin.import_tasks: retire_proxy.yaml

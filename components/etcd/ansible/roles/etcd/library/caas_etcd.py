@@ -1,0 +1,182 @@
+#!/usr/bin/python
+"""Works on the etcd cluster through its JSON gateway, so that hosts need no etcdctl."""
+
+import base64
+import glob
+import hashlib
+import json
+import os
+import ssl
+import time
+import urllib.error
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.caas import direct_opener, read, wait_for
+
+MANIFEST = "/etc/kubernetes/manifests/etcd.yaml"
+
+
+class Cluster:
+    def __init__(self, module):
+        self.module = module
+        self.params = dict(module.params, **module.params["cluster"])
+        self.name = self.params["name"]
+        self.urls = self.params["client_urls"]
+        context = ssl.create_default_context(cafile=self.params["ca"])
+        context.load_cert_chain(self.params["certificate"], self.params["key"])
+        self.opener = direct_opener(context)
+
+    def call(self, member, path, **body):
+        return json.load(self.opener.open(self.urls[member] + "/v3/" + path, json.dumps(body).encode(), timeout=10))
+
+    def is_healthy(self, member):
+        """A read that needs a quorum also proves that the member has caught up."""
+        try:
+            self.call(member, "kv/range", key=base64.b64encode(b"health").decode())
+            return True
+        except (OSError, ValueError):
+            return False
+
+    def healthy(self):
+        return [member for member in self.urls if self.is_healthy(member)]
+
+    def insist(self, what, attempt):
+        """Repeats a change, which etcd refuses for some seconds after a member has come or gone."""
+
+        def obstacle():
+            try:
+                attempt()
+                return None
+            except urllib.error.HTTPError as error:
+                return error.read().decode(errors="replace")
+            except OSError as error:
+                return str(error)
+
+        last = wait_for(self.params["wait"], obstacle)
+        if last:
+            self.module.fail_json(msg="etcd refuses to %s: %s" % (what, last))
+
+    def probe(self):
+        has_data = bool(glob.glob(os.path.join(glob.escape(self.params["data_dir"]), "member/wal/*.wal")))
+        return dict(changed=False, healthy=self.healthy(), has_data=has_data)
+
+    def wait(self):
+        wanted = self.params["members"]
+        missing = wait_for(self.params["wait"], lambda: [member for member in wanted if not self.is_healthy(member)])
+        if missing:
+            self.module.fail_json(msg="etcd is not healthy on %s: see /var/log/pods/kube-system_etcd-* there" % ", ".join(missing))
+        return dict(changed=False)
+
+    def snapshot(self):
+        folder = self.params["snapshot_dir"]
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        path = os.path.join(folder, time.strftime("etcd-%Y%m%dT%H%M%SZ.db", time.gmtime()))
+        digest = hashlib.sha256()
+        last = b""
+        stream = self.opener.open(self.urls[self.name] + "/v3/maintenance/snapshot", b"{}", timeout=60)
+        with os.fdopen(os.open(path + ".part", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            for line in stream:
+                digest.update(last)
+                last = base64.b64decode(json.loads(line).get("result", {}).get("blob", ""))
+                file.write(last)
+            file.flush()
+            os.fsync(file.fileno())
+        # The stream ends with the digest of all that came before.
+        if last != digest.digest():
+            os.remove(path + ".part")
+            self.module.fail_json(msg="the snapshot of etcd was cut short, so nothing is changed: run the playbook again")
+        os.rename(path + ".part", path)
+        for old in sorted(glob.glob(os.path.join(glob.escape(folder), "etcd-*Z.db")))[: -max(1, self.params["snapshots_kept"])]:
+            os.remove(old)
+        return dict(changed=True, path=path)
+
+    def step_down(self):
+        """Hands the leadership on, so that the member's restart needs no election."""
+        if not self.is_healthy(self.name):
+            return dict(changed=False)
+        status = self.call(self.name, "maintenance/status")
+        others = [member for member in self.urls if member != self.name and self.is_healthy(member)]
+        if status["leader"] != status["header"]["member_id"] or not others:
+            return dict(changed=False)
+        # Masters are changed in order, so the first is either done already or next.
+        heir = self.call(others[0], "maintenance/status")["header"]["member_id"]
+        try:
+            self.call(self.name, "maintenance/transfer-leadership", targetID=heir)
+        except OSError as error:
+            self.module.warn("etcd's leader did not step down, so there will be an election: %s" % error)
+        return dict(changed=True)
+
+    def join(self):
+        """Replaces the member that this host was, and returns the cluster that it must start with."""
+        self.stop_own_member()
+        helpers = [member for member in self.healthy() if member != self.name]
+        if not helpers:
+            self.module.fail_json(msg="no other member of etcd is healthy, so this one cannot join")
+        peer_url = self.params["peer_url"]
+
+        def members():
+            return self.call(helpers[0], "cluster/member/list")["members"]
+
+        def remove_earlier():
+            for member in members():
+                # One with no name was added by a run that was interrupted, and has never started.
+                if member.get("name") == self.name or member.get("name") and peer_url in member["peerURLs"]:
+                    self.call(helpers[0], "cluster/member/remove", ID=member["ID"])
+
+        def add():
+            if not any(peer_url in member["peerURLs"] for member in members()):
+                self.call(helpers[0], "cluster/member/add", peerURLs=[peer_url])
+
+        self.insist("remove the earlier member", remove_earlier)
+        self.insist("add a member", add)
+        pairs = ["%s=%s" % (member.get("name", self.name), url) for member in members() for url in member["peerURLs"]]
+        return dict(changed=True, initial_cluster=",".join(pairs))
+
+    def stop_own_member(self):
+        if os.path.exists(MANIFEST):
+            os.remove(MANIFEST)
+        flag = ("--data-dir=" + self.params["data_dir"]).encode()
+
+        def runs(path):
+            try:
+                return flag in (read(path) or b"").split(b"\0")
+            except OSError:
+                return False
+
+        if wait_for(self.params["wait"], lambda: any(map(runs, glob.glob("/proc/[0-9]*/cmdline")))):
+            self.module.fail_json(msg="the old etcd does not stop: see `journalctl -u kubelet`")
+        # With no log, what is left cannot start a member. It is kept all the same.
+        remains = os.path.join(self.params["data_dir"], "member")
+        if os.path.exists(remains):
+            os.rename(remains, remains + time.strftime(".lost-%Y%m%dT%H%M%SZ", time.gmtime()))
+
+
+def main():
+    cluster_options = dict(
+        name=dict(required=True),
+        client_urls=dict(type="dict", required=True),
+        peer_url=dict(required=True),
+        data_dir=dict(required=True),
+        ca=dict(required=True),
+        certificate=dict(required=True),
+        key=dict(required=True, no_log=False),
+        snapshot_dir=dict(required=True),
+        snapshots_kept=dict(type="int", required=True),
+    )
+    module = AnsibleModule(
+        argument_spec=dict(
+            action=dict(choices=["probe", "wait", "snapshot", "step_down", "join"], required=True),
+            cluster=dict(type="dict", options=cluster_options, required=True),
+            members=dict(type="list", elements="str", default=[]),
+            wait=dict(type="int", default=0),
+        )
+    )
+    action = module.params["action"]
+    try:
+        module.exit_json(**getattr(Cluster(module), action)())
+    except OSError as error:
+        module.fail_json(msg="etcd's %s failed: %s" % (action, error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,0 @@
-- name: Reload HAProxy
-  ansible.builtin.systemd:
-    name: haproxy
-    state: reloaded

@@ -1,0 +1,48 @@
+- name: Ask etcd's members
+  caas_etcd: {action: probe, cluster: "{{ etcd_cluster }}"}
+  register: etcd_state
+
+- name: Ask the API server
+  caas_ready: {urls: ["{{ kube_master_readyz }}"]}
+  register: caas_api
+
+- name: Find the static pods that will change
+  caas_static_pod: {pods: "{{ etcd_pods + kube_master_pods }}"}
+  check_mode: true
+  changed_when: false
+  register: caas_pods
+
+- name: See whether a first installation is unfinished
+  ansible.builtin.stat: {path: /var/lib/caas/installing, get_checksum: false}
+  register: caas_installing
+
+- name: Sum up the masters
+  ansible.builtin.set_fact:
+    caas_is_new: "{{ unfinished or not (etcd_state.healthy or with_data) }}"
+    caas_is_sound: "{{ etcd_state.has_data and inventory_hostname in etcd_state.healthy and caas_api.ready }}"
+    caas_will_change: "{{ surveyed | selectattr('caas_pods.pending') | list | length > 0 or with_data | length < surveyed | length }}"
+  vars:
+    surveyed: "{{ ansible_play_hosts | intersect(groups['caas_master']) | map('extract', hostvars) | list }}"
+    with_data: "{{ surveyed | selectattr('etcd_state.has_data') | map(attribute='inventory_hostname') | list }}"
+    unfinished: "{{ surveyed | selectattr('caas_installing.stat.exists') | list | length > 0 }}"
+
+# Empty members that start without a quorum could found a new, empty cluster.
+- name: Refuse to start an empty member of a cluster that is down
+  ansible.builtin.fail:
+    msg: >-
+      etcd has no quorum, and {{ inventory_hostname }} has no data. Bring most members back, or restore
+      a snapshot from {{ etcd_snapshot_dir }}. A new cluster needs all masters in one run.
+  when:
+    - not etcd_state.healthy and not etcd_state.has_data
+    - not caas_is_new or groups['caas_master'] | difference(ansible_play_hosts) | length > 0
+
+- name: Choose between starting all masters at once, and changing one at a time
+  ansible.builtin.group_by:
+    key: "caas_{{ 'starting' if not etcd_state.healthy else 'sound' if caas_is_sound else 'failing' }}"
+  changed_when: false
+
+- name: Take a snapshot of etcd
+  caas_etcd: {action: snapshot, cluster: "{{ etcd_cluster }}"}
+  when:
+    - caas_will_change
+    - inventory_hostname == (ansible_play_hosts | select('in', etcd_state.healthy) | first | default(''))

@@ -1,0 +1,85 @@
+- name: Read the reference of kube-proxy's image
+  ansible.builtin.include_role:
+    name: hyperkube
+    public: true
+
+- name: Read the reference of the sandbox image
+  ansible.builtin.include_role:
+    name: pause
+    public: true
+
+# It is disabled, so that `dnf upgrade` cannot take a host past the playbook.
+- name: Add the release's repository
+  ansible.builtin.copy:
+    content: |
+      [caas]
+      name=caas
+      enabled=0
+      skip_if_unavailable=0
+      baseurl={{ caas_repo_url }}
+      gpgkey={{ caas_repo_gpgkey }}
+      gpgcheck={{ caas_repo_gpgcheck | bool | int }}
+      repo_gpgcheck={{ (caas_repo_gpgcheck | bool and caas_repo_metadata_gpgcheck | bool) | int }}
+    dest: /etc/yum.repos.d/caas.repo
+    mode: "{{ '0600' if '@' in caas_repo_url else '0644' }}"
+  when: caas_repo_url | length > 0
+  no_log: "{{ '@' in caas_repo_url }}"
+
+- name: Install the release's packages
+  caas_packages:
+    packages: ["{{ kubernetes_package }}", "{{ hyperkube_package }}", "{{ pause_package }}"]
+  when: caas_repo_url | length > 0
+
+- name: Make the node's folders
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: directory
+    mode: "0755"
+  loop: [/etc/kubernetes/kubeconfig, /etc/kubernetes/manifests, /etc/kubernetes/ssl, /etc/kubernetes/staged]
+
+- name: Copy the cluster's authority
+  ansible.builtin.copy:
+    src: "{{ caas_pki_dir }}/hosts/{{ inventory_hostname }}/etc/kubernetes/ssl/ca.pem"
+    dest: /etc/kubernetes/ssl/ca.pem
+    mode: "0644"
+
+- name: Copy the node's certificate and kubeconfigs
+  ansible.builtin.copy:
+    src: "{{ caas_pki_dir }}/hosts/{{ inventory_hostname }}/etc/kubernetes/{{ item }}"
+    dest: "/etc/kubernetes/{{ item }}"
+    mode: "0600"
+  loop: [ssl/kubelet.pem, ssl/kubelet-key.pem, kubeconfig/kubelet.kubeconfig, kubeconfig/kube-proxy.kubeconfig]
+  diff: false
+
+- name: Configure the kubelet
+  ansible.builtin.template:
+    src: "{{ item.src }}"
+    dest: "{{ item.dest }}"
+    mode: "0644"
+  loop:
+    - {src: kubelet.yaml.j2, dest: /etc/kubernetes/kubelet.yaml}
+    - {src: kubelet.env.j2, dest: /etc/sysconfig/kubelet}
+
+- name: Stage kube-proxy's static pod
+  ansible.builtin.template:
+    src: kube-proxy.yaml.j2
+    dest: /etc/kubernetes/staged/kube-proxy.yaml
+    mode: "0600"
+
+- name: Run the kubelet
+  caas_service:
+    name: kubelet
+    files:
+      - /usr/bin/kubelet
+      - /usr/lib/systemd/system/kubelet.service
+      - /etc/sysconfig/kubelet
+      - /etc/kubernetes/kubelet.yaml
+      - /etc/kubernetes/kubeconfig/kubelet.kubeconfig
+      - /etc/kubernetes/ssl/ca.pem
+      - /etc/kubernetes/ssl/kubelet.pem
+
+- name: Run kube-proxy
+  caas_static_pod:
+    pods:
+      - {name: kube-proxy, files: [/etc/kubernetes/kubeconfig/kube-proxy.kubeconfig]}
+    wait: "{{ kube_node_wait | default(0) }}"
