@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -19,10 +20,36 @@ type task struct {
 }
 
 // tasks returns the calls of a module, under any collection's name, in a file of tasks or a playbook.
-func (f *File) tasks(module string) (found []task) {
+func (f *File) tasks(module string) []task {
 	if f.Part != "tasks" && f.Part != "handlers" && f.Part != "" || !strings.Contains(f.Text, module+":") {
 		return nil
 	}
+	return f.calls(module, f.Role != nil && !f.alwaysRuns(maxImportDepth))
+}
+
+// maxImportDepth ends the search through files that import each other.
+const maxImportDepth = 4
+
+// alwaysRuns reports whether a role's file is its main one, or is imported from there with no condition.
+func (f *File) alwaysRuns(depth int) bool {
+	if isMain(f.Name, f.Role.Dir, "tasks") {
+		return true
+	}
+	for _, other := range f.Role.Files {
+		if depth == 0 || other.Part != "tasks" || !strings.Contains(other.Text, path.Base(f.Name)) {
+			continue
+		}
+		for _, t := range slices.Concat(other.calls("import_tasks", false), other.calls("include_tasks", false)) {
+			imported := path.Join(path.Dir(other.Name), cmp.Or(t.args.Value, yamlfile.Text(t.args, "file")))
+			if imported == f.Name && !t.conditional && other.alwaysRuns(depth-1) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (f *File) calls(module string, conditional bool) (found []task) {
 	var visit func(list *yaml.Node, conditional bool)
 	visit = func(list *yaml.Node, conditional bool) {
 		for _, item := range yamlfile.Items(list) {
@@ -37,7 +64,7 @@ func (f *File) tasks(module string) (found []task) {
 		}
 	}
 	root, _ := yamlfile.ParseOne(f.Path, f.Text) // What does not parse has no tasks to read.
-	visit(root, f.Role != nil && !isMain(f.Name, f.Role.Dir, "tasks"))
+	visit(root, conditional)
 	return found
 }
 
