@@ -19,7 +19,7 @@
 - name: Sum up the masters
   ansible.builtin.set_fact:
     caas_is_new: "{{ unfinished or not (etcd_state.healthy or with_data) }}"
-    caas_is_sound: "{{ etcd_state.has_data and inventory_hostname in etcd_state.healthy and caas_api.ready }}"
+    caas_has_member: "{{ etcd_state.has_data and inventory_hostname in etcd_state.healthy }}"
     caas_will_change: "{{ surveyed | selectattr('caas_pods.pending') | list | length > 0 or with_data | length < surveyed | length }}"
   vars:
     surveyed: "{{ ansible_play_hosts | intersect(groups['caas_master']) | map('extract', hostvars) | list }}"
@@ -38,7 +38,9 @@
 
 - name: Choose between starting all masters at once, and changing one at a time
   ansible.builtin.group_by:
-    key: "caas_{{ 'starting' if not etcd_state.healthy else 'sound' if caas_is_sound else 'failing' }}"
+    key: >-
+      caas_{{ 'starting' if not etcd_state.healthy else 'lost' if not caas_has_member
+              else 'failing' if not caas_api.ready else 'sound' }}
   changed_when: false
 
 - name: Take a snapshot of etcd

@@ -1,6 +1,6 @@
-# A master that is failing already may be changed whatever the others do.
+# What is failing already may be changed whatever the others do.
 - name: See that the other masters can carry the cluster
-  when: caas_is_sound and caas_pods.pending | length > 0
+  when: caas_has_member and caas_pods.pending | length > 0
   block:
     - name: Prove every member of etcd healthy
       caas_etcd: {action: wait, cluster: "{{ etcd_cluster }}", members: "{{ groups['caas_master'] }}", wait: "{{ caas_wait_seconds }}"}
@@ -11,10 +11,11 @@
         wait: "{{ caas_wait_seconds }}"
       register: caas_others
       failed_when: not caas_others.ready
+      when: caas_api.ready
 
 - ansible.builtin.import_tasks: balance.yaml
   vars: {caas_balancer_state: drain}
-  when: not caas_is_sound or caas_pods.pending | length > 0
+  when: not caas_has_member or caas_pods.pending | length > 0
 
 - ansible.builtin.import_role: {name: etcd, tasks_from: upgrade}
 
