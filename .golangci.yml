@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e]
+  build-tags: [e2e, hosts]
 linters:
   enable: [errorlint, misspell, unconvert, unparam, bodyclose, nolintlint]
   settings:

@@ -3,7 +3,7 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/caasrel-tools
 export CAASREL_TOOLS := $(TOOLS)/bin
 export CGO_ENABLED := 0
 
-.PHONY: build test cover e2e lint demo bench docs package clean
+.PHONY: build test cover e2e hosts lint demo bench docs package clean
 
 build:
 	go build -o bin/caasrel ./cmd/caasrel
@@ -19,11 +19,17 @@ e2e:
 	@.ci/tools $(TOOLS) binaries judges
 	go test -tags e2e -count=1 -timeout 45m ./e2e
 
+# Deploys and upgrades four hosts in namespaces. It needs root, which AS_ROOT="sudo -E" can lend it.
+# HOSTS="-keep -run Hosts/deploy" runs the first scenario, and leaves the hosts up to look into.
+hosts: build
+	@.ci/tools $(TOOLS) binaries
+	go test -tags hosts -count=1 -timeout 3h -v -exec "$(AS_ROOT)" ./e2e/hosts $(HOSTS)
+
 lint:
 	@.ci/tools $(TOOLS) judges
 	@test -z "$$(gofmt -l .)" || { gofmt -d .; exit 1; }
 	go build ./...
-	go vet -tags e2e ./...
+	go vet -tags e2e,hosts ./...
 	$(TOOLS)/bin/golangci-lint run
 
 # make demo REGISTRY=localhost:5000 uses a registry of your own.

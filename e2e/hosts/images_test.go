@@ -1,0 +1,78 @@
+//go:build hosts
+
+package hosts
+
+import (
+	"context"
+	"crypto/tls"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/caasrel/caasrel/e2e/internal/rig"
+)
+
+const (
+	testImage = registry + "/busybox:test"
+	greeting  = "hello from another host"
+)
+
+// fillMirror replaces the mirror's stand-ins with bases that run.
+func fillMirror(t *testing.T) {
+	run(t, "gcc", "-static", "-Os", "-s", "-o", at("pause"), "testdata/pause.c")
+	replaceBase(t, "registry.k8s.io/pause", map[string][]byte{"pause": []byte(read(t, at("pause")))}, "/pause")
+	replaceBase(t, "registry.k8s.io/coredns/coredns", map[string][]byte{"coredns": []byte(read(t, rig.Binary("coredns")))}, "/coredns")
+
+	files := debianFiles(t, "/usr/sbin/xtables-nft-multi /usr/lib/*/xtables/*.so /lib/*/libresolv.so.2 /lib/*/libpthread.so.0 /lib/*/libdl.so.2")
+	for _, program := range strings.Fields("iptables iptables-save iptables-restore ip6tables ip6tables-save ip6tables-restore") {
+		files["usr/sbin/"+program] = files["usr/sbin/xtables-nft-multi"]
+	}
+	replaceBase(t, "registry.k8s.io/build-image/distroless-iptables", files)
+
+	if *flannel != "" {
+		source, err := filepath.Abs(filepath.Join(*flannel, "ghcr.io/flannel-io"))
+		must(t, err)
+		must(t, os.RemoveAll(at("mirror/ghcr.io/flannel-io")))
+		must(t, os.Symlink(source, at("mirror/ghcr.io/flannel-io")))
+	}
+}
+
+// replaceBase puts a new image under the tag that the mirror has for a repository.
+func replaceBase(t *testing.T, repository string, files map[string][]byte, entrypoint ...string) {
+	dir := at("mirror", repository)
+	index, err := v1.ParseIndexManifest(strings.NewReader(read(t, filepath.Join(dir, "index.json"))))
+	must(t, err)
+	image, err := rig.Image(runtime.GOARCH, files)
+	must(t, err)
+	image, err = mutate.Config(image, v1.Config{Entrypoint: entrypoint, Env: []string{"PATH=/usr/sbin:/usr/bin"}})
+	must(t, err)
+	must(t, os.RemoveAll(dir))
+	folder, err := layout.Write(dir, empty.Index)
+	must(t, err)
+	must(t, folder.AppendImage(image, layout.WithAnnotations(index.Manifests[0].Annotations)))
+}
+
+func pushTestImage(t *testing.T) {
+	image, err := rig.Image(runtime.GOARCH, map[string][]byte{
+		"bin/busybox":    []byte(read(t, filepath.Join(debianRoot, "bin/busybox"))),
+		"www/index.html": []byte(greeting),
+	})
+	must(t, err)
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trust(t, at("registry/ca.pem"))}}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	must(t, remote.Write(name.MustParseReference(testImage), image, remote.WithContext(ctx),
+		remote.WithTransport(transport), remote.WithAuth(&authn.Basic{Username: username, Password: password})))
+}
