@@ -103,11 +103,11 @@ func succeeded(response *http.Response, err error) error {
 }
 
 func get(client *http.Client, url string) error {
-	return succeeded(client.Get(url)) //nolint:bodyclose // succeeded closes it.
+	return succeeded(client.Get(url))
 }
 
 func createConfigMap(client *http.Client, name string) error {
 	url := "https://" + masters[0].address + endpointPort + "/api/v1/namespaces/default/configmaps"
 	body := strings.NewReader(fmt.Sprintf(`{"metadata": {"name": %q}}`, name))
-	return succeeded(client.Post(url, "application/json", body)) //nolint:bodyclose // succeeded closes it.
+	return succeeded(client.Post(url, "application/json", body))
 }

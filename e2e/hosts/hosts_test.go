@@ -14,6 +14,10 @@ import (
 // the one before left, and -run 'Hosts/(deploy|broken)' leaves some out.
 func TestHosts(t *testing.T) {
 	fmt.Println("Ansible's output goes to", at("ansible.log"))
+	// A checkout during the run must not take its files or its working directory away.
+	run(t, "cp", "-R", "testdata", workDir)
+	run(t, "cp", *caasrelFlag, at("caasrel"))
+	t.Chdir(workDir)
 	defer func() {
 		if t.Failed() {
 			explain()

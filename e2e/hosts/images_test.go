@@ -42,8 +42,7 @@ func fillMirror(t *testing.T) {
 	replaceBase(t, "registry.k8s.io/build-image/distroless-iptables", files)
 
 	if *flannel != "" {
-		source, err := filepath.Abs(filepath.Join(*flannel, "ghcr.io/flannel-io"))
-		must(t, err)
+		source := filepath.Join(*flannel, "ghcr.io/flannel-io")
 		must(t, os.RemoveAll(at("mirror/ghcr.io/flannel-io")))
 		must(t, os.Symlink(source, at("mirror/ghcr.io/flannel-io")))
 	}

@@ -27,7 +27,7 @@ import (
 var (
 	caasrelFlag = flag.String("caasrel", "../../bin/caasrel", "the `program` to test")
 	keep        = flag.Bool("keep", false, "leave the hosts up at the end, until interrupted")
-	flannel     = flag.String("flannel", "", "use flannel, from the OCI layouts in `folder`/ghcr.io/flannel-io")
+	flannel     = flag.String("flannel", "", "use flannel, from the OCI layouts in ghcr.io/flannel-io of this absolute `path`")
 )
 
 // The outer process hands these to the one in the namespaces.

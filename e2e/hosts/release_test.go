@@ -37,7 +37,6 @@ func caasrel(t *testing.T, args ...string) {
 }
 
 func makeWorkspace(t *testing.T) {
-	run(t, "cp", *caasrelFlag, at("caasrel"))
 	must(t, os.Mkdir(at("tmp"), 0o700))
 	t.Setenv("TMPDIR", at("tmp"))
 	t.Setenv("XDG_CACHE_HOME", at("cache"))
