@@ -8,10 +8,12 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/pipeline/internal/check"
 	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
+	"github.com/caasrel/caasrel/releases"
 )
 
 // Report holds what is wrong with a release, and what could not be judged.
@@ -52,6 +54,8 @@ type CheckOptions struct {
 	Files []string
 	// Base, if set, is the git reference since which forgotten bumps are found.
 	Base string
+	// From, if set, is the release that this one will be installed over. Files ignore it.
+	From *releases.Record
 }
 
 // Check judges a workspace without building it.
@@ -78,6 +82,12 @@ func Check(ctx context.Context, opts CheckOptions) (Report, error) {
 	}
 	if len(opts.Files) > 0 {
 		return check.Files(ctx, text, opts.Files, req)
+	}
+	if opts.From != nil {
+		req.From = []upgrade.Component{}
+		for _, c := range opts.From.Components {
+			req.From = append(req.From, upgrade.Component{Name: c.Name, Version: c.Version, Defaults: c.Defaults})
+		}
 	}
 	if opts.Base == "" {
 		return check.Workspace(ctx, text, in.components, nil, req)

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/caasrel/caasrel/internal/rpmver"
+	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/internal/yamlfile"
 )
 
@@ -20,7 +21,12 @@ type Difference struct {
 	To         string            `json:"to"`
 	Components []ComponentChange `json:"components"`
 	Unchanged  []string          `json:"unchanged"`
+	// Unsupported is what keeps To from being installed over From.
+	Unsupported []UpgradeFault `json:"unsupported"`
 }
+
+// UpgradeFault is a step that Kubernetes or etcd does not support on a running cluster.
+type UpgradeFault = upgrade.Fault
 
 // Delta is one thing before and after. Old or New is empty where it did not exist.
 type Delta struct {
@@ -72,7 +78,15 @@ func Diff(from, to *Record, fromLabel, toLabel string) Difference {
 			d.Components = append(d.Components, c)
 		}
 	}
+	d.Unsupported, _ = upgrade.Judge(from.forUpgrade(), to.forUpgrade())
 	return d
+}
+
+func (r *Record) forUpgrade() (components []upgrade.Component) {
+	for _, c := range r.Components {
+		components = append(components, upgrade.Component{Name: c.Name, Version: c.Version, Defaults: c.Defaults})
+	}
+	return components
 }
 
 func (r *Record) byName() map[string]Component {

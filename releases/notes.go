@@ -44,6 +44,13 @@ func (d Difference) Markdown() string {
 		out.WriteString("Nothing changed.\n")
 		return out.String()
 	}
+	if len(d.Unsupported) > 0 {
+		out.WriteString("## Unsupported upgrade\n\n")
+		for _, f := range d.Unsupported {
+			fmt.Fprintf(&out, "- %s: %s. Fix: %s.\n", plain(f.Message), plain(f.Consequence), plain(f.Fix))
+		}
+		out.WriteString("\n## Versions\n\n")
+	}
 	out.WriteString("| Component | Version |\n|---|---|\n")
 	for _, c := range d.Components {
 		fmt.Fprintf(&out, "| %s | %s |\n", plain(c.Name), c.markdown())

@@ -12,7 +12,7 @@ import (
 
 type checkFlags struct {
 	pipeline.CheckOptions
-	format string
+	format, from string
 }
 
 func addCheckFlags(cmd *cobra.Command, checks *pipeline.Checks) {
@@ -30,6 +30,7 @@ func (a *app) checkCommand() *cobra.Command {
 inventory, three example masters stand in. Exits 1 if there is an error.`,
 		Example: `  caasrel check -i inventory/hosts.yaml
   caasrel check --base origin/main
+  caasrel check --from releases/2027.1.json
   caasrel check --file daemonset.yaml --kubernetes 1.34.3`,
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.check(ctx, f, args) }),
 	}
@@ -37,6 +38,7 @@ inventory, three example masters stand in. Exits 1 if there is an error.`,
 	addCheckFlags(cmd, &f.Checks)
 	cmd.Flags().StringArrayVar(&f.Files, "file", nil, "check only this manifest or variables `FILE`; repeatable")
 	cmd.Flags().StringVar(&f.Base, "base", "", "report bumps that were forgotten since `GITREF`")
+	cmd.Flags().StringVar(&f.from, "from", "", "also judge the upgrade from the release of this `RECORD`")
 	cmd.Flags().StringVar(&f.format, "format", "text", "`FORM` of the findings: text, json or github")
 	return cmd
 }
@@ -50,6 +52,15 @@ func (a *app) check(ctx context.Context, f checkFlags, names []string) error {
 		return problem.Usage("--file and component names exclude each other").Hint("pass one of the two")
 	case len(f.Files) > 0 && f.Base != "":
 		return problem.Usage("--file and --base exclude each other").Hint("pass one of the two")
+	case len(f.Files) > 0 && f.from != "":
+		return problem.Usage("--file and --from exclude each other").Hint("pass one of the two")
+	}
+	if f.from != "" {
+		earlier, err := a.openRelease(ctx, f.from, "")
+		if err != nil {
+			return err
+		}
+		f.From = earlier.Record
 	}
 	a.json = a.json || f.format == "json"
 	report, err := a.runChecks(ctx, f.CheckOptions, names)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/read/changes"
@@ -28,6 +29,8 @@ type Request struct {
 	// Kubernetes replaces the shipped version.
 	Kubernetes string
 	Strict     bool
+	// From, if not nil, is the release that a workspace will be installed over.
+	From []upgrade.Component
 
 	// These get and run the release's programs.
 	Sources read.Sources
@@ -103,6 +106,9 @@ func Workspace(ctx context.Context, text *render.Text, components []*workspace.C
 			subject.View.Unchecked = append(subject.View.Unchecked, "whether "+c.Name+" needs a bump: "+err.Error())
 		}
 	}
+	if req.From != nil {
+		addUpgrade(&subject, req.From, text.Workspace, tree)
+	}
 	subject.Texts = inputTexts(text, components)
 	addRelease(&subject, text, nil, newPrograms(req, text, nil))
 	return rules.Run(ctx, subject), context.Cause(ctx)
@@ -161,6 +167,7 @@ func Files(ctx context.Context, text *render.Text, paths []string, req Request) 
 		if text != nil {
 			addRelease(&subject, text, nil, newPrograms(req, text, nil))
 			subject.Versions = nil
+			subject.Binaries = nil
 		}
 		reports = append(reports, rules.Run(ctx, subject))
 	}
@@ -201,12 +208,16 @@ func addRelease(subject *rules.Subject, text *render.Text, digests map[string]st
 		for _, image := range c.Manifest.Images {
 			subject.Images[image.Name] = digests[image.Name]
 		}
-		isKubernetes := c.Name == "kubernetes" || c.Name == "hyperkube" || strings.HasSuffix(c.Name, "-kubernetes")
+		isKubernetes := upgrade.Product(c.Name) == "Kubernetes"
 		if isKubernetes {
 			shipped = cmp.Or(shipped, c.Semver())
 		}
 		for _, item := range text.Items[c.Name] {
 			v := rules.Version{Program: path.Base(item.Name), Pos: item.Pos}
+			if v.Program == "etcd" && upgrade.Product(c.Name) == "etcd" {
+				v.Version = c.Semver()
+				subject.Binaries = append(subject.Binaries, v)
+			}
 			if v.Program == "etcd" || v.Program != "kubectl" && !slices.Contains(deploy.Programs(), v.Program) {
 				continue
 			}
@@ -225,6 +236,7 @@ func addRelease(subject *rules.Subject, text *render.Text, digests map[string]st
 	}
 	subject.Kubernetes = cmp.Or(subject.Kubernetes, shipped)
 	commands := subject.View.Commands
+	subject.Binaries = slices.Concat(subject.Binaries, subject.Versions, imageVersions(text.Workspace, commands))
 	subject.Accepts = func(ctx context.Context, program string, args ...string) (string, error) {
 		return programs.ask(ctx, commands, program, args...)
 	}

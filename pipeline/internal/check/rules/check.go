@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
 
@@ -22,6 +23,10 @@ type Subject struct {
 	// Kubernetes is the version whose APIs count, or "" if it is not known.
 	Kubernetes string
 	Versions   []Version
+	// Binaries are the versions that the programs should state. The first of a program counts.
+	Binaries []Version
+	// Upgrade is what is unsupported in the step from an earlier release.
+	Upgrade []upgrade.Fault
 	// Images maps this release's image names to digests, "" for one not built now.
 	// It is nil if there is no release to compare with.
 	Images map[string]string
@@ -67,10 +72,14 @@ var table = []rule{
 	{"unpinned-image", Warning, unpinnedImages},
 	{"placeholder", Warning, placeholders},
 	{"unknown-flag", Error, unknownFlags},
+	{"flag-value", Error, flagValues},
+	{"binary-version", Error, binaryVersions},
+	{"unsupported-upgrade", Error, unsupportedUpgrades},
 	{"version-skew", Error, versionSkew},
 	{"template-syntax", Error, templateSyntax},
 	{"port-clash", Error, portClashes},
 	{"bad-address", Error, badAddresses},
+	{"address-range", Error, addressRanges},
 	{"secret", Error, secrets},
 	{"forgotten-bump", Error, forgottenBumps},
 	{"pin", Error, pins},

@@ -23,6 +23,11 @@ func unknownFlags(p *pass) {
 	for _, m := range p.manifests() {
 		all = append(all, configuredGates(m.Manifest, m.objects)...)
 	}
+	p.eachProgram(all, (*pass).programFlags)
+}
+
+// eachProgram calls judge with the commands of each program.
+func (p *pass) eachProgram(all []deploy.Command, judge func(*pass, []deploy.Command)) {
 	var programs []string
 	commands := map[string][]deploy.Command{}
 	for _, c := range all {
@@ -35,7 +40,7 @@ func unknownFlags(p *pass) {
 	var wg sync.WaitGroup
 	for i, program := range programs {
 		passes[i] = pass{Subject: p.Subject, ctx: p.ctx, rule: p.rule}
-		wg.Go(func() { passes[i].programFlags(commands[program]) })
+		wg.Go(func() { judge(&passes[i], commands[program]) })
 	}
 	wg.Wait()
 	for _, done := range passes {
@@ -89,6 +94,7 @@ func (p *pass) judgeFlag(m *manual, host string, f deploy.Flag) {
 type manual struct {
 	subject      Subject
 	program      string
+	help         string
 	subcommand   []string
 	flags, gates []string
 	tried        map[string]verdict
@@ -118,6 +124,7 @@ func readManual(ctx context.Context, s Subject, program, subcommand string) (*ma
 	if err != nil {
 		return nil, err
 	}
+	m.help = help
 	// Line by line, because a search through all of the text is slow.
 	for line := range strings.Lines(help) {
 		if !strings.HasPrefix(strings.TrimLeft(line, " \t"), "-") {

@@ -12,6 +12,8 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
 
+//go:generate go run ./lifecycle -through 37 -out removed_api_table.go
+
 // removal says that Kubernetes 1.minor stopped serving kinds under api.
 type removal struct {
 	minor                   int
@@ -68,7 +70,21 @@ var removals = []removal{
 
 const criticalPod = "scheduler.alpha.kubernetes.io/critical-pod"
 
+func removalOf(api, kind string) (removal, bool) {
+	for _, table := range [][]removal{removals, lifecycleRemovals} {
+		for _, x := range table {
+			if x.api == api && slices.Contains(strings.Fields(x.kinds), kind) {
+				return x, true
+			}
+		}
+	}
+	return removal{}, false
+}
+
 func removedAPIs(p *pass) {
+	if minor, _ := minorOf(p.Kubernetes); minor > lastKnownMinor {
+		p.skip(problem.Pos{}, "the table of APIs ends at Kubernetes 1.%d, so it may lack removals in 1.%d; use a newer caasrel", lastKnownMinor, minor)
+	}
 	for _, m := range p.manifests() {
 		p.judgeAPIs(m.Manifest, m.objects, false)
 	}
@@ -97,14 +113,16 @@ func (p *pass) judgeAPIs(m deploy.Manifest, objects []*yaml.Node, conditional bo
 		if kind == "KubeSchedulerConfiguration" {
 			reader = "the scheduler"
 		}
-		for _, x := range removals {
-			if x.api == api && slices.Contains(strings.Fields(x.kinds), kind) {
-				gone(place(m, yamlfile.Get(o, "apiVersion").Line, api, "apiVersion"), x.minor, Finding{
-					Severity:    warningUnless(!conditional),
-					Message:     fmt.Sprintf("%s %s was removed in Kubernetes 1.%d", api, kind, x.minor),
-					Consequence: reader + " refuses the object", Fix: "move it to " + x.replacement,
-				})
+		if x, found := removalOf(api, kind); found {
+			fix := "move it to a version of the API that is still served"
+			if x.replacement != "" {
+				fix = "move it to " + x.replacement
 			}
+			gone(place(m, yamlfile.Get(o, "apiVersion").Line, api, "apiVersion"), x.minor, Finding{
+				Severity:    warningUnless(!conditional),
+				Message:     fmt.Sprintf("%s %s was removed in Kubernetes 1.%d", api, kind, x.minor),
+				Consequence: reader + " refuses the object", Fix: fix,
+			})
 		}
 		walk(o, func(key, _ *yaml.Node) {
 			if key.Value == criticalPod {

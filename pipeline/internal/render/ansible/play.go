@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -54,6 +55,8 @@ func (p Play) Scope(host string) (*Scope, error) {
 	s := r.scope(h, p.Defaults, p.RoleVars)
 	s.vars.set("vars", variable{value: rawVars{s}})
 	if r.knowsHosts() {
+		// As in Ansible, the scopes behind hostvars have no hostvars of their own.
+		s.vars.set("hostvars", variable{value: hostVars{r}})
 		for _, name := range []string{"ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_batch", "play_hosts"} {
 			s.vars.set(name, variable{value: jinja.FromGo(hosts)})
 		}
@@ -81,7 +84,6 @@ func (r *run) scope(h *host, defaults, roleVars []*Vars) *Scope {
 	}
 	if r.knowsHosts() {
 		s.vars.set("groups", variable{value: r.groups})
-		s.vars.set("hostvars", variable{value: hostVars{r}})
 	}
 	return s
 }
@@ -131,12 +133,26 @@ func (v hostVars) Get(name string) (any, bool, error) {
 // oneHost is an entry of hostvars.
 type oneHost struct{ scope *Scope }
 
-func (o oneHost) Get(name string) (any, bool, error) { return o.scope.lookup(name) }
-
-// Keys leaves hostvars out, or a walk over the entry would never end.
-func (o oneHost) Keys() []string {
-	return slices.DeleteFunc(o.scope.vars.Names(), func(name string) bool { return name == "hostvars" })
+// Get refuses a variable that uses an undefined one. Ansible gives its unrendered
+// text, which no default replaces, unless a fact defines the other by then.
+func (o oneHost) Get(name string) (any, bool, error) {
+	value, found, err := o.scope.lookup(name)
+	if !jinja.IsUndefined(err) {
+		return value, found, err
+	}
+	cause := err.Error()
+	if e, ok := errors.AsType[*problem.Error](err); ok {
+		cause = e.Cause()
+	}
+	hint := "use only the host's own variables in it, not hostvars, role defaults or the play's; give a fact with -e"
+	if len(o.scope.run.vaults) > 0 {
+		hint = problem.HintOf(o.scope.run.blameVaults(err))
+	}
+	return nil, false, o.scope.vars.Pos(name).Errorf("Ansible leaves %s unrendered when it is read as hostvars[%q].%s: %s", name, o.scope.host, name, cause).
+		Hint("%s", hint)
 }
+
+func (o oneHost) Keys() []string { return o.scope.vars.Names() }
 
 // rawVars is Ansible's vars, which unlike lookup('vars') gives templates unrendered.
 type rawVars struct{ scope *Scope }

@@ -1,0 +1,50 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"sync"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/caasrel/caasrel/internal/problem"
+)
+
+var statedVersion = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^(?:Kubernetes |etcd Version: |Client Version: (?:.*GitVersion:")?)v?(\d+\.\d+\.\d+)`)
+})
+
+// binaryVersions compares only the three numbers, as vendors add suffixes of their own.
+func binaryVersions(p *pass) {
+	if p.Accepts == nil {
+		return
+	}
+	asked := map[string]bool{}
+	for _, v := range p.Binaries {
+		if asked[v.Program] {
+			continue
+		}
+		asked[v.Program] = true
+		args := []string{"--version"}
+		if v.Program == "kubectl" {
+			args = []string{"version", "--client"}
+		}
+		out, err := p.Accepts(p.ctx, v.Program, args...)
+		stated := statedVersion().FindStringSubmatch(out)
+		wanted, unreadable := semver.NewVersion(v.Version)
+		switch {
+		case err != nil:
+			p.skip(problem.Pos{}, "%s could not be asked for its version: %v", v.Program, err)
+		case stated == nil || stated[1] == "0.0.0":
+			p.skip(problem.Pos{}, "%s does not state its version", v.Program)
+		case unreadable != nil:
+			p.skip(v.Pos, "%s's version %q cannot be compared", v.Program, v.Version)
+		case stated[1] != fmt.Sprintf("%d.%d.%d", wanted.Major(), wanted.Minor(), wanted.Patch()):
+			p.add(v.Pos, nil, Finding{
+				Message:     fmt.Sprintf("%s says that it is %s, but it ships as %s", v.Program, stated[1], v.Version),
+				Consequence: "hosts would run another version than the release names",
+				Fix:         "mend the source, base image or mirror that it comes from, and run `caasrel lock`",
+			})
+		}
+	}
+}
