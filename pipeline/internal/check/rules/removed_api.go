@@ -25,47 +25,27 @@ const (
 	schedulerAPI = "kubescheduler.config.k8s.io/v1 (v1beta3 before 1.25)"
 )
 
-// removals follows Kubernetes' Deprecated API Migration Guide, through 1.34. Alpha
-// versions and configuration files, which it leaves out, come from the release notes.
+// removals has what k8s.io/api lacks: other modules' groups, configuration files, kinds
+// with no lifecycle, and a better replacement. It wins over the generated table.
 var removals = []removal{
-	{16, "extensions/v1beta1", "DaemonSet Deployment ReplicaSet", "apps/v1"},
-	{16, "extensions/v1beta1", "NetworkPolicy", "networking.k8s.io/v1"},
 	{16, "extensions/v1beta1", "PodSecurityPolicy", "policy/v1beta1 up to 1.24, and Pod Security Admission after it"},
 	{16, "apps/v1beta1", "Deployment StatefulSet ReplicaSet ControllerRevision", "apps/v1"},
-	{16, "apps/v1beta2", "DaemonSet Deployment StatefulSet ReplicaSet ControllerRevision", "apps/v1"},
 	{20, "settings.k8s.io/v1alpha1", "PodPreset", "a mutating admission webhook"},
 	{21, "batch/v2alpha1", "CronJob", "batch/v1"},
-	{22, "admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1"},
 	{22, "apiextensions.k8s.io/v1beta1", "CustomResourceDefinition", "apiextensions.k8s.io/v1"},
 	{22, "apiregistration.k8s.io/v1beta1", "APIService", "apiregistration.k8s.io/v1"},
-	{22, "authentication.k8s.io/v1beta1", "TokenReview", "authentication.k8s.io/v1"},
-	{22, "authorization.k8s.io/v1beta1", "LocalSubjectAccessReview SelfSubjectAccessReview SubjectAccessReview SelfSubjectRulesReview", "authorization.k8s.io/v1"},
-	{22, "certificates.k8s.io/v1beta1", "CertificateSigningRequest", "certificates.k8s.io/v1"},
-	{22, "coordination.k8s.io/v1beta1", "Lease", "coordination.k8s.io/v1"},
-	{22, "extensions/v1beta1", "Ingress", "networking.k8s.io/v1"},
-	{22, "networking.k8s.io/v1beta1", "Ingress IngressClass", "networking.k8s.io/v1"},
-	{22, "rbac.authorization.k8s.io/v1beta1", "ClusterRole ClusterRoleBinding Role RoleBinding", "rbac.authorization.k8s.io/v1"},
-	{22, "scheduling.k8s.io/v1beta1", "PriorityClass", "scheduling.k8s.io/v1"},
-	{22, "storage.k8s.io/v1beta1", "CSIDriver CSINode StorageClass VolumeAttachment", "storage.k8s.io/v1"},
 	{23, "rbac.authorization.k8s.io/v1alpha1", "ClusterRole ClusterRoleBinding Role RoleBinding", "rbac.authorization.k8s.io/v1"},
 	{23, "scheduling.k8s.io/v1alpha1", "PriorityClass", "scheduling.k8s.io/v1"},
 	{23, "kubescheduler.config.k8s.io/v1beta1", "KubeSchedulerConfiguration", schedulerAPI},
 	{24, "audit.k8s.io/v1alpha1", "Policy", "audit.k8s.io/v1"},
 	{24, "audit.k8s.io/v1beta1", "Policy", "audit.k8s.io/v1"},
-	{25, "batch/v1beta1", "CronJob", "batch/v1"},
-	{25, "discovery.k8s.io/v1beta1", "EndpointSlice", "discovery.k8s.io/v1"},
 	{25, "events.k8s.io/v1beta1", "Event", "events.k8s.io/v1"},
-	{25, "autoscaling/v2beta1", "HorizontalPodAutoscaler", "autoscaling/v2"},
-	{25, "policy/v1beta1", "PodDisruptionBudget", "policy/v1"},
 	{25, "policy/v1beta1", "PodSecurityPolicy", "Pod Security Admission"},
 	{25, "node.k8s.io/v1beta1", "RuntimeClass", "node.k8s.io/v1"},
 	{26, "flowcontrol.apiserver.k8s.io/v1beta1", flowKinds, "flowcontrol.apiserver.k8s.io/v1 (v1beta3 before 1.29)"},
-	{26, "autoscaling/v2beta2", "HorizontalPodAutoscaler", "autoscaling/v2"},
-	{27, "storage.k8s.io/v1beta1", "CSIStorageCapacity", "storage.k8s.io/v1"},
 	{28, "kubescheduler.config.k8s.io/v1beta2", "KubeSchedulerConfiguration", schedulerAPI},
 	{29, "kubescheduler.config.k8s.io/v1beta3", "KubeSchedulerConfiguration", schedulerAPI},
 	{29, "flowcontrol.apiserver.k8s.io/v1beta2", flowKinds, "flowcontrol.apiserver.k8s.io/v1"},
-	{32, "flowcontrol.apiserver.k8s.io/v1beta3", flowKinds, "flowcontrol.apiserver.k8s.io/v1"},
 }
 
 const criticalPod = "scheduler.alpha.kubernetes.io/critical-pod"
