@@ -58,3 +58,26 @@ func TestVariablesBehindHostvars(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckJudgesAnInventorysExtraFlags(t *testing.T) {
+	w := stock(t)
+	write(t, w.path("hosts.yaml"), `caas_master:
+  hosts: {m1: {ansible_host: 192.0.2.1}}
+  vars:
+    apiserver_extra_params: [--enable-admission-plugins=PodPreset]
+    controllermanager_extra_params: [--node-cidr-mask-size=8]
+    kubelet_extra_params: [--node-labels=kubernetes.io/role=a]
+    etcd_extra_params: [--snapshot-count=many]
+`)
+	contains(t, w.fails("check", "-i", "hosts.yaml"), `refuses "PodPreset"`, "one node's /8", `refuses "kubernetes.io/role=a"`, `etcd refuses "many"`)
+}
+
+func TestCheckFromTheReleasedVersionsRecord(t *testing.T) {
+	old := stock(t)
+	old.env = append(old.env, "CAASREL_CACHE="+t.TempDir())
+	released(old, "build", "kubernetes", "--rpm", "--dry-run")
+	record := old.path("dist/dry-run/release.json")
+	w := stock(t)
+	w.ok("check", "--from", record)
+	contains(t, w.fails("check", "--from", record, "--set", "cluster.serviceCIDR=10.96.0.0/16"), "service range changes from 10.96.0.0/12")
+}

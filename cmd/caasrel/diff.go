@@ -13,8 +13,8 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff OLD NEW",
 		Short: "Write release notes from two records",
 		Long: `Compare two release records, and print in Markdown the versions, changelog
-entries, images and role defaults that differ. An upgrade that Kubernetes or etcd
-does not support is listed first.`,
+entries, images and role defaults that differ. An upgrade that Kubernetes or
+etcd does not support is listed first.`,
 		Example: "  caasrel diff releases/2027.1.json releases/2027.2.json",
 		Args:    cobra.ExactArgs(2),
 		RunE: a.action(func(ctx context.Context, args []string) error {
