@@ -35,7 +35,7 @@ func TestOutdatedAndLatest(t *testing.T) {
 		run(t, "crane", "append", "--oci-empty-base", "-f", emptyTar(t), "-t", registry+"/etcd-development/etcd:"+tag)
 	}
 	site := serve(t, http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(out, "v1.35.2") }))
-	write(t, w.path("caasrel.yaml"), "mirrors: {gcr.io: '"+registry+"', 'https://dl.k8s.io': 'http://"+site+"'}\n")
+	write(t, w.path("caasrel.yaml"), "mirrors: {gcr.io: '"+registry+"', registry.k8s.io: '"+registry+"', 'https://dl.k8s.io': 'http://"+site+"'}\n")
 	w.edit("components/etcd/component.yaml", "templates:", "upstream: {constraint: '~3.6'}\ntemplates:")
 	equal(t, "outdated", strings.Join(strings.Fields(w.ok("outdated", "etcd", "kubernetes", "hyperkube")), " "),
 		"NAME CURRENT LATEST NEWER etcd 3.6.5 3.6.10 3.6.7 3.6.10 kubernetes 1.34.3 1.35.2 1.35.2 hyperkube 1.34.3 follows kubernetes")

@@ -29,6 +29,10 @@ func Lock(ctx context.Context, opts Options, update bool) (Pins, error) {
 // ErrNoUpstream is in the chain of an error about a component that names no upstream.
 var ErrNoUpstream = sources.ErrNoUpstream
 
+// ErrNoMatch is in the chain of an error about a constraint that allows no
+// listed version at or above the component's.
+var ErrNoMatch = sources.ErrNoMatch
+
 // Newer lists the upstream versions that a component may rise to, oldest first.
 func Newer(ctx context.Context, opts Options, c *workspace.Component) ([]string, error) {
 	client, err := web.New(opts.Network)

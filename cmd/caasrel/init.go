@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/caasrel/caasrel/components"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/stock"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -31,36 +30,53 @@ values:
 const starterIgnore = "/dist/\n/pki/\n/cosign.key\n/rpm.asc\n"
 
 func (a *app) initCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "init [DIR]",
-		Short:   "Write a workspace with the stock components",
-		Example: "  caasrel init my-distribution",
+	var update, dryRun bool
+	cmd := &cobra.Command{
+		Use:   "init [DIR]",
+		Short: "Write a workspace with the stock components",
+		Long: `Write a workspace with the stock components. With --update, bring those of a
+workspace up to date: an edited file stays, and gets the new one beside it as
+NAME.new. Specs keep their versions. Either every file changes, or none.`,
+		Example: "  caasrel init my-distribution\n  caasrel init --update --dry-run",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: a.action(func(_ context.Context, args []string) error {
-			return a.initWorkspace(filepath.Clean(a.abs(append(args, ".")[0])))
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			if dryRun && !update {
+				return problem.Usage("--dry-run needs --update").Hint("add --update, or leave --dry-run out")
+			}
+			dir := "."
+			if len(args) > 0 {
+				dir = args[0]
+			}
+			dir = filepath.Clean(a.abs(dir))
+			files, err := stock.Read(components.FS)
+			if err != nil {
+				return err
+			}
+			if update {
+				return a.updateWorkspace(ctx, dir, files, dryRun)
+			}
+			return a.initWorkspace(dir, files)
 		}),
 	}
+	cmd.Flags().BoolVar(&update, "update", false, "bring a workspace's stock components up to date")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "list what --update would do, and change nothing")
+	return cmd
 }
 
-func (a *app) initWorkspace(dir string) error {
-	files := map[string][]byte{workspace.ConfigName: []byte(starterConfig)}
-	err := fs.WalkDir(components.FS, ".", func(name string, d fs.DirEntry, err error) error {
-		if err == nil && !d.IsDir() && path.Dir(name) != "." {
-			files[path.Join("components", name)], err = components.FS.ReadFile(name)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
+func (a *app) initWorkspace(dir string, stockFiles stock.Files) error {
+	files := maps.Clone(stockFiles)
+	files[workspace.ConfigName] = []byte(starterConfig)
+	files[stock.RecordName] = stockFiles.Record()
 	names := slices.Sorted(maps.Keys(files))
 	for _, name := range names {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return problem.In(filepath.Join(dir, name), "exists already, so nothing was written").Hint("name an empty folder: caasrel init DIR")
+			return problem.In(filepath.Join(dir, name), "exists already, so nothing was written").
+				Hint("name an empty folder: caasrel init DIR; or update this workspace: caasrel init --update")
 		}
 	}
 	if _, err := os.Lstat(filepath.Join(dir, ".gitignore")); err != nil {
-		files[".gitignore"], names = []byte(starterIgnore), append(names, ".gitignore")
+		files[".gitignore"] = []byte(starterIgnore)
+		names = append(names, ".gitignore")
 	}
 	for _, name := range names {
 		if err := safefile.Write(filepath.Join(dir, name), files[name], 0o644); err != nil {

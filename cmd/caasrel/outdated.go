@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,7 +19,7 @@ type upstreamState struct {
 	Current string   `json:"current"`
 	Latest  string   `json:"latest"`
 	Newer   []string `json:"newer"`
-	// Note says why nothing is known.
+	// Note says why no newer version is known.
 	Note string `json:"note,omitempty"`
 }
 
@@ -45,7 +46,8 @@ func (a *app) outdated(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	states, errs := make([]upstreamState, len(components)), make([]error, len(components))
+	states := make([]upstreamState, len(components))
+	errs := make([]error, len(components))
 	var group sync.WaitGroup
 	for i, c := range components {
 		states[i] = upstreamState{Name: c.Name, Current: c.Semver(), Newer: []string{}}
@@ -58,6 +60,9 @@ func (a *app) outdated(ctx context.Context, names []string) error {
 			switch {
 			case errors.Is(err, pipeline.ErrNoUpstream):
 				states[i].Note = "no upstream is set"
+			case errors.Is(err, pipeline.ErrNoMatch):
+				states[i].Note = noMatch(c)
+				states[i].Latest = c.Semver()
 			case err != nil:
 				states[i].Note = "could not be asked"
 				errs[i] = err
@@ -70,11 +75,7 @@ func (a *app) outdated(ctx context.Context, names []string) error {
 	group.Wait()
 	rows := [][]string{{"NAME", "CURRENT", "LATEST", "NEWER"}}
 	for _, state := range states {
-		shown := state.Newer[max(0, len(state.Newer)-4):]
-		if len(shown) < len(state.Newer) {
-			shown = append([]string{"..."}, shown...)
-		}
-		rows = append(rows, []string{state.Name, state.Current, state.Latest, cmp.Or(state.Note, strings.Join(shown, " "), "up to date")})
+		rows = append(rows, []string{state.Name, state.Current, state.Latest, cmp.Or(state.Note, strings.Join(abridge(state.Current, state.Newer), " "), "up to date")})
 	}
 	return errors.Join(append(errs, a.result(states, func() { a.table(rows) }))...)
 }
@@ -85,7 +86,40 @@ func (a *app) latestUpstream(ctx context.Context, w *workspace.Workspace, c *wor
 		return "latest", nil // The bump refuses it, and names the leader.
 	}
 	newer, err := pipeline.Newer(ctx, a.optionsFor(w), c)
+	if errors.Is(err, pipeline.ErrNoMatch) {
+		a.notef("%s: %s", c.Name, noMatch(c))
+		return "", nil
+	}
 	return newest(newer), err
+}
+
+func noMatch(c *workspace.Component) string {
+	return "nothing matches the constraint " + c.Manifest.Upstream.Constraint + " at or above " + c.Semver()
+}
+
+// abridge shortens a list to the last few versions, and the newest patch of the current line.
+func abridge(current string, newer []string) []string {
+	const few = 4
+	if len(newer) <= few {
+		return newer
+	}
+	cut := len(newer) - few
+	shown := append([]string{"..."}, newer[cut:]...)
+	for i, version := range slices.Backward(newer) {
+		if minorLine(version) != minorLine(current) {
+			continue
+		}
+		if i < cut {
+			shown = append([]string{version}, shown...)
+		}
+		break
+	}
+	return shown
+}
+
+func minorLine(version string) string {
+	parts := strings.Split(version, ".")
+	return strings.Join(parts[:min(2, len(parts))], ".")
 }
 
 func newest(versions []string) string {

@@ -117,21 +117,30 @@ func (a *app) openWorkspace(ctx context.Context, how access) (*workspace.Workspa
 	if err != nil {
 		return nil, err
 	}
-	if how == changing || safefile.Interrupted(root) {
-		unlock, err := safefile.Lock(ctx, root, func() { progress.Notef(ctx, "waiting for another caasrel in this workspace") })
-		if err != nil {
-			return nil, err
-		}
-		a.onClose(unlock)
-		if safefile.Interrupted(root) {
-			progress.Notef(ctx, "finishing a bump that was interrupted")
-		}
-		if err := safefile.Recover(root); err != nil {
-			return nil, err
-		}
-		safefile.Sweep(root)
+	if err := a.lockWorkspace(ctx, root, how); err != nil {
+		return nil, err
 	}
 	return workspace.Load(root, opts)
+}
+
+// lockWorkspace takes the lock if it is needed, and finishes an interrupted change.
+func (a *app) lockWorkspace(ctx context.Context, root string, how access) error {
+	if how == reading && !safefile.Interrupted(root) {
+		return nil
+	}
+	unlock, err := safefile.Lock(ctx, root, func() { progress.Notef(ctx, "waiting for another caasrel in this workspace") })
+	if err != nil {
+		return err
+	}
+	a.onClose(unlock)
+	if safefile.Interrupted(root) {
+		progress.Notef(ctx, "finishing a bump or an update that was interrupted")
+	}
+	if err := safefile.Recover(root); err != nil {
+		return err
+	}
+	safefile.Sweep(root)
+	return nil
 }
 
 func (a *app) cacheDir() string {

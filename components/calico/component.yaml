@@ -1,4 +1,7 @@
 when: "networking == 'calico'"
+# The manifests are written for this line. Compare them with upstream's before you leave it.
+upstream:
+  constraint: "~3.31"
 templates: ["ansible/**/*.in"]
 images:
   - name: calico-node

@@ -1,4 +1,7 @@
 when: "networking == 'flannel'"
+# The manifests are written for this line. Compare them with upstream's before you leave it.
+upstream:
+  constraint: "~0.27"
 templates: ["ansible/**/*.in"]
 images:
   - name: flannel

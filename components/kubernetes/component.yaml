@@ -1,6 +1,8 @@
 requires:
   - {component: etcd, version: ">=3.4.0", when: "etcd.mode == 'server'"}
 upstream:
+  # The tags list every line. The URL names only the newest, and serves sites that mirror nothing else.
+  image: registry.k8s.io/kube-apiserver
   url: https://dl.k8s.io/release/stable.txt
 values:
   etcd:

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/caasrel/caasrel/internal/problem"
 )
@@ -14,11 +15,51 @@ import (
 // JournalName is the file that exists while several files are being replaced.
 const JournalName = ".caasrel-journal"
 
-// Change replaces one file's content.
+// Change replaces, creates or removes one file.
 type Change struct {
 	Path string `json:"path"`
 	Old  []byte `json:"old"`
 	New  []byte `json:"new"`
+	// Create says that there is no old file, and Remove that there is no new one.
+	Create bool `json:"create,omitempty"`
+	Remove bool `json:"remove,omitempty"`
+}
+
+func (c Change) reversed() Change {
+	return Change{Path: c.Path, Old: c.New, New: c.Old, Create: c.Remove, Remove: c.Create}
+}
+
+// isMade reports whether the file is as the change leaves it.
+func (c Change) isMade() bool {
+	now, err := os.ReadFile(c.Path)
+	if c.Remove {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	return err == nil && bytes.Equal(now, c.New)
+}
+
+func (c Change) apply(root string) error {
+	switch {
+	case c.Create:
+		Sweep(filepath.Dir(c.Path))
+		return WriteSynced(c.Path, c.New, 0o644)
+	case c.Remove:
+		return remove(root, c.Path)
+	}
+	return replace(c.Path, c.New)
+}
+
+// remove also removes the folders below root that it leaves empty.
+func remove(root, path string) error {
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Explain(path, err)
+	}
+	for dir := filepath.Dir(path); len(dir) > len(root); dir = filepath.Dir(dir) {
+		if syscall.Rmdir(dir) != nil {
+			break
+		}
+	}
+	return nil
 }
 
 // WriteAll makes every change or none. If the process dies half way, Recover
@@ -30,7 +71,8 @@ func WriteAll(root string, changes []Change) error {
 		if err != nil {
 			return err
 		}
-		portable[i] = Change{rel, c.Old, c.New}
+		portable[i] = c
+		portable[i].Path = rel
 	}
 	data, err := json.Marshal(portable)
 	if err != nil {
@@ -41,9 +83,9 @@ func WriteAll(root string, changes []Change) error {
 		return err
 	}
 	for i, c := range changes {
-		if err := replace(c.Path, c.New); err != nil {
+		if err := c.apply(root); err != nil {
 			for _, done := range changes[:i] {
-				if replace(done.Path, done.Old) != nil {
+				if done.reversed().apply(root) != nil {
 					return err // The journal stays, so the next command completes the set.
 				}
 			}
@@ -69,16 +111,17 @@ func Recover(root string) error {
 	const hint = "compare the versions with git, then delete " + JournalName
 	var changes []Change
 	if err := errors.Join(err, json.Unmarshal(data, &changes)); err != nil {
-		return problem.In(journal, "an interrupted bump cannot be finished: %w", err).Hint(hint)
+		return problem.In(journal, "an interrupted bump or update cannot be finished: %w", err).Hint(hint)
 	}
-	for _, c := range changes {
-		path := filepath.Join(root, c.Path)
-		if now, _ := os.ReadFile(path); len(now) == 0 || !bytes.Equal(now, c.Old) && !bytes.Equal(now, c.New) {
-			return problem.In(path, "changed after a bump of it was interrupted").Hint(hint)
+	for i := range changes {
+		c := &changes[i]
+		c.Path = filepath.Join(root, c.Path)
+		if !c.isMade() && !c.reversed().isMade() {
+			return problem.In(c.Path, "changed after a bump or an update of it was interrupted").Hint(hint)
 		}
 	}
 	for _, c := range changes {
-		if err := replace(filepath.Join(root, c.Path), c.New); err != nil {
+		if err := c.apply(root); err != nil {
 			return err
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func change(path string) Change { return Change{path, []byte("old"), []byte("new")} }
+func change(path string) Change { return Change{Path: path, Old: []byte("old"), New: []byte("new")} }
 
 // folder makes the files a and b.
 func folder(t *testing.T, a, b string) string {

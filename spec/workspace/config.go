@@ -93,7 +93,7 @@ type Pin struct {
 type Upstream struct {
 	Pos        spec.Pos
 	Image      string `yaml:"image" doc:"A repository whose tags are versions. The default is the base image that carries the version."`
-	URL        string `yaml:"url" doc:"A URL that gives a list of versions, JSON of releases or tags, or a page of links."`
+	URL        string `yaml:"url" doc:"A URL that gives a list of versions, JSON of releases or tags, or a page of links. With image, it is asked only if that fails."`
 	Constraint string `yaml:"constraint" doc:"A semver constraint on the versions to take, such as ~1.34."`
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/caasrel/caasrel/internal/git"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/stock"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec/internal/paths"
 )
@@ -28,8 +29,8 @@ type Entry struct {
 }
 
 // Walk lists a tree in a fixed order, less .git, what git ignores, the output,
-// the cache, the lock, the kept records and the signing keys. The caller must
-// not change the list, which later calls share.
+// the cache, the lock, the kept records, the signing keys and the .new files of
+// an update. The caller must not change the list, which later calls share.
 func (w *Workspace) Walk(dir string) ([]Entry, error) {
 	return w.walks.Get(dir, func() ([]Entry, error) { return w.walk(dir) })
 }
@@ -52,7 +53,8 @@ func (w *Workspace) walk(dir string) ([]Entry, error) {
 		if path == dir+"/" {
 			return nil
 		}
-		if d.Name() == ".git" || safefile.IsTemp(d.Name()) || slices.Contains(excluded, path) || w.isRecord(path) || ignored(path, d.IsDir()) {
+		if d.Name() == ".git" || safefile.IsTemp(d.Name()) || slices.Contains(excluded, path) || w.isRecord(path) ||
+			stock.IsOffer(w.Root, path) || ignored(path, d.IsDir()) {
 			if d.IsDir() {
 				return fs.SkipDir
 			}

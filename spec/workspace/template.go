@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/stock"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec/internal/overlay"
 	"github.com/caasrel/caasrel/spec/internal/paths"
@@ -46,6 +47,9 @@ func (w *Workspace) readTemplates(c *Component) ([]*Template, error) {
 				Hint("write it from the component's folder, as in \"ansible/**/*.in\"")
 		}
 		for _, match := range matches {
+			if stock.IsOffer(w.Root, c.Path(match)) {
+				continue
+			}
 			t := &Template{Component: c, Path: c.Path(match)}
 			if t.Output = strings.TrimSuffix(t.Path, filepath.Ext(t.Path)); t.Output == t.Path {
 				return nil, problem.In(t.Path, "a template needs a suffix to drop").Hint("rename it to end in .in")

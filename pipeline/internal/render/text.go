@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/stock"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
@@ -110,7 +111,7 @@ func roleVariables(path string) (files []*deploy.File) {
 	}
 	for _, part := range []string{"defaults", "vars"} {
 		_ = filepath.WalkDir(filepath.Join(dir, part), func(other string, _ fs.DirEntry, _ error) error {
-			if text, ok := readText(other); ok && other != path {
+			if text, ok := readText(other); ok && other != path && filepath.Ext(other) != stock.NewSuffix {
 				files = append(files, &deploy.File{Name: other, Path: other, Source: text, Text: text})
 			}
 			return nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/rpmver"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -20,6 +21,10 @@ import (
 // ErrNoUpstream is in the chain of the error for a component that does not say
 // where its versions are listed.
 var ErrNoUpstream = errors.New("does not say where its versions are listed")
+
+// ErrNoMatch is in the chain of the error for a constraint that allows no
+// listed version, or only ones below the component's.
+var ErrNoMatch = errors.New("nothing matches")
 
 const versionPattern = `(\d+\.\d+(?:\.\d+)?(?:-[0-9A-Za-z]+(?:[.-][0-9A-Za-z]+)*)?)`
 
@@ -40,10 +45,20 @@ func (f *Fetcher) Newer(ctx context.Context, c *workspace.Component) ([]string, 
 		return nil, c.Upstream.Pos.Errorf("%s is no semantic version, so it cannot be compared", c.Upstream.Text).Hint("pass the new version itself to --upstream")
 	}
 	var newer []*semver.Version
+	matched := false
 	for _, text := range listed {
-		if v, err := semver.NewVersion(text); err == nil && v.GreaterThan(current) && constraint.Check(v) {
+		v, err := semver.NewVersion(text)
+		if err != nil || !constraint.Check(v) {
+			continue
+		}
+		matched = true
+		if v.GreaterThan(current) {
 			newer = append(newer, v)
 		}
+	}
+	if upstream.Constraint != "" && len(newer) == 0 && (!matched || !constraint.Check(current)) {
+		return nil, upstream.Pos.Errorf("%w the constraint %s at or above %s", ErrNoMatch, upstream.Constraint, c.Semver()).
+			Hint("change upstream.constraint, or name an upstream that lists that line")
 	}
 	// Of 1.2 and 1.2.0, the longer is the tag that does not move.
 	slices.SortFunc(newer, func(a, b *semver.Version) int { return cmp.Or(a.Compare(b), len(b.Original())-len(a.Original())) })
@@ -54,12 +69,24 @@ func (f *Fetcher) Newer(ctx context.Context, c *workspace.Component) ([]string, 
 	return versions, nil
 }
 
-func (f *Fetcher) listed(ctx context.Context, c *workspace.Component) (versions []string, err error) {
+// listed prefers an image's tags, which show every line, to a URL, which may name only the newest version.
+func (f *Fetcher) listed(ctx context.Context, c *workspace.Component) ([]string, error) {
 	upstream := c.Manifest.Upstream
-	if upstream.URL != "" {
-		return f.listedAt(ctx, c, upstream.URL)
+	if upstream.URL == "" {
+		return f.tagged(ctx, c)
 	}
-	reference := upstream.Image
+	if upstream.Image != "" {
+		versions, err := f.tagged(ctx, c)
+		if err == nil || ctx.Err() != nil {
+			return versions, err
+		}
+		progress.Notef(ctx, "%s: asking %s, which may list fewer versions, because: %v", c.Name, redact.URLs(upstream.URL), err)
+	}
+	return f.listedAt(ctx, c, upstream.URL)
+}
+
+func (f *Fetcher) tagged(ctx context.Context, c *workspace.Component) (versions []string, err error) {
+	reference := c.Manifest.Upstream.Image
 	pattern := "v?" + versionPattern
 	for _, image := range c.Manifest.Images {
 		tag := image.Base[strings.LastIndexByte(image.Base, ':')+1:]

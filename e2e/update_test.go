@@ -1,0 +1,62 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestUpdateOfTheReleasedVersionsWorkspace(t *testing.T) {
+	today := stock(t)
+	w := newWorkspace(t, "")
+	w.env = today.env
+	released(w, "init")
+	write(t, w.path("caasrel.yaml"), read(t, today.path("caasrel.yaml")))
+	// The mirror has the versions of the binaries at hand.
+	for _, c := range decode[[]struct{ Name, Version string }](t, today.ok("list", "--json")) {
+		if c.Name != "hyperkube" {
+			released(w, "bump", c.Name, "--upstream", c.Version, "--force")
+		}
+	}
+	released(w, "bump", "kubernetes")
+	versions := w.ok("list")
+	const edited = "components/calico/component.yaml"
+	mine := read(t, w.path(edited)) + "# Ours.\n"
+	write(t, w.path(edited), mine)
+	const windows = "components/kubernetes/caas-kubernetes.spec"
+	write(t, w.path(windows), strings.ReplaceAll(read(t, w.path(windows)), "\n", "\r\n"))
+	must(t, os.RemoveAll(w.path("components/flannel")))
+
+	before := folderText(t, w.dir)
+	planned := w.ok("init", "--update", "--dry-run")
+	equal(t, "a dry run changes nothing", folderText(t, w.dir) == before, true)
+	result := decode[struct {
+		Changes []struct{ Path, Action string }
+		BumpDue []string
+	}](t, w.ok("init", "--update", "--json"))
+	for _, c := range result.Changes {
+		contains(t, planned, c.Path)
+		equal(t, c.Path+" counts as edited", c.Action == "edited" || c.Action == "obsolete", c.Path == edited)
+	}
+	equal(t, "the versions", w.ok("list"), versions)
+	equal(t, "the edited file", read(t, w.path(edited)), mine)
+	equal(t, "the new file", read(t, w.path(edited+".new")), read(t, today.path(edited)))
+	equal(t, "the differences from a new workspace",
+		execute(t, judge(t, "diff", "-rq", "-x", "*.spec", "-x", "component.yaml*", today.path("components"), w.path("components"))).stdout,
+		"Only in "+today.path("components")+": flannel\n")
+	contains(t, w.ok("init", "--update"), "up to date")
+
+	// The spec copies this whole folder into the RPM.
+	write(t, w.path("components/pause/ansible/roles/pause/defaults/main.yaml.in.new"), "{{ not: [[ valid\n")
+	contains(t, w.ok(append([]string{"bump"}, result.BumpDue...)...), "kubernetes")
+	w.ok("check")
+	w.ok("build", "--rpm", "--image", "--dry-run")
+	rpms, err := filepath.Glob(w.path("dist/dry-run/rpms/*.rpm"))
+	must(t, err)
+	packed := run(t, "rpm", append([]string{"-qlp"}, rpms...)...)
+	contains(t, packed, "roles/pause/defaults/main.yaml")
+	equal(t, "a .new file is packed", strings.Contains(packed, ".new"), false)
+}
