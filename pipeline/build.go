@@ -92,7 +92,7 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 		return nil, err
 	}
 	if opts.Smoke {
-		if _, err := smokeTest(ctx, in, artifacts, checks); err != nil {
+		if _, err := smokeTest(ctx, in, artifacts, nil, checks); err != nil {
 			return nil, err
 		}
 	}

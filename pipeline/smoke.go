@@ -2,10 +2,17 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/check"
 	"github.com/caasrel/caasrel/pipeline/internal/check/smoke"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/pipeline/internal/read/published"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/spec"
 )
 
 // SmokeResult lists the steps that a booted release passed.
@@ -16,9 +23,12 @@ type SmokeOptions struct {
 	Options
 	// ExtraVars are Ansible's: NAME=VALUE, YAML, JSON or @FILE.
 	ExtraVars []string
+	// From, if set, is the release to upgrade from. Its programs are run, so Trust must vouch for it.
+	From  *releases.Release
+	Trust releases.Trust
 }
 
-// Smoke packs the release, and boots its own etcd and API server with the flags of its packed roles.
+// Smoke packs the release, and boots its own control plane with the flags of its packed roles.
 func Smoke(ctx context.Context, opts SmokeOptions) (SmokeResult, error) {
 	in, err := readInputs(ctx, opts.Options)
 	if err != nil {
@@ -29,11 +39,52 @@ func Smoke(ctx context.Context, opts SmokeOptions) (SmokeResult, error) {
 	if err != nil {
 		return SmokeResult{}, err
 	}
-	return smokeTest(ctx, in, nil, req)
+	if opts.From == nil {
+		return smokeTest(ctx, in, nil, nil, req)
+	}
+	from, err := smokeOrigin(ctx, in, opts)
+	if err != nil {
+		return SmokeResult{}, err
+	}
+	return smokeTest(ctx, in, nil, from, req)
+}
+
+// smokeOrigin verifies the earlier release, and picks its RPMs for this machine. They
+// are of the first wanted distribution that it has, or else of its own first.
+func smokeOrigin(ctx context.Context, in *inputs, opts SmokeOptions) (*check.SmokeOrigin, error) {
+	if len(opts.Trust.Keys) == 0 {
+		return nil, problem.Usage("there is no key to verify %s with", opts.From.Path).Hint("pass --key with the cosign.pub of whoever built it")
+	}
+	err := progress.Do(ctx, "verify the earlier release", func(ctx context.Context) error {
+		return opts.From.Verify(ctx, opts.Trust, false).Err()
+	})
+	if err != nil {
+		return nil, err
+	}
+	dist := ""
+	for _, name := range slices.Concat(opts.Dists, opts.From.Dists()) {
+		if slices.Contains(opts.From.Dists(), name) {
+			dist = name
+			break
+		}
+	}
+	from := &check.SmokeOrigin{Release: opts.From, RPMs: map[string][]read.PublishedRPM{}}
+	for _, c := range opts.From.Components {
+		for _, rpm := range c.RPMs {
+			if rpm.Dist == dist && (rpm.Arch == "noarch" || rpm.Arch == spec.HostArch().RPM) {
+				pieces := published.Checked(in.cache, opts.From.Pieces(rpm))
+				from.RPMs[c.Name] = append(from.RPMs[c.Name], read.PublishedRPM{FileName: rpm.FileName(), Pieces: pieces})
+			}
+		}
+	}
+	if len(from.RPMs) == 0 {
+		return nil, problem.In(opts.From.Path, "the release has no RPMs for %s, and so no roles to boot", spec.HostArch().RPM).Hint("give --from the record of a whole release")
+	}
+	return from, nil
 }
 
 // smokeTest packs the whole release, unless artifacts are that already.
-func smokeTest(ctx context.Context, in *inputs, artifacts *pack.Artifacts, req check.Request) (result SmokeResult, err error) {
+func smokeTest(ctx context.Context, in *inputs, artifacts *pack.Artifacts, from *check.SmokeOrigin, req check.Request) (result SmokeResult, err error) {
 	whole := pack.Wanted{Components: in.Workspace().Components, RPMs: true, Images: true}
 	if artifacts == nil || !artifacts.Wanted.Covers(whole) {
 		if artifacts, err = renderAndPack(ctx, in.packRequest(whole)); err != nil {
@@ -44,5 +95,5 @@ func smokeTest(ctx context.Context, in *inputs, artifacts *pack.Artifacts, req c
 	if err != nil {
 		return result, err
 	}
-	return check.Smoke(ctx, contents, req)
+	return check.Smoke(ctx, contents, from, req)
 }

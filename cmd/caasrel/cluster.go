@@ -6,32 +6,60 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline"
 )
 
 func (a *app) smokeCommand() *cobra.Command {
 	var opts pipeline.SmokeOptions
+	var from string
+	var f verifyFlags
 	cmd := &cobra.Command{
 		Use:   "smoke",
-		Short: "Boot the release's own etcd and API server",
-		Long: `Start three etcd members and an API server on loopback, from the release's
-images and with the roles' flags. Apply every manifest as a dry run, stop the
-first member, and prove that a write still succeeds.`,
-		Example: "  caasrel smoke --set etcd.mode=proxy",
-		Args:    cobra.NoArgs,
+		Short: "Boot the release's own control plane",
+		Long: `Start three etcd members, an API server, the controller manager and the
+scheduler on loopback, from the release's images and with the roles' flags.
+Apply every manifest as a dry run, have a Deployment's pod scheduled, stop the
+first member, and prove that a write still succeeds.
+
+With --from, first verify and boot that release, write data, roll one master
+at a time to this release, and read the data back.`,
+		Example: `  caasrel smoke --set etcd.mode=proxy
+  caasrel smoke --from releases/2027.1.json --key cosign.pub`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) (err error) {
+			if from == "" && (len(f.keys) > 0 || f.dir != "") {
+				return problem.Usage("--key and --dir are for the release of --from").Hint("pass --from RECORD, or leave them out")
+			}
 			if opts.Options, err = a.openPipeline(ctx, reading, nil); err != nil {
 				return err
+			}
+			if from != "" {
+				if opts.From, err = a.openRelease(ctx, from, f.dir); err != nil {
+					return err
+				}
+				// Its programs are run, so a key that came with it does not count.
+				if opts.Trust, err = a.trust(f); err != nil {
+					return err
+				}
 			}
 			result, err := pipeline.Smoke(ctx, opts)
 			if err != nil {
 				return err
 			}
-			return a.result(result, func() { a.printf("The release boots, takes its manifests, and survives the loss of an etcd member.\n") })
+			return a.result(result, func() {
+				if from != "" {
+					a.printf("The upgrade from %s keeps the cluster's data.\n", from)
+				}
+				a.printf("The release boots, takes its manifests, and survives the loss of an etcd member.\n")
+			})
 		}),
 	}
 	a.addPipelineFlags(cmd)
 	addExtraVarsFlag(cmd, &opts.ExtraVars)
+	cmd.Flags().StringVar(&from, "from", "", "boot this `RECORD` first, and upgrade it")
+	cmd.Flags().StringArrayVar(&f.keys, "key", nil, "trust this cosign `KEY` for --from; repeatable")
+	cmd.Flags().StringVar(&f.dir, "dir", "", "find the files of --from in `DIR`")
 	return cmd
 }
 

@@ -80,9 +80,17 @@ func (a *api) create(ctx context.Context, kind, namespace, name string) error {
 	return eventually(ctx, func(ctx context.Context) error { return a.apply(ctx, o, false) })
 }
 
+// put applies YAML at a path, waiting for the server if need be.
+func (a *api) put(ctx context.Context, path, text string) error {
+	return eventually(ctx, func(ctx context.Context) error {
+		_, err := a.call(ctx, path+"?fieldManager=caasrel&force=true", []byte(text))
+		return err
+	})
+}
+
 // applyAll tries every object as a dry run, and really makes those that others need.
 func (a *api) applyAll(ctx context.Context, all []object) error {
-	// No controller runs to give a namespace the account that its pods need.
+	// No controller runs yet to give a namespace the account that its pods need.
 	for _, namespace := range []string{"default", "kube-system", "kube-public"} {
 		if err := a.create(ctx, "ServiceAccount", namespace, "default"); err != nil {
 			return err

@@ -41,12 +41,24 @@ func newClient(base string, config *tls.Config) client {
 
 // call sends body, if any, as a server-side apply.
 func (c client) call(ctx context.Context, path string, body []byte) ([]byte, error) {
+	if body != nil {
+		return c.send(ctx, http.MethodPatch, path, body)
+	}
+	return c.send(ctx, http.MethodGet, path, nil)
+}
+
+// get decodes the JSON at path.
+func (c client) get(ctx context.Context, path string, into any) error {
+	data, err := c.call(ctx, path, nil)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+func (c client) send(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	method := http.MethodGet
-	if body != nil {
-		method = http.MethodPatch
-	}
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err

@@ -57,6 +57,9 @@ func (c *cluster) explain(step string, err error) error {
 			}
 		}
 	}
+	if p.earlier {
+		hint = "an upgrade starts from a release that boots; give --from the one that the cluster runs"
+	}
 	var shown []string
 	for _, line := range lines {
 		line = c.ports.restore(strings.ReplaceAll(line, p.dir, ""))

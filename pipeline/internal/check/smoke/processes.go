@@ -66,6 +66,13 @@ func (ps *processes) start(ctx context.Context, p *program) error {
 	return nil
 }
 
+// stop kills a program if it runs, so no delay of its shutdown is waited for.
+func (ps *processes) stop(p *program) {
+	if r := ps.started[p]; r != nil {
+		r.stop()
+	}
+}
+
 func (ps *processes) stopAll() {
 	for _, r := range ps.started {
 		r.stop()

@@ -12,11 +12,16 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
 
-// implied are the programs' default sockets, spelled out so that they move too.
+// implied are the programs' default sockets and folders, spelled out so that they move too.
 var implied = map[role][]struct{ name, value string }{
 	member:    {{"listen-client-urls", "http://localhost:2379"}, {"listen-peer-urls", "http://localhost:2380"}},
 	proxy:     {{"listen-addr", "127.0.0.1:23790"}, {"endpoints", "127.0.0.1:2379"}},
 	apiServer: {{"bind-address", "0.0.0.0"}, {"advertise-address", "0.0.0.0"}, {"secure-port", "6443"}},
+	scheduler: {{"bind-address", "0.0.0.0"}, {"secure-port", "10259"}},
+	controllerManager: {
+		{"bind-address", "0.0.0.0"}, {"secure-port", "10257"},
+		{"flex-volume-plugin-dir", "/usr/libexec/kubernetes/kubelet-plugins/volume/exec"},
+	},
 }
 
 var (

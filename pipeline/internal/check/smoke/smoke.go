@@ -1,5 +1,5 @@
-// Package smoke proves a release by booting it: etcd and the API server run on
-// loopback with the flags of the shipped roles, and are given the shipped manifests.
+// Package smoke proves a release by booting it: its control plane runs on loopback
+// with the flags of the shipped roles, and is given the shipped manifests.
 package smoke
 
 import (
@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -16,13 +17,20 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
 
-// Input is a release to boot.
-type Input struct {
+// Release is a release to boot.
+type Release struct {
 	// View is rendered strictly for Cluster's masters, whose addresses are never dialled.
 	View    deploy.View
 	Cluster pki.Cluster
-	// Etcd and APIServer are the programs' paths.
-	Etcd, APIServer string
+	// Programs has each executable's path by its name. etcd and kube-apiserver must be there.
+	Programs map[string]string
+}
+
+// Input says what to boot, and where.
+type Input struct {
+	Release
+	// From, if set, boots first, and is then upgraded to Release.
+	From *Release
 	// Dir is an empty scratch folder, which the caller removes.
 	Dir string
 	Env []string
@@ -43,18 +51,27 @@ const stepApply = "apply the manifests"
 
 // cluster is the control plane under test.
 type cluster struct {
-	dir       string
-	ports     *ports
-	programs  map[role][]*program
+	dir   string
+	names pki.Cluster
+	ports *ports
+	// programs are those of the release that runs, or that it is being rolled to.
+	programs  programs
 	processes *processes
 	objects   []object
 	api       *api
+	// written is the data that must outlast an upgrade.
+	written []datum
+}
+
+type step struct {
+	name string
+	run  func(context.Context) error
 }
 
 // Run boots the release. No process that it starts outlives it.
 func Run(ctx context.Context, in Input) (Result, error) {
 	result := Result{Steps: []Step{}}
-	c, err := prepare(in)
+	c, steps, err := prepare(in)
 	if err != nil {
 		return result, err
 	}
@@ -63,15 +80,7 @@ func Run(ctx context.Context, in Input) (Result, error) {
 	c.processes = &processes{env: environment(in.Env), abort: abort, started: map[*program]*running{}}
 	defer c.processes.stopAll()
 
-	for _, step := range []struct {
-		name string
-		run  func(context.Context) error
-	}{
-		{"start etcd", c.startEtcd},
-		{"start the API server", c.startAPIServer},
-		{stepApply, c.applyManifests},
-		{"write without the first etcd member", c.loseMember},
-	} {
+	for _, step := range steps {
 		began := time.Now()
 		err := progress.Do(alive, step.name, func(stepCtx context.Context) error {
 			err := step.run(stepCtx)
@@ -89,24 +98,48 @@ func Run(ctx context.Context, in Input) (Result, error) {
 }
 
 // prepare does all that needs no process, so that bad input fails at once.
-func prepare(in Input) (*cluster, error) {
-	var err error
-	// Each program runs in its host's folder.
-	for _, path := range []*string{&in.Dir, &in.Etcd, &in.APIServer} {
-		if *path, err = filepath.Abs(*path); err != nil {
-			return nil, err
-		}
+func prepare(in Input) (*cluster, []step, error) {
+	dir, err := filepath.Abs(in.Dir)
+	if err != nil {
+		return nil, nil, err
 	}
-	c := &cluster{dir: in.Dir, ports: newPorts(in.Cluster.Hosts)}
+	c := &cluster{dir: dir, names: in.Cluster, ports: newPorts(in.Cluster.Hosts)}
 	defer c.ports.release()
 	if c.objects, err = objects(in.View.Manifests); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if c.programs, err = plan(in, c.ports); err != nil {
-		return nil, err
+	next, err := plan(in.Release, dir, false, c.ports)
+	if err != nil {
+		return nil, nil, err
 	}
-	_, err = pki.Write(in.Dir, in.Cluster)
-	return c, err
+	c.programs = next
+	steps := []step{{"start etcd", c.startEtcd}, {"start the API server", c.startAPIServer}}
+	if in.From != nil {
+		if steps, err = c.planUpgrade(*in.From, next); err != nil {
+			return nil, nil, fmt.Errorf("the earlier release: %w", err)
+		}
+	}
+	if err := next.moveToLoopback(c.ports); err != nil {
+		return nil, nil, err
+	}
+	steps = append(steps, step{stepApply, c.applyManifests})
+	if next.hasControllers() {
+		steps = append(steps, step{"schedule a Deployment's pod", c.runControllers})
+	}
+	return c, append(steps, step{"write without the first etcd member", c.loseMember}), c.writePKI()
+}
+
+// writePKI has the kubeconfigs name the API server on loopback, since no load balancer runs.
+func (c *cluster) writePKI() error {
+	server := c.programs[apiServer][0]
+	port, err := strconv.Atoi(server.local.Value("secure-port"))
+	if err != nil || port == 0 {
+		return server.pos.Errorf("%s has no secure port", server).Hint("set --secure-port")
+	}
+	c.names.EndpointHost = loopback
+	c.names.EndpointPort = port
+	_, err = pki.Write(c.dir, c.names)
+	return err
 }
 
 func (c *cluster) startEtcd(ctx context.Context) error {
@@ -177,7 +210,7 @@ func (c *cluster) applyManifests(ctx context.Context) error {
 }
 
 func (c *cluster) loseMember(ctx context.Context) error {
-	c.processes.started[c.programs[member][0]].stop()
+	c.processes.stop(c.programs[member][0])
 	if err := c.api.create(ctx, "ConfigMap", "default", "caasrel-smoke"); err != nil {
 		return &fault{c.programs[apiServer][0], fmt.Errorf("does not turn to etcd's other members: %w", err)}
 	}
