@@ -48,7 +48,7 @@ func TestSmokeUpgradesAMinorVersionAndLeavesProxyMode(t *testing.T) {
 		names = append(names, step.Name)
 	}
 	contains(t, strings.Join(names, "; "), "schedule a pod in the earlier release; write data; upgrade master-1; upgrade master-2; "+
-		"upgrade master-3; read the data back; apply the manifests; schedule a Deployment's pod")
+		"upgrade master-10; read the data back; apply the manifests; schedule a Deployment's pod")
 }
 
 func TestSmokeUpgradesWhatTheReleasedVersionBuilt(t *testing.T) {
