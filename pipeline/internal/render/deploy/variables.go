@@ -27,6 +27,7 @@ type flagList struct {
 	Command
 	// literal is set if each flag has a line of its own.
 	literal bool
+	name    string
 }
 
 func mayHoldFlags(text string) bool {
@@ -67,7 +68,7 @@ func (o *observer) variable(host, name string, value any, at problem.Pos, places
 	if !slices.ContainsFunc(items, func(item any) bool { return strings.HasPrefix(strings.TrimSpace(jinja.Str(item)), "-") }) {
 		return
 	}
-	list := flagList{Command{Program: programOf[name], Host: host, Pos: o.locate(at)}, len(places) == len(items)}
+	list := flagList{Command{Program: programOf[name], Host: host, Pos: o.locate(at)}, len(places) == len(items), name}
 	for i, item := range items {
 		pos := list.Pos
 		words := []string{jinja.Str(item)}
@@ -145,7 +146,7 @@ func (o *observer) joinLists() {
 				continue
 			}
 			list.Partial = list.Partial || slices.ContainsFunc(o.lists, list.mayTakeTLSFrom)
-			list.Args = slices.Clone(list.Args)
+			list.Args = slices.Concat(list.Args, o.extraArgs(list))
 			o.view.Commands = append(o.view.Commands, list.Command)
 		}
 	}
@@ -169,6 +170,17 @@ func (o *observer) joinLists() {
 			c.Args[i].Pos = cmp.Or(literal[own], literal[loose], computed[own], arg.Pos)
 		}
 	}
+}
+
+// extraArgs returns the flags that a role adds to a list: kubelet_extra_params, for kubelet_params.
+func (o *observer) extraArgs(list flagList) []Arg {
+	name := strings.TrimSuffix(list.name, "_params") + "_extra_params"
+	for _, extra := range o.lists {
+		if extra.Host == list.Host && extra.name == name {
+			return extra.Args
+		}
+	}
+	return nil
 }
 
 // mayTakeTLSFrom reports whether other has TLS flags that a file which is not read here may join to l.
