@@ -5,13 +5,12 @@
     mode: "0644"
   loop: "{{ calico_manifests }}"
 
+# Alone, `kubectl apply` reports a change where the API server only fills in a default.
 - name: Apply the calico manifests
-  ansible.builtin.command:
-    argv:
-      - kubectl
-      - --kubeconfig=/etc/kubernetes/kubeconfig/admin.kubeconfig
-      - apply
-      - --filename=/etc/kubernetes/addons/{{ item }}
+  ansible.builtin.shell: kubectl diff --filename="$MANIFEST" >/dev/null 2>&1 || kubectl apply --filename="$MANIFEST"
+  environment:
+    KUBECONFIG: /etc/kubernetes/kubeconfig/admin.kubeconfig
+    MANIFEST: /etc/kubernetes/addons/{{ item }}
   loop: "{{ calico_manifests }}"
   register: calico_applied
   changed_when: calico_applied.stdout_lines | reject('search', 'unchanged$') | list | length > 0
