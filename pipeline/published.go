@@ -1,7 +1,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline/internal/publish"
@@ -46,8 +49,43 @@ func readForBuild(ctx context.Context, opts BuildOptions) (*inputs, *releases.Re
 			return nil, nil, err
 		}
 	}
+	if err := refuseOtherTargets(opts, from); err != nil {
+		return nil, nil, err
+	}
 	in, err := readWith(ctx, opts.Options, published.Versions(from, opts.Components))
 	return in, from, err
+}
+
+// refuseOtherTargets keeps a hotfix whole: what it takes exists only for the release's own
+// distributions and architectures, and what it builds must exist for all of them.
+func refuseOtherTargets(opts BuildOptions, from *releases.Release) error {
+	dists, err := read.Dists(opts.Workspace, opts.Dists)
+	if err != nil {
+		return err
+	}
+	var arches []string
+	for _, arch := range opts.Arches {
+		arches = append(arches, arch.Go)
+	}
+	fits := func(ours, theirs []string) bool {
+		// A part is for merge to complete.
+		return isSubset(ours, theirs) && (opts.NoPush || isSubset(theirs, ours))
+	}
+	const refusal = "%s is for %s, so its hotfix cannot be for %s"
+	if !fits(dists, from.Dists()) {
+		theirs := cmp.Or(strings.Join(from.Dists(), ","), "no distribution")
+		return problem.Usage(refusal, from.Path, theirs, strings.Join(dists, ",")).
+			Hint("leave out --dist, and dists in caasrel.yaml; or build a whole release, without --from")
+	}
+	if len(from.Arches()) > 0 && !fits(arches, from.Arches()) {
+		return problem.Usage(refusal, from.Path, strings.Join(from.Arches(), ","), strings.Join(arches, ",")).
+			Hint("leave out --arch; or build each architecture with --no-push, and merge the parts")
+	}
+	return nil
+}
+
+func isSubset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(s string) bool { return !slices.Contains(all, s) })
 }
 
 func archesOf(release *releases.Release) (arches []spec.Arch, err error) {

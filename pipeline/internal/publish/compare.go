@@ -161,5 +161,8 @@ func (t *Target) VerifyFrom(ctx context.Context) error {
 		progress.Notef(ctx, "warning: no trusted key has signed %s; a real build needs one", t.From.Path)
 		return nil
 	}
+	if len(trusted) == 0 {
+		return problem.Usage("there is no key to verify %s with", t.From.Path).Hint("pass the key that signed it as --key, or list its cosign.pub under signing.trust")
+	}
 	return t.From.VerifyForReuse(ctx, releases.Trust{Keys: trusted})
 }

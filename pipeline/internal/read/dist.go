@@ -6,9 +6,18 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 var distForm = regexp.MustCompile(`^([a-z][a-z_]*?)(\d*)(_\d+)?$`)
+
+// Dists returns the distributions that were asked for, or else the workspace's.
+func Dists(w *workspace.Workspace, asked []string) ([]string, error) {
+	if len(asked) == 0 {
+		return parseDists(w.Config.Dists, w.Config.Pos)
+	}
+	return parseDists(asked, problem.Pos{})
+}
 
 // parseDists returns the distributions in lower case and without a leading dot, each once.
 func parseDists(names []string, at problem.Pos) (dists []string, err error) {

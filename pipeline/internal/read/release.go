@@ -54,10 +54,7 @@ type Sources interface {
 
 // Run reads the workspace for each distribution and architecture.
 func Run(req Request) (*Release, error) {
-	dists, err := parseDists(req.Dists, problem.Pos{})
-	if len(req.Dists) == 0 {
-		dists, err = parseDists(req.Workspace.Config.Dists, req.Workspace.Config.Pos)
-	}
+	dists, err := Dists(req.Workspace, req.Dists)
 	if err != nil {
 		return nil, err
 	}
