@@ -209,19 +209,19 @@ func (r *registry) blob(ctx context.Context, image, digest string) (body io.Read
 		return err
 	})
 	if errors.Is(err, ErrMissing) {
-		err = problem.New("the blob %s@%s %w", r.prefix+image, digest, ErrMissing).Hint("push the image again")
+		err = problem.New("the blob %s@%s %w", r.prefix+image, digest, ErrMissing).Hint("restore it in the registry, or promote or import the release again from a place that has it")
 	}
 	return body, err
 }
 
-func (r *registry) hasBlob(ctx context.Context, image, digest string) bool {
+func (r *registry) probeBlob(ctx context.Context, image, digest string) error {
 	return r.do(ctx, read, image, func(s *session, repository name.Repository) error {
 		layer, err := s.Layer(ctx, repository.Digest(digest))
 		if err == nil {
 			_, err = layer.Size()
 		}
 		return err
-	}) == nil
+	})
 }
 
 func (r *registry) putBlob(ctx context.Context, image string, b Blob) error {

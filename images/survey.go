@@ -3,9 +3,11 @@ package images
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"sync"
 
+	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -19,7 +21,7 @@ type surveyed struct {
 
 // prober is a backend that can tell whether it has a blob without reading it.
 type prober interface {
-	hasBlob(ctx context.Context, name, digest string) bool
+	probeBlob(ctx context.Context, name, digest string) error
 }
 
 func (s *surveyed) take(name, reference string) ([]byte, bool) {
@@ -72,7 +74,7 @@ func (p *Place) Survey(ctx context.Context, name, tag string, a *Artifact) bool 
 	keep(a.Digest, a.Manifest)
 	for _, image := range a.Images() {
 		for _, b := range append([]Blob{image.Config}, image.Layers...) {
-			if s.backend.(prober).hasBlob(ctx, name, b.Digest.String()) {
+			if s.backend.(prober).probeBlob(ctx, name, b.Digest.String()) == nil {
 				keep(b.Digest.String(), nil)
 			}
 		}
@@ -92,4 +94,23 @@ func (p *Place) Survey(ctx context.Context, name, tag string, a *Artifact) bool 
 		}
 	}
 	return true
+}
+
+// HasBlobs reports whether a registry's repository has all of some blobs. It reads
+// none of them, and so is false for a layout.
+func (p *Place) HasBlobs(ctx context.Context, name string, blobs []Blob) (bool, error) {
+	s, isRegistry := p.backend.(*surveyed)
+	if !isRegistry {
+		return false, nil
+	}
+	err := parallel.Each(ctx, blobs, func(ctx context.Context, b Blob) error {
+		if b.Size == 0 { // NewArtifact does not store it.
+			return nil
+		}
+		return s.backend.(prober).probeBlob(ctx, name, b.Digest.String())
+	})
+	if errors.Is(err, ErrMissing) {
+		return false, nil
+	}
+	return err == nil, err
 }

@@ -46,16 +46,19 @@ func (r *Release) fromRegistry(file string) bool {
 }
 
 // HasRPM reports whether an RPM and its SBOM can be read: from the folder with the right digests, or from the registry.
-func (r *Release) HasRPM(ctx context.Context, rpm RPM, cache *store.Store) bool {
+func (r *Release) HasRPM(ctx context.Context, rpm RPM, cache *store.Store) (bool, error) {
 	if r.fromRegistry(rpm.File) {
-		return !r.RPMsApart
-	}
-	for _, want := range rpm.files() {
-		if present, err := cache.Hash(ctx, filepath.Join(r.Dir, want.File)); err != nil || present.Blob != want.Blob {
-			return false
+		// The record cannot say: a later release may have stored it, and a clean-up may have taken it.
+		blobs := r.Pieces(rpm)
+		if rpm.SBOM != nil && r.fromRegistry(rpm.SBOM.File) {
+			blobs = append(blobs, r.SBOM(rpm))
 		}
+		return r.place.HasBlobs(ctx, MarkerRepository, blobs)
 	}
-	return true
+	return !slices.ContainsFunc(rpm.files(), func(want File) bool {
+		present, err := cache.Hash(ctx, filepath.Join(r.Dir, want.File))
+		return err != nil || present.Blob != want.Blob
+	}), nil
 }
 
 // Pieces returns the blobs that make an RPM when joined.

@@ -135,6 +135,11 @@ func (d *Draft) artifact() (*images.Artifact, error) {
 		blobs = append(blobs, signature)
 		annotations[signatureAnnotation] = signature.Digest.String()
 	}
+	return images.NewArtifact(append(blobs, d.storedFiles()...), annotations)
+}
+
+// storedFiles returns what a registry keeps of the RPMs and their SBOMs.
+func (d *Draft) storedFiles() (blobs []images.Blob) {
 	for _, rpm := range d.Record.RPMs() {
 		if !d.Record.RPMsApart {
 			blobs = append(blobs, d.Files[rpm.File]...)
@@ -143,5 +148,5 @@ func (d *Draft) artifact() (*images.Artifact, error) {
 			blobs = append(blobs, d.Files[rpm.SBOM.File]...)
 		}
 	}
-	return images.NewArtifact(blobs, annotations)
+	return blobs
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/pgp"
+	"github.com/caasrel/caasrel/internal/progress"
 )
 
 // RPMKey signs RPMs and a yum repository's index.
@@ -103,5 +104,23 @@ func (to Destination) settleRecord(ctx context.Context, draft *Draft) error {
 			break
 		}
 	}
+	if to.Key != nil || draft.signature != nil {
+		to.warnOfUntrusted(ctx, earlier)
+	}
 	return draft.sign(to.Key, filepath.Join(to.Dir, RecordName))
+}
+
+// warnOfUntrusted names the first records of a release that stay although they will not verify.
+func (to Destination) warnOfUntrusted(ctx context.Context, earlier []*Release) {
+	for _, r := range earlier {
+		replaced := !r.inRegistry && r.signature == nil
+		if replaced || r.Trusted(to.Trusted...) || to.Key != nil && r.Trusted(to.Key.PublicKey) {
+			continue
+		}
+		where := r.Path
+		if r.inRegistry {
+			where = Scheme + to.Registry.Address() + ":" + r.Name
+		}
+		progress.Notef(ctx, "warning: %s keeps its first record, which no trusted key has signed: release it under another name", where)
+	}
 }

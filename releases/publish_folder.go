@@ -88,7 +88,8 @@ func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles
 func (to Destination) saveRecords(draft *Draft) error {
 	var paths []string
 	if named := to.namedPath(draft.Record); named != "" {
-		if _, err := os.Lstat(named); err != nil {
+		// The first record stays, unless nobody vouches for it. Its artifacts are the same.
+		if first, err := openFile(named); err != nil || first.signature == nil && draft.signature != nil {
 			paths = append(paths, named)
 		}
 	}

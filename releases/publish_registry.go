@@ -74,7 +74,13 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft) error {
 		return err
 	}
 	if len(markersOf(unmarked, draft.Record.DryRun)) == 0 {
-		return to.pushImages(ctx, to.Registry, draft.images(), to.Overwrite)
+		stored, err := to.hasFiles(ctx, draft)
+		if err != nil {
+			return err
+		}
+		if stored {
+			return to.pushImages(ctx, to.Registry, draft.images(), to.Overwrite)
+		}
 	}
 	artifact, err := draft.artifact()
 	if err != nil {
@@ -94,6 +100,17 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft) error {
 		}
 		return to.setTags(ctx, draft, artifact, markersOf(unmarked, draft.Record.DryRun))
 	})
+}
+
+// hasFiles reports whether the registry has the draft's RPMs and SBOMs. Their markers do not
+// show that, after a clean-up or a change of storeRPMs. A dry run's files are not missed.
+func (to Destination) hasFiles(ctx context.Context, draft *Draft) (bool, error) {
+	if draft.Record.DryRun {
+		return true, nil
+	}
+	home := to.Registry.Repository(MarkerRepository)
+	fromElsewhere := slices.DeleteFunc(draft.storedFiles(), func(b images.Blob) bool { return b.Home == home })
+	return to.Registry.HasBlobs(ctx, MarkerRepository, fromElsewhere)
 }
 
 func (to Destination) claimed(record *Record) []name {

@@ -51,6 +51,8 @@ func (r *Release) Trusted(keys ...*images.PublicKey) bool {
 func (r *Release) checkSignature(keys ...*images.PublicKey) error {
 	named := slices.ContainsFunc(keys, func(key *images.PublicKey) bool { return r.Key == store.Digest(key.PEM) })
 	switch {
+	case r.signature == nil && r.inRegistry:
+		return problem.In(r.Path, "the record has no signature").Hint("build the release with --key, under another --name")
 	case r.signature == nil:
 		return problem.In(r.Path, "the record has no signature").Hint("keep %s beside it, or build with --key", filepath.Base(r.Path)+SignatureSuffix)
 	case r.Trusted(keys...):

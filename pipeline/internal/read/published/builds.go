@@ -81,8 +81,13 @@ func (f *finder) findBuild(ctx context.Context, b *Build) error {
 	}
 	for _, m := range matches {
 		rpms := RPMsOf(m)
-		lacks := func(rpm releases.RPM) bool { return !m.Release.HasRPM(ctx, rpm, f.Hasher.Cache) }
-		if len(rpms) == 0 || slices.ContainsFunc(rpms, lacks) {
+		present, err := parallel.Map(ctx, rpms, func(ctx context.Context, rpm releases.RPM) (bool, error) {
+			return m.Release.HasRPM(ctx, rpm, f.Hasher.Cache)
+		})
+		if err != nil {
+			return err
+		}
+		if len(rpms) == 0 || slices.Contains(present, false) {
 			continue
 		}
 		trusted, err := f.trusts(m.Release)
