@@ -37,6 +37,7 @@ func TestScripts(t *testing.T) {
 			"fails": fails, "unreleased": unreleased, "replace": replace,
 			"isjson": isJSON, "registry": startRegistry, "closedport": closedPort,
 			"keys": useKeys, "pushimage": pushImage, "standins": standIns,
+			"oldmarkers": oldMarkers, "movetag": moveTag,
 		},
 	})
 }

@@ -47,3 +47,16 @@ func Provenance(asked Parameters, sources map[string]string) (json.RawMessage, e
 	}
 	return json.Marshal(p)
 }
+
+// ParametersOf returns what a provenance says was asked for, and nothing for any other text.
+func ParametersOf(provenance json.RawMessage) Parameters {
+	var p struct {
+		BuildDefinition struct {
+			ExternalParameters Parameters `json:"externalParameters"`
+		} `json:"buildDefinition"`
+	}
+	if json.Unmarshal(provenance, &p) != nil {
+		return Parameters{}
+	}
+	return p.BuildDefinition.ExternalParameters
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -160,6 +161,11 @@ func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
 	digest, err := registry.Resolve(ctx, image.Name, image.Tag)
 	if digest == "" || registry.VerifySignature(ctx, image.Name, digest, keys...) != nil {
 		return err
+	}
+	// The marker has no digest, and a signature names no tag. Only the provenance shows that the tag was not moved.
+	provenance, _ := registry.Predicate(ctx, image.Name, digest, sbom.ProvenanceType, keys...)
+	if sbom.ParametersOf(provenance).Version != image.Component.Version() {
+		return nil
 	}
 	match, err := f.open(ctx, registry, image.Component, releases.Image{Name: image.Name, Tag: image.Tag, Digest: digest})
 	if err != nil {
