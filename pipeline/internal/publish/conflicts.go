@@ -64,6 +64,9 @@ func (t *Target) explain(c *workspace.Component, conflict releases.Conflict, fou
 	if found != nil && found.Untrusted(c.Name) {
 		return err.Hint("its inputs are the same, so it is reused once the key that signed it is under signing.trust, or is the --key; or run `caasrel bump %s`", c.Name)
 	}
+	if found != nil && found.Lost(c.Name) {
+		return err.Hint("its inputs are the same, but the published file is not there to reuse: build in the folder that has it, or run `caasrel bump %s`", c.Name)
+	}
 	return err.Hint("run `caasrel bump %s`", c.Name)
 }
 

@@ -87,7 +87,11 @@ func (f *finder) findBuild(ctx context.Context, b *Build) error {
 		if err != nil {
 			return err
 		}
-		if len(rpms) == 0 || slices.Contains(present, false) {
+		if slices.Contains(present, false) {
+			b.Lost = true
+			continue
+		}
+		if len(rpms) == 0 {
 			continue
 		}
 		trusted, err := f.trusts(m.Release)

@@ -55,7 +55,9 @@ type Build struct {
 	Match *releases.Match
 	// Untrusted is set if they are published with these inputs, under no such signature.
 	Untrusted bool
-	rpms      []read.PublishedRPM
+	// Lost is set if they are published with these inputs, in a place that lacks their files.
+	Lost bool
+	rpms []read.PublishedRPM
 }
 
 // Image is an image of the release.
@@ -188,4 +190,9 @@ func (found *Found) Untrusted(component string) bool {
 		}
 	}
 	return slices.ContainsFunc(found.Builds, func(b *Build) bool { return b.Name == component && b.Untrusted })
+}
+
+// Lost reports whether a component was built only because its published RPMs could not be had.
+func (found *Found) Lost(component string) bool {
+	return slices.ContainsFunc(found.Builds, func(b *Build) bool { return b.Name == component && b.Lost && b.Match == nil })
 }
