@@ -151,7 +151,7 @@ func (w *walker) visitPiece(f File) error {
 	defer blocks.Close()
 	w.large = w.large[1:]
 	w.links = nil
-	var plain io.ReadCloser = io.NopCloser(blocks)
+	plain := io.NopCloser(blocks)
 	defer func() { _ = plain.Close() }()
 	return w.visit(f, func() (io.Reader, error) {
 		if w.codec.Format != compress.None {
