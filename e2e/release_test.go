@@ -66,7 +66,7 @@ func TestStockRelease(t *testing.T) {
 
 	for file, edit := range map[string][2]string{
 		masterDefaults: {"--profiling=false", "--profiling=true "},
-		"components/kubernetes/ansible/roles/kube_master/tasks/main.yaml": {"Start HAProxy", "Launch HAProxy"},
+		"components/kubernetes/ansible/roles/kube_master/tasks/stage.yaml": {"Run HAProxy", "Launch HAProxy"},
 	} {
 		w.edit(file, edit[0], edit[1])
 		refusal := w.fails("build")
