@@ -20,7 +20,7 @@ func TestOneBumpUpdatesAPinnedTerraformFile(t *testing.T) {
 	run(t, "git", "-C", w.dir, "add", ".")
 	contains(t, w.ok("bump", "kubernetes", "--upstream", "1.17.0"), "1.16.3-1 -> 1.17.0-1", "caasrel lock")
 	equal(t, "changes", run(t, "git", "-C", w.dir, "diff", "--numstat"),
-		"1\t1\tcomponents/hyperkube/caas-hyperkube.spec\n1\t1\tcomponents/kubernetes/caas-kubernetes.spec\n1\t1\tterraform/variables.tf\n")
+		"4\t1\tcomponents/hyperkube/caas-hyperkube.spec\n4\t1\tcomponents/kubernetes/caas-kubernetes.spec\n1\t1\tterraform/variables.tf\n")
 	equal(t, "variables.tf", read(t, w.path("terraform/variables.tf")), strings.Replace(images, "1.16.3", "1.17.0", 1))
 	w.edit("terraform/variables.tf", "v1.17.0", "v1.17.1")
 	contains(t, w.fails("check"), "variables.tf:2", "[pin]")

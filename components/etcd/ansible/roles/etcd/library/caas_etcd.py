@@ -15,6 +15,19 @@ from ansible.module_utils.caas import direct_opener, read, wait_for
 
 MANIFEST = "/etc/kubernetes/manifests/etcd.yaml"
 
+# A member that was restarted with no data makes new files, and exits with the first
+# of these. One that was removed from the cluster exits with the second.
+DISOWNED = (b"raft log corrupted, truncated, or lost", b"permanently removed from the cluster")
+
+
+def is_disowned(since):
+    """Reports whether the member has said that its data is of no use to the cluster."""
+    for path in glob.glob("/var/log/pods/kube-system_etcd-*/etcd/*.log"):
+        text = read(path)
+        if text and any(message in text for message in DISOWNED) and os.path.getmtime(path) >= since:
+            return True
+    return False
+
 
 class Cluster:
     def __init__(self, module):
@@ -57,8 +70,12 @@ class Cluster:
             self.module.fail_json(msg="etcd refuses to %s: %s" % (what, last))
 
     def probe(self):
-        has_data = bool(glob.glob(os.path.join(glob.escape(self.params["data_dir"]), "member/wal/*.wal")))
-        return dict(changed=False, healthy=self.healthy(), has_data=has_data)
+        healthy = self.healthy()
+        member = os.path.join(self.params["data_dir"], "member")
+        has_data = bool(glob.glob(glob.escape(member) + "/wal/*.wal"))
+        if has_data and healthy and self.name not in healthy:
+            has_data = not is_disowned(os.path.getmtime(member))
+        return dict(changed=False, healthy=healthy, has_data=has_data)
 
     def wait(self):
         wanted = self.params["members"]
@@ -145,7 +162,7 @@ class Cluster:
 
         if wait_for(self.params["wait"], lambda: any(map(runs, glob.glob("/proc/[0-9]*/cmdline")))):
             self.module.fail_json(msg="the old etcd does not stop: see `journalctl -u kubelet`")
-        # With no log, what is left cannot start a member. It is kept all the same.
+        # What is left cannot start a member. It is kept all the same.
         remains = os.path.join(self.params["data_dir"], "member")
         if os.path.exists(remains):
             os.rename(remains, remains + time.strftime(".lost-%Y%m%dT%H%M%SZ", time.gmtime()))
