@@ -5,10 +5,12 @@ package hosts
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -21,13 +23,14 @@ type observation struct {
 	lastWrite    time.Time
 	longestGap   time.Duration
 
+	failing  map[string]streak
 	seenOut  map[string]string // The first cause, by master.
 	overlaps []string          // The samples in which more than one master was out.
 }
 
 // observe runs change while it writes through the endpoint and watches the masters.
 func observe(t *testing.T, change func()) *observation {
-	o := &observation{lastWrite: time.Now(), seenOut: map[string]string{}}
+	o := &observation{lastWrite: time.Now(), seenOut: map[string]string{}, failing: map[string]streak{}}
 	writer := newClient(adminTLS(t))
 	api := newClient(adminTLS(t))
 	etcd := newClient(etcdTLS(t))
@@ -96,7 +99,8 @@ func (o *observation) sample(api, etcd *http.Client) {
 	asking.Wait()
 	var out []string
 	for i, h := range masters {
-		if err := cmp.Or(etcdErrors[i], apiErrors[i]); err != nil {
+		err := cmp.Or(etcdErrors[i], apiErrors[i])
+		if o.isOut(h.name, err) {
 			out = append(out, h.name+": "+err.Error())
 			o.seenOut[h.name] = cmp.Or(o.seenOut[h.name], clock()+" "+err.Error())
 		}
@@ -104,6 +108,28 @@ func (o *observation) sample(api, etcd *http.Client) {
 	if len(out) > 1 {
 		o.overlaps = append(o.overlaps, clock()+" "+strings.Join(out, "; "))
 	}
+}
+
+// streak is a master's run of failed samples.
+type streak struct {
+	since   time.Time
+	samples int
+}
+
+// isOut judges as the load balancer does, by three failed checks over some seconds. One
+// check fails on a sound master if it meets the member that is stopping. A closed port counts at once.
+func (o *observation) isOut(master string, err error) bool {
+	if err == nil {
+		delete(o.failing, master)
+		return false
+	}
+	failing, known := o.failing[master]
+	if !known {
+		failing.since = time.Now()
+	}
+	failing.samples++
+	o.failing[master] = failing
+	return errors.Is(err, syscall.ECONNREFUSED) || failing.samples >= 3 && time.Since(failing.since) > 3*time.Second
 }
 
 func (o *observation) assertOneOutAtATime(t *testing.T) {
