@@ -65,7 +65,8 @@ func (b *bench) reportTargets() {
 	target("Nothing changed: speed against the chain's cold run", times, fastest.wall/b.median(unchanged).wall, least, 20)
 	target("The RPM alone: speed against the faster peer", times, min(b.median(nfpmAlone).wall, b.median(rpmbuildAlone).wall)/b.median(rpmAlone).wall, least, 1)
 	target("Size of RPMs", times, ours.rpms/fastest.rpms, most, 1.05)
-	target("Size of layers, with attestations", times, ours.uploaded/fastest.uploaded, most, 1.05)
+	// The registry keeps our RPMs too, and not those of the peers.
+	target("Size of layers, with attestations", times, (ours.uploaded-ours.rpms)/fastest.uploaded, most, 1.05)
 	target("Peak memory", " MB", ours.memory, most, 200)
 	target("Peak memory for ten times the bytes", times, b.median(scaled("bytes", 10)).memory/b.median(scaled("bytes", 1)).memory, most, 1.25)
 	for _, d := range dimensions {
