@@ -29,8 +29,8 @@ const (
 
 // openClaims returns the records of the jobs that may be setting tags now, but for the claim own.
 func (m *markers) openClaims(ctx context.Context, own string) ([]*marker, error) {
-	tags, err := m.registry.Tags(ctx, MarkerRepository)
-	if err != nil && !errors.Is(err, images.ErrMissing) {
+	tags, err := markerTags(ctx, m.registry)
+	if err != nil {
 		return nil, err
 	}
 	present := map[string]bool{}

@@ -214,12 +214,6 @@ func (h *History) FindImage(ctx context.Context, name, tag string) ([]*Release, 
 	return append(releases, folder.withImage(ctx, name, tag)...), nil
 }
 
-// HasVersion reports whether the registry has a marker for a version, as [EPOCH:]VERSION-RELEASE.
-func (h *History) HasVersion(ctx context.Context, pkg, evr, arch string) (bool, error) {
-	digest, err := h.Registry.Resolve(ctx, MarkerRepository, versionMarker(pkg, evr, arch))
-	return digest != "", err
-}
-
 // ImageDigest returns what a tag stands for in the registry, or else among the folder's releases. It returns "" if it is free.
 func (h *History) ImageDigest(ctx context.Context, name, tag string) (string, error) {
 	h.init()

@@ -2,7 +2,6 @@ package releases
 
 import (
 	"context"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,10 +14,7 @@ type Versions struct{ tags []string }
 
 // ListVersions reads the names of a registry's markers, and none of their content.
 func ListVersions(ctx context.Context, registry *images.Place) (Versions, error) {
-	tags, err := registry.Tags(ctx, MarkerRepository)
-	if errors.Is(err, images.ErrMissing) {
-		return Versions{}, nil
-	}
+	tags, err := markerTags(ctx, registry)
 	return Versions{tags}, err
 }
 

@@ -14,10 +14,19 @@ import (
 	"github.com/caasrel/caasrel/internal/rpmver"
 )
 
+// markerTags returns the names of a registry's markers: none before its first release.
+func markerTags(ctx context.Context, registry *images.Place) ([]string, error) {
+	tags, err := registry.Tags(ctx, MarkerRepository)
+	if errors.Is(err, images.ErrMissing) {
+		return nil, nil
+	}
+	return tags, err
+}
+
 // List returns a registry's named releases, oldest first. It checks no signature.
 func List(ctx context.Context, registry *images.Place) ([]*Release, error) {
-	tags, err := registry.Tags(ctx, MarkerRepository)
-	if err != nil && !errors.Is(err, images.ErrMissing) {
+	tags, err := markerTags(ctx, registry)
+	if err != nil {
 		return nil, err
 	}
 	tags = slices.DeleteFunc(tags, func(tag string) bool { return !strings.HasPrefix(tag, releasePrefix) })

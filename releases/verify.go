@@ -10,16 +10,15 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/ProtonMail/go-crypto/openpgp"
 	rpmutils "github.com/sassoftware/go-rpmutils"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases/internal/yum"
 )
 
 const fetchAgain = "get it again from where it was built"
@@ -156,11 +155,7 @@ func (r *Release) checkRPMSignature(path string, rpm RPM, how verifying) error {
 	if how.forged || len(how.Keys) == 0 || rpm.SignedBy == "" {
 		return nil
 	}
-	var ring openpgp.EntityList
-	for _, key := range r.RPMKeys() {
-		entities, _ := pgp.ReadRing([]byte(key))
-		ring = append(ring, entities...)
-	}
+	ring := yum.Keys(r.RPMKeys()).Ring()
 	if len(ring) == 0 {
 		return problem.New("the record has no OpenPGP key to check it with").Hint(fetchAgain)
 	}

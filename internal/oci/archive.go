@@ -98,7 +98,7 @@ func FromArchive(ctx context.Context, cache *store.Store, file store.File, arch 
 			return nil, badArchive(errors.New("the layer " + name + " does not match the configuration"))
 		}
 		if mediaType != "" {
-			layers = append(layers, cached(cache, mediaType, f))
+			layers = append(layers, FromCache(cache, mediaType, f))
 			continue
 		}
 		l, err := makeLayer(ctx, cache, codec, store.KeyOf("archived layer", f.Digest, codec), f.CopyTo)

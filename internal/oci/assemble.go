@@ -222,7 +222,7 @@ func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, ke
 	var l layer
 	if cache.Recall(key, &l) {
 		if f, ok := cache.Get(l.Digest); ok {
-			l.blob = cached(cache, mediaType, f)
+			l.blob = FromCache(cache, mediaType, f)
 			return l, nil
 		}
 	}
@@ -233,7 +233,7 @@ func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, ke
 	if err != nil {
 		return layer{}, err
 	}
-	l = layer{Digest: f.Digest, DiffID: plain.Blob().Digest, blob: cached(cache, mediaType, f)}
+	l = layer{Digest: f.Digest, DiffID: plain.Blob().Digest, blob: FromCache(cache, mediaType, f)}
 	cache.Remember(key, l)
 	return l, nil
 }

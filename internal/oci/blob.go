@@ -23,7 +23,8 @@ func InMemory(mediaType types.MediaType, data []byte) Blob {
 	}
 }
 
-func cached(cache *store.Store, mediaType types.MediaType, f store.File) Blob {
+// FromCache returns a blob of the cache, which is dropped if it proves damaged.
+func FromCache(cache *store.Store, mediaType types.MediaType, f store.File) Blob {
 	return Blob{
 		Descriptor: v1.Descriptor{MediaType: mediaType, Digest: Hash(f.Digest), Size: f.Size},
 		Open:       func(context.Context) (io.ReadCloser, error) { return f.Open() },

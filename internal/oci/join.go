@@ -17,11 +17,6 @@ import (
 // MediaType says what a blob holds.
 type MediaType = types.MediaType
 
-// FromCache returns a blob of the cache, which is dropped if it proves damaged.
-func FromCache(cache *store.Store, mediaType types.MediaType, f store.File) Blob {
-	return cached(cache, mediaType, f)
-}
-
 // FromFile returns the blob that a file should hold.
 func FromFile(mediaType types.MediaType, path string, content store.Blob) Blob {
 	return Blob{
