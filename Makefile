@@ -25,6 +25,8 @@ hosts: build
 	@.ci/tools $(TOOLS) binaries
 	go test -tags hosts -count=1 -timeout 3h -v -exec "$(AS_ROOT)" ./e2e/hosts $(HOSTS)
 
+# Each checkout has a cache of its own: a shared one replays findings under another checkout's paths.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint:
 	@.ci/tools $(TOOLS) judges
 	@test -z "$$(gofmt -l .)" || { gofmt -d .; exit 1; }
