@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/store"
 )
@@ -42,6 +43,12 @@ type File struct {
 	Link     string
 	Dir      bool
 	Content  store.File
+	// Capabilities is the value of the attribute security.capability.
+	Capabilities []byte `json:",omitempty"`
+	// Yields marks a folder that takes the base's mode and owner, if the base has it.
+	Yields bool `json:",omitempty"`
+	// Pos is where the file is asked for.
+	Pos problem.Pos `json:"-"`
 }
 
 // Settings are the parts of the configuration to change.
@@ -196,6 +203,9 @@ func writeTar(ctx context.Context, w io.Writer, files []File) error {
 		} else if f.Link != "" {
 			h.Typeflag = tar.TypeSymlink
 			h.Linkname = f.Link
+		}
+		if f.Capabilities != nil {
+			h.PAXRecords = map[string]string{"SCHILY.xattr.security.capability": string(f.Capabilities)}
 		}
 		err := archive.WriteHeader(h)
 		if err == nil && h.Typeflag == tar.TypeReg {
