@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
@@ -104,4 +105,17 @@ func (b Blob) Through(cache *store.Store) Blob {
 	}
 	b.damaged = func() { cache.Evict(b.Digest.String()) }
 	return b
+}
+
+// Cached returns the image with its layers downloaded into the cache.
+func (a *Artifact) Cached(ctx context.Context, cache *store.Store) (*Artifact, error) {
+	cached := *a
+	cached.Layers = slices.Clone(a.Layers)
+	for i, layer := range a.Layers {
+		if _, err := layer.Keep(ctx, cache); err != nil {
+			return nil, err
+		}
+		cached.Layers[i] = layer.Through(cache)
+	}
+	return &cached, nil
 }

@@ -17,6 +17,16 @@ import (
 
 // WalkLayer visits a layer's regular files, until visit returns fs.SkipAll.
 func (b Blob) WalkLayer(ctx context.Context, visit func(path string, size int64, content io.Reader) error) error {
+	return b.Walk(ctx, func(header *tar.Header, content io.Reader) error {
+		if header.Typeflag != tar.TypeReg {
+			return nil
+		}
+		return visit(path.Clean("/"+header.Name), header.Size, content)
+	})
+}
+
+// Walk visits every entry of a layer, until visit returns fs.SkipAll.
+func (b Blob) Walk(ctx context.Context, visit func(*tar.Header, io.Reader) error) error {
 	raw := Join(ctx, []Blob{b})
 	defer raw.Close()
 	plain, err := compress.Decompress(raw)
@@ -27,8 +37,8 @@ func (b Blob) WalkLayer(ctx context.Context, visit func(path string, size int64,
 	archive := tar.NewReader(plain)
 	for {
 		header, err := archive.Next()
-		if err == nil && header.Typeflag == tar.TypeReg {
-			err = visit(path.Clean("/"+header.Name), header.Size, archive)
+		if err == nil {
+			err = visit(header, archive)
 		}
 		if errors.Is(err, io.EOF) || errors.Is(err, fs.SkipAll) {
 			return nil
