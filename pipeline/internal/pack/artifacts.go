@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
@@ -48,6 +49,8 @@ type Platform struct {
 	Sources map[string]string
 	// Local maps each file from the workspace, as file:PATH, to its digest.
 	Local map[string]string
+	// Packages were unpacked into the image. Its SBOM lists them beside the base's.
+	Packages []sbom.Package
 	// Base is nil for scratch.
 	Base *oci.Artifact
 	read.Layout
