@@ -112,6 +112,7 @@ func packFor(ctx context.Context, req pack.Request, target *publish.Target, foun
 	req.Reused = found.Reused(target.Rebuild)
 	req.Rebuild = target.Rebuild
 	req.ExtraImages = slices.Concat(slices.Sorted(maps.Keys(found.Images)), slices.Sorted(maps.Keys(req.Reused.Images)))
+	req.Earlier = target.Earlier(found)
 	req.Published = target.Published(found)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return target.OpenKeys(!found.AllReused(req.RPMs)) })

@@ -74,6 +74,12 @@ func (n name) listedIn(file string) Conflict {
 	return n.conflict(file, problem.In(file, "%s already stands for other content", n.title).Hint(writtenOnce))
 }
 
+// EmbedsOther is the conflict of a published version with an image whose digest it holds, and which has changed since.
+func EmbedsOther(component, image string) Conflict {
+	err := problem.New("%s is published with another digest of the image %s", component, image).Hint("run `caasrel bump %s`", component)
+	return Conflict{Component: component, err: err}
+}
+
 // refuseTwins refuses a record that itself gives one name to two contents.
 func (r *Record) refuseTwins() error {
 	type maker struct {

@@ -92,14 +92,28 @@ func (a *Artifact) Platform() v1.Platform {
 	return v1.Platform{OS: config.OS, Architecture: config.Architecture, Variant: config.Variant}
 }
 
-// For returns the image for a Linux architecture, or nil.
+// For returns the image for a Linux architecture, or nil. Of several variants it
+// takes the plain one, or else the lowest, since that runs on the most processors.
 func (a *Artifact) For(arch string) *Artifact {
+	var best *Artifact
 	for _, image := range a.Images() {
-		if p := image.Platform(); p.OS == "linux" && p.Architecture == arch {
-			return image
+		p := image.Platform()
+		if p.OS == "linux" && p.Architecture == arch && (best == nil || a.variantOf(image) < a.variantOf(best)) {
+			best = image
 		}
 	}
-	return nil
+	return best
+}
+
+// variantOf returns the variant that an index or the image's own configuration states.
+func (a *Artifact) variantOf(image *Artifact) string {
+	index, _ := ParseManifest(a.Manifest) // It was parsed before.
+	for _, d := range index.Manifests {
+		if d.Digest.String() == image.Digest && d.Platform != nil && d.Platform.Variant != "" {
+			return d.Platform.Variant
+		}
+	}
+	return image.Platform().Variant
 }
 
 // SameContent compares configurations, which hold the digests of the

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"io"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -21,10 +20,6 @@ import (
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/store"
 )
-
-// ownLayer is the size from which a file gets a layer to itself, so that an
-// edit of its neighbours does not send it again.
-const ownLayer = 1 << 20
 
 // fixedTime stands for every time in an image.
 var fixedTime = time.Unix(0, 0).UTC()
@@ -45,7 +40,8 @@ type File struct {
 	Content  store.File
 	// Capabilities is the value of the attribute security.capability.
 	Capabilities []byte `json:",omitempty"`
-	// Yields marks a folder that takes the base's mode and owner, if the base has it.
+	// Yields marks a folder that keeps the base's mode and owner if the base has it,
+	// or a file that gives way to another of the image's own.
 	Yields bool `json:",omitempty"`
 	// Pos is where the file is asked for.
 	Pos problem.Pos `json:"-"`
@@ -66,6 +62,8 @@ type Recipe struct {
 	Files []File
 	Settings
 	Codec compress.Codec
+	// tree is the image's file system. Only Resolve sets it.
+	tree *tree
 }
 
 // Assemble makes an image, with its new layers in the cache.
@@ -101,6 +99,9 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
+	}
+	if count := len(layers) + len(added); count > maxLayers {
+		progress.Notef(ctx, "warning: the image has %d layers, %d of them its base's; Docker takes at most 125", count, len(layers))
 	}
 	config.Created = v1.Time{Time: fixedTime}
 	keepsHistory := len(config.History) > 0 || len(layers) == 0
@@ -148,46 +149,6 @@ func (s Settings) apply(c *v1.Config) bool {
 	}
 	return s.User != "" || s.WorkDir != "" || s.Entrypoint != nil || s.Cmd != nil ||
 		len(s.Env) > 0 || len(s.Labels) > 0 || len(s.Ports) > 0
-}
-
-// groups returns the files of each layer: the large ones alone, then the rest.
-func (r Recipe) groups() [][]File {
-	var groups [][]File
-	var small []File
-	for _, f := range slices.SortedFunc(slices.Values(r.Files), byPath) {
-		if f.Content.Size >= ownLayer {
-			groups = append(groups, []File{f})
-		} else {
-			small = append(small, f)
-		}
-	}
-	if len(small) > 0 {
-		groups = append(groups, small)
-	}
-	// Over a base, an entry for a parent would replace the base's link or mode.
-	if r.Base == nil {
-		for i, files := range groups {
-			groups[i] = withParents(files)
-		}
-	}
-	return groups
-}
-
-func byPath(a, b File) int { return strings.Compare(a.Path, b.Path) }
-
-func withParents(files []File) []File {
-	known := map[string]bool{"/": true}
-	for _, f := range files {
-		known[f.Path] = true
-	}
-	for _, f := range files {
-		for dir := path.Dir(f.Path); !known[dir]; dir = path.Dir(dir) {
-			known[dir] = true
-			files = append(files, File{Path: dir, Mode: 0o755, Dir: true})
-		}
-	}
-	slices.SortFunc(files, byPath)
-	return files
 }
 
 func writeTar(ctx context.Context, w io.Writer, files []File) error {
@@ -246,27 +207,4 @@ func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, ke
 	l = layer{Digest: f.Digest, DiffID: plain.Blob().Digest, blob: FromCache(cache, mediaType, f)}
 	cache.Remember(key, l)
 	return l, nil
-}
-
-// Placed is a regular file of an image, with the index of its layer.
-type Placed struct {
-	Path string `json:"path"`
-	store.Blob
-	Layer int `json:"layer"`
-}
-
-// Placed returns the recipe's large files, and those that keep picks.
-func (r Recipe) Placed(keep func(File) bool) (placed []Placed) {
-	first := 0
-	if r.Base != nil {
-		first = len(r.Base.Layers)
-	}
-	for i, files := range r.groups() {
-		for _, f := range files {
-			if f.Content.Size >= ownLayer || f.Content.Digest != "" && keep(f) {
-				placed = append(placed, Placed{f.Path, f.Content.Blob, first + i})
-			}
-		}
-	}
-	return placed
 }

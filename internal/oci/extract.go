@@ -68,17 +68,25 @@ func (b Blob) extract(ctx context.Context, w io.Writer, wanted []string) (found 
 			return false, "", err
 		}
 		name := path.Clean("/" + h.Name)
+		if below, ok := strings.CutPrefix(wanted[0], name+"/"); ok && len(wanted) == 1 && h.Typeflag == tar.TypeSymlink {
+			return false, path.Join(targetOf(h), below), nil
+		}
 		if !slices.Contains(wanted, name) {
 			continue
 		}
-		switch {
-		case h.Typeflag == tar.TypeReg:
+		switch h.Typeflag {
+		case tar.TypeReg:
 			_, err := io.Copy(io.MultiWriter(w, progress.Meter{Ctx: ctx}), archive)
 			return true, "", err
-		case h.Typeflag == tar.TypeLink || path.IsAbs(h.Linkname):
-			return false, path.Clean("/" + h.Linkname), nil
-		case h.Typeflag == tar.TypeSymlink:
-			return false, path.Join(path.Dir(name), h.Linkname), nil
+		case tar.TypeLink, tar.TypeSymlink:
+			return false, targetOf(h), nil
 		}
 	}
+}
+
+func targetOf(link *tar.Header) string {
+	if link.Typeflag == tar.TypeLink || path.IsAbs(link.Linkname) {
+		return path.Clean("/" + link.Linkname)
+	}
+	return path.Join(path.Dir(path.Clean("/"+link.Name)), link.Linkname)
 }

@@ -192,6 +192,7 @@ func Packed(ctx context.Context, contents *Contents, req Request) (rules.Report,
 		subject.View.Unchecked = append(subject.View.Unchecked, text.Unlisted...)
 		if i == 0 {
 			subject.Texts = contents.texts
+			subject.Foreign = contents.foreignPrograms()
 		}
 		addRelease(&subject, text, contents.artifacts.Digests(), programs)
 		reports = append(reports, rules.Run(ctx, subject))

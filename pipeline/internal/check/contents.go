@@ -167,9 +167,12 @@ func unpacked(ctx context.Context, cache *store.Store, digest string, extract fu
 }
 
 func (l *listing) readImage(ctx context.Context, platform pack.Platform, cache *store.Store) error {
-	holdsNoText := map[int]bool{}
+	// A layer with a large file has only large files, and all of them are placed.
+	smallest := map[int]int64{}
 	for _, f := range platform.Placed {
-		holdsNoText[f.Layer] = holdsNoText[f.Layer] || f.Size > render.MaxText // So large a file has the layer to itself.
+		if size, known := smallest[f.Layer]; !known || f.Size < size {
+			smallest[f.Layer] = f.Size
+		}
 		if isKnownProgram(f.Path) {
 			l.programs[f.Path] = program{f.Digest, func(ctx context.Context) (store.File, error) {
 				return unpacked(ctx, cache, f.Digest, func(w io.Writer) error { return platform.ExtractPlaced(ctx, w, f) })
@@ -182,7 +185,7 @@ func (l *listing) readImage(ctx context.Context, platform pack.Platform, cache *
 		}
 	}
 	for i, layer := range platform.Layers {
-		if holdsNoText[i] {
+		if smallest[i] > render.MaxText {
 			continue
 		}
 		if layer.Home != "" {

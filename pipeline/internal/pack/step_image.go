@@ -118,16 +118,21 @@ func (p *Plan) platform(v read.Variant, name string) (graph.Work[Platform], erro
 		for i, item := range items {
 			platform.Files = append(platform.Files, oci.File{
 				Path: item.Name, Mode: int64(item.Mode & 0o7777), UID: item.UID, GID: item.GID, Link: item.Link, Dir: item.Mode.IsDir(), Content: files[i],
+				Pos: item.Pos,
 			})
 			if item.URL != "" {
-				fetched[item.Name] = true
+				fetched[files[i].Digest] = true
 				platform.Sources[redact.WithoutSecrets(item.URL)] = files[i].Digest
 			} else if item.Mode.IsRegular() {
 				platform.Local["file:"+item.From(v.Workspace)] = files[i].Digest
 			}
 		}
 		recipe.Files = platform.Files
-		platform.Placed = recipe.Placed(func(f oci.File) bool { return fetched[f.Path] })
+		if recipe, err = p.resolve(ctx, declared, recipe); err != nil {
+			return platform, err
+		}
+		platform.Files = recipe.Files
+		platform.Placed = recipe.Placed(func(f oci.File) bool { return fetched[f.Content.Digest] })
 		platform.Artifact, err = oci.Assemble(ctx, p.request.Cache, recipe)
 		return platform, err
 	}, err

@@ -15,6 +15,35 @@ import (
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
+// Earlier returns what finds the image that a tag stands for, unless that is known to have other inputs.
+func (t *Target) Earlier(found *published.Found) func(ctx context.Context, name, tag string) (*oci.Artifact, error) {
+	return func(ctx context.Context, name, tag string) (*oci.Artifact, error) {
+		if image := found.Images[name]; image != nil && image.Changed {
+			return nil, nil
+		}
+		return t.imageAt(ctx, name, tag)
+	}
+}
+
+// imageAt returns the image that a tag stands for, in the registry or else in the folder's records, or nil.
+func (t *Target) imageAt(ctx context.Context, name, tag string) (*oci.Artifact, error) {
+	return t.tagged.Get(name+":"+tag, func() (*oci.Artifact, error) {
+		digest, err := t.History.ImageDigest(ctx, name, tag)
+		if digest == "" || err != nil {
+			return nil, err
+		}
+		if registry := t.History.Registry; registry != nil {
+			return registry.Get(ctx, name, digest)
+		}
+		listing, err := t.History.FindImage(ctx, name, tag)
+		if err != nil {
+			return nil, err
+		}
+		image, _ := listing[0].Place().Get(ctx, name, digest) // A folder need not keep the images that it lists.
+		return image, nil
+	})
+}
+
 // Published returns what lets a published digest stand for an image with the same
 // content, so that a new compressor changes nothing that holds the digest.
 func (t *Target) Published(found *published.Found) func(ctx context.Context, name, tag string, made *oci.Artifact) (*oci.Artifact, error) {
@@ -26,13 +55,9 @@ func (t *Target) Published(found *published.Found) func(ctx context.Context, nam
 		if registry == nil {
 			return made, nil
 		}
-		digest, err := registry.Resolve(ctx, name, tag)
-		if digest == "" || digest == made.Digest {
-			return made, err
-		}
-		theirs, err := registry.Get(ctx, name, digest)
-		if err != nil || !theirs.SameContent(made) {
-			return made, err // Publishing refuses the tag.
+		theirs, err := t.imageAt(ctx, name, tag)
+		if theirs == nil || theirs.Digest == made.Digest || !theirs.SameContent(made) {
+			return made, err // Publishing refuses a tag with other content.
 		}
 		if err := t.vouchFor(ctx, name, theirs, made); err != nil {
 			if t.Overwrite {
@@ -115,7 +140,7 @@ func (p preparation) compareEmbedded() error {
 	compare := func(component string, embeds map[string]string) {
 		for name, digest := range embeds {
 			if now, known := p.digests[name]; known && now != digest {
-				conflicts = append(conflicts, releases.Conflict{Component: component})
+				conflicts = append(conflicts, releases.EmbedsOther(component, name))
 			}
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/store"
@@ -44,6 +46,7 @@ type Target struct {
 	History    *releases.History
 	openedKeys func() (keys, error)
 	close      func()
+	tagged     once.Map[string, *oci.Artifact]
 }
 
 // Open applies the rules for dry runs and keys.

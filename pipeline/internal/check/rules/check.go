@@ -25,6 +25,8 @@ type Subject struct {
 	Versions   []Version
 	// Binaries are the versions that the programs should state. The first of a program counts.
 	Binaries []Version
+	// Foreign are the programs in images for another processor.
+	Foreign []Foreign
 	// Upgrade is what is unsupported in the step from an earlier release.
 	Upgrade []upgrade.Fault
 	// Images maps this release's image names to digests, "" for one not built now.
@@ -74,6 +76,7 @@ var table = []rule{
 	{"unknown-flag", Error, unknownFlags},
 	{"flag-value", Error, flagValues},
 	{"binary-version", Error, binaryVersions},
+	{"foreign-program", Warning, foreignPrograms},
 	{"unsupported-upgrade", Error, unsupportedUpgrades},
 	{"version-skew", Error, versionSkew},
 	{"template-syntax", Error, templateSyntax},

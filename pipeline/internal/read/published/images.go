@@ -101,6 +101,18 @@ func (image *Image) hasInputs(entry releases.Image) bool {
 	return true
 }
 
+// contradicts reports whether a published image states other inputs for a wanted platform.
+func (image *Image) contradicts(entry releases.Image) bool {
+	for _, wanted := range image.Platforms {
+		for _, p := range entry.Platforms {
+			if p.Arch() == wanted.Arch && p.Inputs != "" && p.Inputs != wanted.Digest {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // findImage leaves an image with other inputs to be built, and compared with what is published.
 func (f *finder) findImage(ctx context.Context, image *Image) error {
 	listing, err := f.History.FindImage(ctx, image.Name, image.Tag)
@@ -109,7 +121,11 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 	}
 	for _, r := range listing {
 		c, entry, ok := r.Image(image.Name)
-		if !ok || entry.Tag != image.Tag || !image.hasInputs(entry) || !releases.SourcesAgree(f.pins(image.Remotes()), c.Sources) {
+		if !ok || entry.Tag != image.Tag {
+			continue
+		}
+		image.Changed = image.contradicts(entry)
+		if !image.hasInputs(entry) || !releases.SourcesAgree(f.pins(image.Remotes()), c.Sources) {
 			continue
 		}
 		trusted, err := f.trusts(r)

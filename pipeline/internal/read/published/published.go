@@ -68,6 +68,8 @@ type Image struct {
 	// Match is nil unless it is published with these inputs, under a trusted signature.
 	Match     *ImageMatch
 	Untrusted bool
+	// Changed is set if its tag is published from other inputs.
+	Changed bool
 }
 
 // ImageMatch is a published image, with its entry and the place that has it.

@@ -1,0 +1,158 @@
+package oci
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/store"
+)
+
+// Resolve returns the recipe with each file at the path that its destination
+// leads to in the base, and with the base's variables expanded.
+func (r Recipe) Resolve(ctx context.Context, cache *store.Store) (Recipe, error) {
+	r.Env = expandEnv(ctx, r.Env, r.Base)
+	if len(r.Files) == 0 {
+		return r, nil
+	}
+	t, err := treeOf(ctx, cache, r.Base)
+	if err != nil {
+		return r, err
+	}
+	for _, f := range slices.SortedStableFunc(slices.Values(r.Files), byTurn) {
+		if err := t.add(f); err != nil {
+			return r, problem.Locate(err, f.Pos)
+		}
+	}
+	r.tree = &t
+	r.Files = t.root.appendAdded(nil)
+	slices.SortFunc(r.Files, byPath)
+	return r, nil
+}
+
+// Verbatim returns the recipe as the first releases of caasrel understood it:
+// with no regard for the base, and with entries only for empty folders. Images
+// that they published can only be made again in this way.
+func (r Recipe) Verbatim() Recipe {
+	parents := map[string]bool{"/": true}
+	for _, f := range r.Files {
+		for dir := path.Dir(f.Path); !parents[dir]; dir = path.Dir(dir) {
+			parents[dir] = true
+		}
+	}
+	r.Files = slices.DeleteFunc(slices.Clone(r.Files), func(f File) bool { return f.Dir && parents[f.Path] })
+	for i, f := range r.Files {
+		if f.Dir {
+			r.Files[i].Mode = 0o755
+		}
+	}
+	return r
+}
+
+// byTurn puts links first, since other destinations may pass through them.
+func byTurn(a, b File) int {
+	turn := func(f File) int {
+		if f.Link != "" {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(turn(a), turn(b)), byPath(a, b))
+}
+
+// add puts a file, a link or a folder where its path leads.
+func (t tree) add(f File) error {
+	if slices.ContainsFunc(split(f.Path), func(part string) bool { return strings.HasPrefix(part, whiteoutPrefix) }) {
+		return problem.New("%s cannot be in an image: a runtime takes a name that starts with %s as a deletion", f.Path, whiteoutPrefix).Hint("rename it")
+	}
+	if f.Dir {
+		return t.addFolder(f)
+	}
+	parent, err := t.reach(path.Dir(f.Path))
+	if err != nil {
+		return err
+	}
+	asked := f.Path
+	name := path.Base(asked)
+	f.Path = path.Join(parent.Path, name)
+	old := t.find(f.Path)
+	switch {
+	case old == nil:
+	case old.Dir && f.Yields && f.Link != "":
+		return nil // As with dpkg, a package's link gives way to a folder.
+	case old.Dir || f.Link == "" && t.leadsToFolder(f.Path):
+		return problem.New("%s is a folder, which this would replace with all that is in it", asked).Hint("end dst with / to put it inside")
+	case old.added == nil || old.added.Yields:
+	case f.Yields:
+		return nil
+	default:
+		return problem.New("%s leads to %s, which line %d also puts in the image", asked, f.Path, old.added.Pos.Line).Hint("keep one of the two")
+	}
+	parent.children[name] = &node{entry: entry{Path: f.Path, Link: f.Link}, added: &f}
+	return nil
+}
+
+func (t tree) addFolder(f File) error {
+	target, err := t.follow(f.Path)
+	if err != nil {
+		return err
+	}
+	old := t.find(target)
+	if target == "/" {
+		return nil // Runtimes ignore what a layer says of the root.
+	}
+	folder, err := t.reach(target)
+	if err != nil {
+		return err
+	}
+	if f.Yields && old != nil && !old.implied {
+		return nil
+	}
+	f.Path = target
+	folder.entry = entry{Path: target, Dir: true, Mode: f.Mode, UID: f.UID, GID: f.GID}
+	folder.added = &f
+	folder.implied = false
+	return nil
+}
+
+// reach returns the folder that a path leads to, and makes what is missing of it.
+func (t tree) reach(name string) (*node, error) {
+	target, err := t.follow(name)
+	if err != nil {
+		return nil, err
+	}
+	at := t.root
+	for _, part := range split(target) {
+		if at.children[part] == nil {
+			at.children[part] = plainFolder(path.Join(at.Path, part))
+			at.children[part].implied = true
+		}
+		at = at.children[part]
+		if !at.Dir {
+			return nil, notAFolder(at.Path)
+		}
+	}
+	return at, nil
+}
+
+func (t tree) leadsToFolder(name string) bool {
+	target, err := t.follow(name)
+	if err != nil {
+		return false
+	}
+	n := t.find(target)
+	return n != nil && n.Dir
+}
+
+func (n *node) appendAdded(files []File) []File {
+	if n.added != nil {
+		files = append(files, *n.added)
+	}
+	for _, child := range n.children {
+		files = child.appendAdded(files)
+	}
+	return files
+}

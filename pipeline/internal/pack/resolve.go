@@ -1,0 +1,27 @@
+package pack
+
+import (
+	"context"
+
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// resolve fits a recipe to its base. An image that was published with its files
+// taken verbatim is made that way again, so that its version needs no bump.
+func (p *Plan) resolve(ctx context.Context, declared *workspace.Image, recipe oci.Recipe) (oci.Recipe, error) {
+	if p.request.Earlier == nil {
+		return recipe.Resolve(ctx, p.request.Cache)
+	}
+	earlier, err := p.request.Earlier(ctx, declared.Name, declared.Tag)
+	if err != nil {
+		return recipe, err
+	}
+	if earlier != nil && earlier.For(recipe.Arch) != nil {
+		verbatim, err := oci.Assemble(ctx, p.request.Cache, recipe.Verbatim())
+		if err == nil && verbatim.SameContent(earlier.For(recipe.Arch)) {
+			return recipe.Verbatim(), nil
+		}
+	}
+	return recipe.Resolve(ctx, p.request.Cache)
+}
