@@ -81,6 +81,7 @@ func (p *parser) startMacros() error {
 	host := macro.Host{
 		Getenv: func(name string) string { return process.Getenv(p.opts.Env, name) },
 		Exists: func(path string) bool { _, err := os.Stat(p.onDisk(path)); return err == nil },
+		Embed:  p.embed,
 		Read: func(path string) (string, error) {
 			_, data, err := p.open(path)
 			return textfile.Clean(data), err
@@ -162,6 +163,7 @@ func (p *parser) run(data []byte) error {
 	for pkg, description := range p.descriptions {
 		pkg.Description = description.Body()
 	}
+	p.blockBuild(p.checkStepsEmbedNothing())
 	var err error
 	p.Changelog.Entries, err = parseChangelog(p.changelog)
 	p.blockBuild(err)
@@ -178,7 +180,11 @@ func (p *parser) blockBuild(err error) {
 func (p *parser) line(l expanded) error {
 	if l.trace.Unsupported != "" && !isComment(l.Text) {
 		p.blockBuild(problem.Locate(unsupported(l.trace.Unsupported), l.Pos))
+		if strings.HasPrefix(l.trace.Unsupported, macro.Lua) && !slices.Contains(p.Lua, l.site.Pos) {
+			p.Lua = append(p.Lua, l.site.Pos)
+		}
 	}
+	p.blockBuild(p.checkEmbedded(l.Line))
 	if word, rest := firstWord(l.Text); word != "" {
 		if started, err := p.startSection(strings.ToLower(word), rest, l); started || err != nil {
 			return err

@@ -77,11 +77,11 @@ func TestErrorsHaveAPlace(t *testing.T) {
 }
 
 func TestUndefinedVersionIsReadButBlocksTheBuild(t *testing.T) {
-	s, err := parseText("Name: a\nVersion: %{v}\nRelease: %autorelease\n")
+	s, err := parseText("Name: a\nVersion: %{v}\nRelease: %rel\n")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := fmt.Sprintln(s.Main().EVR(), s.Unsupported); got != "%{v}-%autorelease a.spec:2: macro %{v} is not defined\n" {
+	if got := fmt.Sprintln(s.Main().EVR(), s.Unsupported); got != "%{v}-%rel a.spec:2: macro %{v} is not defined\n" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -104,7 +104,7 @@ func (p *parser) setTag(pkg *Package, name string, l expanded) error {
 		n, _ := strconv.ParseUint(l.Text, 10, 32)
 		l.Text = strconv.FormatUint(n, 10)
 	}
-	pkg.Tags[name] = Tag{l.Line, append([]Site{l.site}, sites(l.trace)...)}
+	pkg.Tags[name] = Tag{l.Line, append([]Site{l.site}, sites(l.trace)...), l.trace.Autorelease}
 	if slices.Contains(macroTags, name) {
 		p.macros.Set(name, l.Text, l.site, l.trace)
 		if isMain {

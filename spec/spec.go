@@ -43,6 +43,8 @@ type Spec struct {
 	// Unsupported is set if the packages depend on something that could not be
 	// evaluated. The names and versions are sound even then.
 	Unsupported error
+	// Lua has the lines that depend on Lua, which is not run. It might print packages, tags or files.
+	Lua []Pos `json:"-"`
 
 	macros *macro.Table
 }
@@ -68,6 +70,8 @@ type Tag struct {
 	Line
 	// Sites are the tag's own line and the definitions behind it.
 	Sites []Site `json:"-"`
+	// Autorelease is set if the built-in %autorelease is behind the value.
+	Autorelease bool `json:"-"`
 }
 
 // Package is the main package or a subpackage.
@@ -182,7 +186,7 @@ func (s *Spec) Expand(text string, at Pos) (Tag, error) {
 	if err == nil && trace.Unsupported != "" {
 		err = unsupported(trace.Unsupported)
 	}
-	return Tag{Line{at, out, trace.Undefined}, sites(trace)}, problem.Locate(err, at)
+	return Tag{Line{at, out, trace.Undefined}, sites(trace), trace.Autorelease}, problem.Locate(err, at)
 }
 
 // Defines reports whether a macro is defined at the end of the spec.

@@ -32,6 +32,8 @@ type summary struct {
 	Packages []string       `json:"packages"`
 	Images   []string       `json:"images"`
 	Sources  []string       `json:"sources"`
+	// Lua has the lines whose Lua may hide packages or sources.
+	Lua []string `json:"lua,omitempty"`
 
 	evr string
 }
@@ -73,6 +75,9 @@ func (a *app) summarise(w *workspace.Workspace, change pipeline.Change) summary 
 	}
 	for _, image := range c.Manifest.Images {
 		s.Images = append(s.Images, image.Name+":"+image.Tag)
+	}
+	for _, at := range c.Spec.Lua {
+		s.Lua = append(s.Lua, a.shorten(at.String()))
 	}
 	urls, bases := c.Remotes()
 	for _, source := range append(urls, bases...) {
@@ -154,6 +159,9 @@ func (a *app) showCommand() *cobra.Command {
 				return err
 			}
 			s := a.summarise(w, states.Of(c))
+			for _, at := range s.Lua {
+				a.notef("warning: %s: Lua is not run, so any package or source that it prints is not shown", at)
+			}
 			return a.result(s, func() {
 				var rows [][]string
 				for _, row := range [][]string{

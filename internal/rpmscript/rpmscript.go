@@ -34,3 +34,7 @@ func Decompressor(file string) string {
 	}
 	return "cat"
 }
+
+// TextOf starts a scriptlet's line that stands for the text of a source, whose
+// path follows. The builder fills it in, once the source is fetched or rendered.
+const TextOf = "@caasrel-text-of "

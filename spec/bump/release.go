@@ -84,6 +84,9 @@ func (p *planner) raise(c *workspace.Component, pkg int, get field) (*workspace.
 		if len(release.Undefined) == 0 {
 			places = counters(release.Text)
 		}
+		if release.Autorelease {
+			places = places[:min(1, len(places))] // What -e and -s add is no count.
+		}
 		if p.Hotfix && len(places) > 0 {
 			if after := p.raiseHotfix(c, get, places[0], accept); after != nil {
 				return after, nil
@@ -95,7 +98,12 @@ func (p *planner) raise(c *workspace.Component, pkg int, get field) (*workspace.
 				return after, nil
 			}
 		}
-		if len(places) == 0 || tied {
+		if release.Autorelease {
+			if after := p.try(c, release, autoreleaseWithOptions, braceAndCount, accept); after != nil {
+				return after, nil
+			}
+		}
+		if len(places) == 0 || tied || release.Autorelease {
 			if after := p.try(c, release, `(?m)\S+[ \t\r]*$`, raiseSuffix, accept); after != nil {
 				return after, nil
 			}
@@ -131,6 +139,11 @@ func (p *planner) raiseCounter(c *workspace.Component, get field, at [2]int, acc
 	})
 }
 
+// autoreleaseWithOptions would take a suffix as a part of its last option.
+const autoreleaseWithOptions = `%autorelease[ \t]+-[^\r\n]*\S`
+
+func braceAndCount(call string) string { return "%{" + call[1:] + "}.1" }
+
 // raiseSuffix counts at the end of the Release line, for a release that has no
 // counter. Any other digits in it belong to a macro's name, a date or a suffix
 // such as el9.
@@ -151,7 +164,7 @@ func (p *planner) resetRelease(c *workspace.Component) *workspace.Component {
 		first = strconv.Itoa(*n)
 	}
 	places := counters(release)
-	if len(places) == 0 || release == first || len(c.Release.Undefined) > 0 {
+	if len(places) == 0 || release == first || len(c.Release.Undefined) > 0 || c.Release.Autorelease {
 		return c
 	}
 	// What follows a count, such as .rc1, goes with the old version. A prefix such as el7 stays.

@@ -61,7 +61,7 @@ func builtinNamed(name string) *builtin {
 		return numbered("SOURCE")
 	case "P":
 		return numbered("PATCH")
-	case "load", "exists", "getenv":
+	case "load", "exists", "getenv", "__text_of":
 		return &builtin{run: func(e *expansion, arg string) (string, error) { return e.outside(name, arg) }}
 	case "error":
 		return &builtin{run: func(_ *expansion, arg string) (string, error) {
@@ -138,14 +138,20 @@ func (e *expansion) callBuiltin(b *builtin, r reference) (string, error) {
 	return b.run(e, args[0])
 }
 
+// Lua starts Trace.Unsupported if that is the construct.
+const Lua = "Lua"
+
 // lua cannot be run. Code that only prints taints its result, which may never
 // be needed; code that can define macros could change anything.
 func (e *expansion) lua(code string) (string, error) {
+	if m := countedRelease.FindStringSubmatch(code); m != nil {
+		return e.expand("%[" + m[1] + " + %{-b*}%{!-b:1} - 1]")
+	}
 	if regexp.MustCompile(`define|global|rpm\.load|require|dofile|macros\s*(\.\w+|\[.*\])\s*=[^=]`).MatchString(code) {
 		return "", problem.New("Lua that can define macros is not supported").
 			Hint("write it with %%global, %%[ ] or %%( )")
 	}
-	e.unsupported("Lua")
+	e.unsupported(Lua)
 	return "", nil
 }
 
@@ -153,6 +159,8 @@ func (e *expansion) outside(name, arg string) (string, error) {
 	switch {
 	case name == "getenv" && e.host.Getenv != nil:
 		return e.host.Getenv(arg), nil
+	case name == "__text_of" && e.host.Embed != nil:
+		return e.host.Embed(arg), nil
 	case name == "exists" && e.host.Exists != nil:
 		return boolean(e.host.Exists(arg)).text(), nil
 	case name == "load" && e.host.Read != nil:

@@ -150,6 +150,10 @@ func (e *expansion) one(s string) (text, rest string, err error) {
 		return "%", s, nil
 	}
 	d := e.Lookup(r.name)
+	if d == nil && r.name == autorelease && !r.probe {
+		d = e.Lookup(autoreleaseKey)
+		e.trace.Autorelease = true
+	}
 	builtin := builtinNamed(r.name)
 	if d != nil && d.External {
 		e.external[d.Name] = d.Body

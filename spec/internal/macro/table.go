@@ -46,6 +46,8 @@ type Trace struct {
 	Unsupported string
 	// Failure is that of the first shell command behind the result that had one.
 	Failure Failure
+	// Autorelease is set if the built-in %autorelease is behind the result.
+	Autorelease bool
 }
 
 // Failure is what Host.Shell returns, beside the output, for a command that went
@@ -66,6 +68,7 @@ func (t *Trace) absorb(other Trace) {
 	}
 	t.Unsupported = cmp.Or(t.Unsupported, other.Unsupported)
 	t.Failure = cmp.Or(t.Failure, other.Failure)
+	t.Autorelease = t.Autorelease || other.Autorelease
 }
 
 // Host is how macros reach outside the spec. A nil function makes its
@@ -75,6 +78,8 @@ type Host struct {
 	Read   func(path string) (string, error)
 	Exists func(path string) bool
 	Getenv func(name string) string
+	// Embed returns what stands in a scriptlet for the text of a file.
+	Embed func(path string) string
 }
 
 // Table holds the definitions in force. It is not safe for concurrent use.
@@ -108,6 +113,8 @@ var standard = sync.OnceValue(func() map[string][]*Def {
 		}
 	}
 	t.Set("__find_lang", "sh -c "+process.Quote(strings.Join(script, " "))+" find_lang", Site{}, Trace{})
+	t.stacks[autoreleaseKey] = t.stacks[autorelease]
+	delete(t.stacks, autorelease)
 	return t.stacks
 })
 

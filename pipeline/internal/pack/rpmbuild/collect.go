@@ -151,6 +151,11 @@ func (b *build) withScriptFiles(pkg *spec.Package) (*spec.Package, error) {
 		scripts = append(scripts, &whole.Triggers[i].Script)
 	}
 	for _, s := range scripts {
+		var err error
+		s.Lines, err = withSourceTexts(s.Lines, b.Sources)
+		if err != nil {
+			return nil, err
+		}
 		if s.File == "" {
 			continue
 		}

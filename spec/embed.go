@@ -1,0 +1,46 @@
+package spec
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/rpmscript"
+	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/spec/internal/overlay"
+	"github.com/caasrel/caasrel/spec/internal/paths"
+)
+
+// embed returns a file's text for a macro such as %sysusers_create_package.
+// Where there is none to be had yet, it returns a line that stands for it.
+func (p *parser) embed(path string) string {
+	local := strings.Replace(path, rpmscript.SourceDir, p.opts.SourceDir, 1)
+	data, err := overlay.Read(p.opts.Overlay, paths.Resolve(p.opts.SourceDir, local))
+	text := strings.TrimRight(textfile.Clean(data), "\n")
+	if err != nil || strings.TrimSpace(text) == "" {
+		return rpmscript.TextOf + path
+	}
+	return text
+}
+
+// checkEmbedded refuses a line that stands for a file which the build will not have either.
+func (p *parser) checkEmbedded(l Line) error {
+	path, deferred := strings.CutPrefix(l.Text, rpmscript.TextOf)
+	name := strings.TrimPrefix(path, rpmscript.SourceDir+"/")
+	if !deferred || slices.ContainsFunc(p.Sources, func(s Source) bool { return s.FileName() == name }) {
+		return nil
+	}
+	return l.Pos.Errorf("this macro would embed nothing: the file %s is missing or empty", name).
+		Hint("declare the file in a Source tag, and pass it as in %%{SOURCE1}")
+}
+
+func (p *parser) checkStepsEmbedNothing() error {
+	for _, name := range slices.Sorted(maps.Keys(p.Steps)) {
+		for _, l := range p.Steps[name].Lines {
+			if strings.HasPrefix(l.Text, rpmscript.TextOf) {
+				return l.Pos.Errorf("this macro would embed nothing in %%%s", name).Hint("move it to a scriptlet, such as %%pre")
+			}
+		}
+	}
+	return nil
+}
