@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/spec"
@@ -120,7 +121,14 @@ func (a *app) openWorkspace(ctx context.Context, how access) (*workspace.Workspa
 	if err := a.lockWorkspace(ctx, root, how); err != nil {
 		return nil, err
 	}
-	return workspace.Load(root, opts)
+	w, err := workspace.Load(root, opts)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range w.LeftOut() {
+		progress.Notef(ctx, "warning: %s; %s", a.shorten(warning.Error()), problem.HintOf(warning))
+	}
+	return w, nil
 }
 
 // lockWorkspace takes the lock if it is needed, and finishes an interrupted change.

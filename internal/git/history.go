@@ -82,7 +82,7 @@ func (r Repo) MergeBase(ctx context.Context, ref string) (string, error) {
 func (r Repo) Touched(ctx context.Context, commit string) (map[string]bool, error) {
 	paths := map[string]bool{}
 	for _, args := range [][]string{
-		{"diff", "-z", "--name-only", "--no-renames", commit, "--"},
+		{"diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", commit, "--"},
 		{"ls-files", "-z", "--others", "--exclude-standard"},
 	} {
 		out, err := r.output(ctx, args...)

@@ -45,7 +45,7 @@ func (p *planner) rewriteReleasePins(c, after *workspace.Component) error {
 }
 
 func (p *planner) addOwner(c *workspace.Component, declared workspace.Pin) {
-	if owner := p.before.Owner(c.Path(declared.File)); owner != nil {
+	for _, owner := range p.before.Owners(c.Path(declared.File)) {
 		p.add(owner, "", "pins "+c.Name)
 	}
 }

@@ -48,34 +48,31 @@ func (c *Component) Path(path string) string { return paths.Resolve(c.Dir, path)
 func (w *Workspace) Reread(c *Component, edited map[string][]byte) (*Component, error) {
 	trial := *w
 	trial.Options.Spec.Overlay = edited
-	return trial.loadComponent(c.Spec.Path)
+	s := specFile{c.Spec.Path, c.Dir}
+	manifest, err := w.manifestFor(s)
+	if err != nil {
+		return nil, err
+	}
+	return trial.loadComponent(s, manifest)
 }
 
-func (w *Workspace) loadComponent(path string) (*Component, error) {
-	beside := filepath.Dir(path)
-	c := &Component{Dir: beside, SourceDir: beside}
-	if beside == filepath.Join(w.Root, "SPECS") {
-		c.Dir = w.Root
-	}
+func (w *Workspace) loadComponent(s specFile, manifest string) (*Component, error) {
+	c := &Component{Dir: s.dir, SourceDir: filepath.Dir(s.path)}
 	if info, err := os.Stat(filepath.Join(c.Dir, "SOURCES")); err == nil && info.IsDir() {
 		c.SourceDir = filepath.Join(c.Dir, "SOURCES")
 	}
 	opts := w.specOptions()
 	opts.SourceDir = c.SourceDir
 	var err error
-	c.Spec, err = spec.Parse(path, opts)
+	c.Spec, err = spec.Parse(s.path, opts)
 	if err != nil {
 		return nil, err
 	}
 	if err := c.readIdentity(); err != nil {
 		return nil, err
 	}
-	manifest := w.manifestFor(path)
 	if err := loadOptional(manifest, &c.Manifest); err != nil {
 		return nil, err
-	}
-	if c.Manifest.Pos.File != "" && len(specsIn(beside)) > 1 {
-		return nil, problem.In(manifest, "stands beside more than one spec").Hint("give each spec a folder under components/")
 	}
 	if err := c.expandMacros(reflect.ValueOf(&c.Manifest).Elem(), c.Manifest.Pos); err != nil {
 		return nil, err
@@ -89,15 +86,6 @@ func (w *Workspace) loadComponent(path string) (*Component, error) {
 		}
 	}
 	return c, nil
-}
-
-// manifestFor returns where a spec's component.yaml is: beside it, or above SPECS.
-func (w *Workspace) manifestFor(specPath string) string {
-	beside := filepath.Join(filepath.Dir(specPath), ManifestName)
-	if _, err := os.Stat(beside); err != nil && filepath.Dir(specPath) == w.Path("SPECS") {
-		return w.Path(ManifestName)
-	}
-	return beside
 }
 
 func (c *Component) readIdentity() error {

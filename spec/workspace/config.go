@@ -30,6 +30,8 @@ const (
 type Config struct {
 	Pos          spec.Pos
 	Version      int               `yaml:"version" doc:"The format of this file: 1."`
+	Components   []string          `yaml:"components" doc:"Further folders that hold components, such as submodules."`
+	IgnoreSpecs  []string          `yaml:"ignoreSpecs" doc:"Globs of the specs and folders that are no components."`
 	Registry     string            `yaml:"registry" doc:"Where images are pushed, as HOST/PATH."`
 	Signing      Signing           `yaml:"signing" doc:"The signing keys."`
 	Dists        []string          `yaml:"dists" doc:"The distributions to build RPMs for, such as el9, as with --dist."`

@@ -35,7 +35,8 @@ func (w *Workspace) Walk(dir string) ([]Entry, error) {
 	return w.walks.Get(dir, func() ([]Entry, error) { return w.walk(dir) })
 }
 
-func (w *Workspace) walk(dir string) ([]Entry, error) {
+// excluded returns the paths that are never an input.
+func (w *Workspace) excluded() []string {
 	excluded := slices.Clone(w.Options.Exclude)
 	for _, name := range []string{
 		"dist", LockName, safefile.JournalName, CosignKeyName, CosignPublicName, RPMKeyName, RPMPublicName,
@@ -43,6 +44,11 @@ func (w *Workspace) walk(dir string) ([]Entry, error) {
 	} {
 		excluded = append(excluded, w.Path(name))
 	}
+	return excluded
+}
+
+func (w *Workspace) walk(dir string) ([]Entry, error) {
+	excluded := w.excluded()
 	ignored := w.ignored()
 	var entries []Entry
 	// The final slash follows dir itself if it is a link.
@@ -96,15 +102,43 @@ func describe(path string, d fs.DirEntry) (e Entry, keep bool, err error) {
 	return e, false, nil
 }
 
+// addNestedIgnored adds what is ignored in the component folders that are repositories
+// themselves. In a usual place, published versions count those files as inputs.
+func (w *Workspace) addNestedIgnored(ignored map[string]bool) {
+	folders := w.Listed()
+	for _, s := range w.specs {
+		folders = append(folders, s.dir)
+	}
+	slices.Sort(folders)
+	for _, dir := range slices.Compact(folders) {
+		isUsual := func(s specFile) bool { return s.dir == dir && w.inUsualPlace(s.path) }
+		if dir == w.Root || !exists(filepath.Join(dir, ".git")) || slices.ContainsFunc(w.specs, isUsual) {
+			continue
+		}
+		nested, _ := git.Repo{Dir: dir, Env: w.Options.Spec.Env}.Ignored(context.Background())
+		for name := range nested {
+			if name != "" {
+				ignored[strings.TrimPrefix(filepath.Join(dir, name), w.Root+"/")] = true
+			}
+		}
+	}
+}
+
 // ignoreRule asks git. A copy without a repository follows its .gitignore files.
 func (w *Workspace) ignoreRule() func(path string, isDir bool) bool {
-	if ignored, ok := (git.Repo{Dir: w.Root, Env: w.Options.Spec.Env}).Ignored(context.Background()); ok {
-		return func(path string, _ bool) bool { return ignored[strings.TrimPrefix(path, w.Root+"/")] }
+	ignored, inGit := git.Repo{Dir: w.Root, Env: w.Options.Spec.Env}.Ignored(context.Background())
+	if !inGit {
+		ignored = map[string]bool{}
+	}
+	w.addNestedIgnored(ignored)
+	byGit := func(path string, _ bool) bool { return ignored[strings.TrimPrefix(path, w.Root+"/")] }
+	if inGit {
+		return byGit
 	}
 	var patterns []gitignore.Pattern
 	split := func(path string) []string { return strings.Split(path, "/") }
 	matches := func(path string, isDir bool) bool {
-		return len(patterns) > 0 && gitignore.NewMatcher(patterns).Match(split(path), isDir)
+		return byGit(path, isDir) || len(patterns) > 0 && gitignore.NewMatcher(patterns).Match(split(path), isDir)
 	}
 	_ = filepath.WalkDir(w.Root, func(path string, d fs.DirEntry, err error) error {
 		if err != nil || !d.IsDir() {
@@ -125,16 +159,27 @@ func (w *Workspace) ignoreRule() func(path string, isDir bool) bool {
 }
 
 // Owner returns the component whose spec reads a file or whose folder holds it
-// most closely, or nil.
+// most closely. It returns nil if there is none, or if several share that folder.
 func (w *Workspace) Owner(path string) *Component {
-	var owner *Component
+	if owners := w.Owners(path); len(owners) == 1 {
+		return owners[0]
+	}
+	return nil
+}
+
+// Owners is Owner with all the components that share the folder.
+func (w *Workspace) Owners(path string) []*Component {
+	var owners []*Component
 	for _, c := range w.All() {
-		if c.Spec.Path == path || slices.Contains(c.Spec.Includes, path) {
-			return c
-		}
-		if paths.Within(c.Dir, path) && (owner == nil || len(c.Dir) > len(owner.Dir)) {
-			owner = c
+		switch {
+		case c.Spec.Path == path || slices.Contains(c.Spec.Includes, path) || c.Manifest.Pos.File == path:
+			return []*Component{c}
+		case !paths.Within(c.Dir, path):
+		case len(owners) == 0 || len(c.Dir) > len(owners[0].Dir):
+			owners = []*Component{c}
+		case c.Dir == owners[0].Dir:
+			owners = append(owners, c)
 		}
 	}
-	return owner
+	return owners
 }

@@ -12,7 +12,7 @@ import (
 
 // checkReferences refuses names in component.yaml files that lead nowhere.
 func (w *Workspace) checkReferences() error {
-	exists := func(name string, at problem.Pos) error {
+	known := func(name string, at problem.Pos) error {
 		if _, err := w.Find(name); err != nil {
 			return at.Errorf("%s", err.Error()).Hint("%s", problem.HintOf(err))
 		}
@@ -21,12 +21,12 @@ func (w *Workspace) checkReferences() error {
 	images := map[string]problem.Pos{}
 	for _, c := range w.All() {
 		for _, r := range c.Manifest.Requires {
-			if err := exists(r.Component, r.Pos); err != nil {
+			if err := known(r.Component, r.Pos); err != nil {
 				return err
 			}
 		}
 		if c.Manifest.Follows != "" {
-			if err := exists(c.Manifest.Follows, c.Manifest.Pos); err != nil {
+			if err := known(c.Manifest.Follows, c.Manifest.Pos); err != nil {
 				return err
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,6 +41,9 @@ type Workspace struct {
 	// Components are those of the release, by name. Disabled ones have a false `when`.
 	Components, Disabled []*Component
 
+	// specs are all that were found, and copies warns of those that repeat a component.
+	specs  []specFile
+	copies []error
 	// broken holds the errors of loose specs, which do not stop work on the others.
 	broken  []brokenSpec
 	ignored func() func(path string, isDir bool) bool
@@ -53,53 +55,6 @@ type Workspace struct {
 type brokenSpec struct {
 	path string
 	err  error
-}
-
-// FindRoot returns the workspace that dir is, or lies in.
-func FindRoot(dir string) (string, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return "", err
-	}
-	loose := len(specsIn(dir))+len(specsIn(filepath.Join(dir, "SPECS"))) > 0
-	for root := dir; ; root = filepath.Dir(root) {
-		components := filepath.Join(root, "components")
-		_, err := os.Stat(filepath.Join(root, ConfigName))
-		if err == nil && (root == dir || !loose || paths.Within(components, dir) || dir == filepath.Join(root, "SPECS")) {
-			return root, nil
-		}
-		if root == filepath.Dir(root) {
-			break
-		}
-	}
-	if loose && filepath.Base(dir) == "SPECS" {
-		return filepath.Dir(dir), nil
-	}
-	if loose || len(componentSpecs(dir)) > 0 {
-		return dir, nil
-	}
-	return "", problem.In(dir, "no %s and no spec file here", ConfigName).
-		Hint("run `caasrel init` to start a workspace, or name one with -C DIR")
-}
-
-func specsIn(dir string) []string {
-	entries, _ := os.ReadDir(dir)
-	var specs []string
-	for _, e := range entries {
-		if !e.IsDir() && strings.EqualFold(filepath.Ext(e.Name()), ".spec") && !strings.HasPrefix(e.Name(), ".") {
-			specs = append(specs, filepath.Join(dir, e.Name()))
-		}
-	}
-	return specs
-}
-
-func componentSpecs(root string) []string {
-	entries, _ := os.ReadDir(filepath.Join(root, "components"))
-	var specs []string
-	for _, e := range entries {
-		specs = append(specs, specsIn(filepath.Join(root, "components", e.Name()))...)
-	}
-	return specs
 }
 
 // ReadConfig reads root's caasrel.yaml, which need not exist.
@@ -120,6 +75,13 @@ func Load(root string, opts Options) (*Workspace, error) {
 	w.ignored = sync.OnceValue(w.ignoreRule)
 	w.Config, err = ReadConfig(root)
 	if err != nil {
+		return nil, err
+	}
+	w.specs, err = w.findSpecs()
+	if err != nil {
+		return nil, err
+	}
+	if err := w.checkSettingsNames(); err != nil {
 		return nil, err
 	}
 	all, err := w.loadComponents()
@@ -174,25 +136,33 @@ func (w *Workspace) specOptions() spec.Options {
 
 func (w *Workspace) loadComponents() ([]*Component, error) {
 	var all []*Component
-	nested := componentSpecs(w.Root)
-	for i, path := range slices.Concat(nested, specsIn(w.Root), specsIn(filepath.Join(w.Root, "SPECS"))) {
-		c, err := w.loadComponent(path)
-		_, statErr := os.Stat(w.manifestFor(path))
-		loose := i >= len(nested) && statErr != nil
+	for _, s := range w.specs {
+		manifest, err := w.manifestFor(s)
+		if err != nil {
+			return nil, err
+		}
+		c, err := w.loadComponent(s, manifest)
+		loose := filepath.Dir(filepath.Dir(s.path)) != w.Path(componentsDir) && !exists(manifest)
 		if err != nil && loose && !problem.IsUsage(err) {
-			w.broken = append(w.broken, brokenSpec{path, err})
+			w.broken = append(w.broken, brokenSpec{s.path, err})
 			continue
 		}
 		if err != nil {
 			return nil, err
 		}
-		for _, other := range all {
-			if strings.EqualFold(other.Name, c.Name) || other.Package() == c.Package() {
-				return nil, c.Spec.Main().Pos.Errorf("%s is also the name of %s", c.Name, other.Spec.Path).
-					Hint("rename one, or move it out of the workspace")
-			}
+		i := slices.IndexFunc(all, func(other *Component) bool {
+			return strings.EqualFold(other.Name, c.Name) || other.Package() == c.Package()
+		})
+		switch {
+		case i < 0:
+			all = append(all, c)
+		case w.inUsualPlace(all[i].Spec.Path) && !w.inUsualPlace(s.path):
+			w.copies = append(w.copies, problem.In(s.path, "this spec is not part of the release, since %s is the name of %s", c.Name, all[i].Spec.Path).
+				Hint("rename one, or list this one under `ignoreSpecs` in %s", ConfigName))
+		default:
+			return nil, c.Spec.Main().Pos.Errorf("%s is also the name of %s", c.Name, all[i].Spec.Path).
+				Hint("rename one, or list it under `ignoreSpecs` in %s", ConfigName)
 		}
-		all = append(all, c)
 	}
 	slices.SortFunc(all, func(a, b *Component) int { return strings.Compare(a.Name, b.Name) })
 	return all, nil
@@ -215,7 +185,6 @@ func (w *Workspace) All() []*Component { return slices.Concat(w.Components, w.Di
 // Find returns a component, even a disabled one, by its own name, its
 // package's or its spec file's.
 func (w *Workspace) Find(name string) (*Component, error) {
-	stem := func(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 	for _, nameOf := range []func(*Component) string{
 		func(c *Component) string { return c.Name },
 		(*Component).Package,

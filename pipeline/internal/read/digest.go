@@ -39,6 +39,7 @@ type Given struct {
 	fixed     Fingerprint
 	templates []Item
 	carried   []string
+	siblings  []Item
 }
 
 // Given reads a variant's inputs.
@@ -47,7 +48,7 @@ func (h Hasher) Given(ctx context.Context, v Variant) (*Given, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Given{Variant: v, hasher: h}
+	g := &Given{Variant: v, hasher: h, siblings: rpm.siblings}
 	if g.fixed, err = NewFingerprint(ctx, v.Workspace, v.Component); err != nil {
 		return nil, err
 	}

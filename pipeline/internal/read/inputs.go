@@ -39,6 +39,9 @@ type RPM struct {
 	// Folder is the component's own folder, which stands for FolderSource.
 	Folder       []Item
 	FolderSource string
+
+	// siblings are the other specs of the folder, which the scripts do not get.
+	siblings []Item
 }
 
 // All returns the sources, then the folder.
@@ -47,7 +50,7 @@ func (r RPM) All() []Item { return slices.Concat(r.Sources, r.Folder) }
 // ForRPM lists the inputs of a component's spec.
 func ForRPM(w *workspace.Workspace, c *workspace.Component) (rpm RPM, err error) {
 	if ReadsSourceDir(c.Spec) {
-		rpm.Sources, err = tree(w, c.SourceDir, c.Spec.Main().Pos)
+		rpm.Sources, rpm.siblings, err = ownTree(w, c, c.SourceDir, c.Spec.Main().Pos)
 		if err != nil {
 			return rpm, err
 		}
@@ -72,10 +75,12 @@ func ForRPM(w *workspace.Workspace, c *workspace.Component) (rpm RPM, err error)
 				Hint("put the new version's archive in %s; to build from the folder, remove the other", c.SourceDir)
 		case standsForFolder(c, s):
 			rpm.FolderSource = s.FileName()
-			rpm.Folder, err = tree(w, c.Dir, s.Pos)
+			folder, siblings, err := ownTree(w, c, c.Dir, s.Pos)
 			if err != nil {
 				return rpm, err
 			}
+			rpm.Folder = folder
+			rpm.siblings = append(rpm.siblings, siblings...)
 		case missing == nil && mayUse(c.Spec, s):
 			missing = s.Pos.Errorf("the source %s does not exist", s.Text).Hint("put it in %s, or give its URL", c.SourceDir)
 		}

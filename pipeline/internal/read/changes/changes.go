@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -68,8 +67,8 @@ func Since(ctx context.Context, repo git.Repo, w *workspace.Workspace, ref strin
 		}
 		return r
 	}
-	if _, top := os.Lstat(w.Path(".git")); top != nil && repo.Ignores(ctx, ".") {
-		return Report{}, problem.In(w.Root, "git ignores this folder, so it cannot tell what changed").Hint("commit the workspace, or bump its components by name")
+	if err := checkTracked(ctx, repo, w); err != nil {
+		return Report{}, err
 	}
 	if ref == "HEAD" && repo.Present() && repo.Clean(ctx) {
 		return each(Unchanged, nil), nil
@@ -99,6 +98,9 @@ func Since(ctx context.Context, repo git.Repo, w *workspace.Workspace, ref strin
 	base := side{ref: ref, touched: touched, render: render}
 	if base.top, err = extract(ctx, repo, commit, dir); err != nil {
 		return Report{}, err
+	}
+	if err := (comparison{base, now}).addSubmodules(ctx, repo, commit, ""); err != nil {
+		return each(Unknown, base.unreadable(err)), nil
 	}
 	if base.w, err = loadBase(now, base.top); err != nil {
 		return each(Unknown, base.unreadable(err)), nil

@@ -58,7 +58,9 @@ func (f *finder) findBuilds(ctx context.Context, found *Found) error {
 	return err
 }
 
-func (f *finder) findBuild(ctx context.Context, b *Build) error {
+// matches returns the published builds with the same inputs. embedded has the
+// digests of its images, if the comparison needed them.
+func (f *finder) matches(ctx context.Context, b *Build) (matches []releases.Match, embedded map[string]string, err error) {
 	evr := b.Spec.Main().EVR()
 	query := releases.Query{
 		Component: releases.Component{Name: b.Name, Package: b.Package(), Version: evr.Version, Sources: f.pins(b.URLs)},
@@ -68,14 +70,18 @@ func (f *finder) findBuild(ctx context.Context, b *Build) error {
 	if f.RPMs {
 		query.Build.RPMs = b.RPMNames()
 	}
-	var embedded map[string]string
 	query.FirstInputs = func() (digest string, err error) {
 		if embedded, err = f.publishedDigests(ctx, b.Embeds); embedded == nil {
 			return "", err
 		}
 		return b.First(embedded)
 	}
-	matches, err := f.History.FindBuild(ctx, query)
+	matches, err = f.History.FindBuild(ctx, query)
+	return matches, embedded, err
+}
+
+func (f *finder) findBuild(ctx context.Context, b *Build) error {
+	matches, embedded, err := f.matches(ctx, b)
 	if err != nil || !f.RPMs {
 		return err
 	}

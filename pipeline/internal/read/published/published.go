@@ -120,7 +120,13 @@ func Find(ctx context.Context, req Request) (*Found, error) {
 }
 
 func (f *finder) givenTo(ctx context.Context, v read.Variant) (*read.Given, error) {
-	return f.given.Get(v, func() (*read.Given, error) { return f.Hasher.Given(ctx, v) })
+	return f.given.Get(v, func() (*read.Given, error) {
+		given, err := f.Hasher.Given(ctx, v)
+		if err != nil {
+			return nil, err
+		}
+		return f.asPublished(ctx, given)
+	})
 }
 
 // trusts reports whether a release vouches for what it lists.

@@ -1,0 +1,42 @@
+package published
+
+import (
+	"context"
+	"errors"
+
+	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/releases"
+)
+
+// asPublished returns a variant's inputs in the form that its version was published
+// with. An earlier caasrel counted the other specs of a folder among them, and such
+// a version keeps that digest, so that it needs no bump.
+func (f *finder) asPublished(ctx context.Context, given *read.Given) (*read.Given, error) {
+	if !given.HasSiblings() {
+		return given, nil
+	}
+	refused, err := f.conflicts(ctx, given)
+	if !refused {
+		return given, err
+	}
+	for earlier := range given.WithSiblings(ctx) {
+		refused, err := f.conflicts(ctx, earlier)
+		if !refused {
+			return earlier, err
+		}
+	}
+	return given, context.Cause(ctx)
+}
+
+// conflicts reports whether the version is published with other inputs.
+func (f *finder) conflicts(ctx context.Context, given *read.Given) (bool, error) {
+	inputs, err := given.Second()
+	if err != nil {
+		return false, err
+	}
+	_, _, err = f.matches(ctx, &Build{Given: given, Inputs: inputs})
+	if _, refused := errors.AsType[releases.Conflicts](err); refused {
+		return true, nil
+	}
+	return false, err
+}
