@@ -29,11 +29,13 @@ type Checks struct {
 	Kubernetes string
 	// Strict turns warnings into errors.
 	Strict bool
+	// ListUnchecked has a build name each thing that could not be judged, and not sum them up.
+	ListUnchecked bool
 }
 
 // request returns the check stage's request. in is nil outside a workspace.
 func (c Checks) request(ctx context.Context, env []string, in *inputs) (req check.Request, err error) {
-	req = check.Request{Strict: c.Strict, Kubernetes: strings.TrimPrefix(c.Kubernetes, "v")}
+	req = check.Request{Strict: c.Strict, ListUnchecked: c.ListUnchecked, Kubernetes: strings.TrimPrefix(c.Kubernetes, "v")}
 	if _, err := semver.NewVersion(req.Kubernetes); c.Kubernetes != "" && err != nil {
 		return req, problem.Usage("--kubernetes %q is no version", c.Kubernetes).Hint("write it as 1.34.3")
 	}
@@ -118,14 +120,14 @@ func checkPacked(ctx context.Context, in *inputs, artifacts *pack.Artifacts, req
 		if err != nil {
 			return err
 		}
-		noteFindings(ctx, report)
+		noteFindings(ctx, report, req.ListUnchecked)
 		return check.Refusal(report)
 	})
 	return contents, err
 }
 
 // noteFindings shows all of a report that stops no build.
-func noteFindings(ctx context.Context, report Report) {
+func noteFindings(ctx context.Context, report Report, listUnchecked bool) {
 	for _, f := range report.Findings {
 		at := problem.Pos{File: f.File, Line: f.Line}
 		if f.Waived != "" {
@@ -134,7 +136,7 @@ func noteFindings(ctx context.Context, report Report) {
 			progress.Notef(ctx, "warning: %s: [%s] %s", at, f.Rule, f.Message)
 		}
 	}
-	for _, why := range report.Unchecked {
-		progress.Notef(ctx, "not checked: %s", why)
+	for _, line := range report.UncheckedText(listUnchecked) {
+		progress.Notef(ctx, "%s", line)
 	}
 }

@@ -18,6 +18,7 @@ type checkFlags struct {
 func addCheckFlags(cmd *cobra.Command, checks *pipeline.Checks) {
 	addInventoryFlags(cmd, &checks.Site)
 	cmd.Flags().BoolVar(&checks.Strict, "strict", false, "treat warnings as errors")
+	cmd.Flags().BoolVar(&checks.ListUnchecked, "list-unchecked", false, "list all that was not checked, instead of a sum for each cause")
 	cmd.Flags().StringVar(&checks.Kubernetes, "kubernetes", "", "judge APIs by this `VERSION`, not the shipped one")
 }
 
@@ -76,9 +77,9 @@ func (a *app) check(ctx context.Context, f checkFlags, names []string) error {
 	}
 	err = a.result(report, func() {
 		if f.format == "github" {
-			a.printAnnotations(report)
+			a.printAnnotations(report, f.ListUnchecked)
 		} else {
-			a.printFindings(report)
+			a.printFindings(report, f.ListUnchecked)
 		}
 	})
 	if err == nil && report.Failed() {

@@ -9,7 +9,7 @@ import (
 	"github.com/caasrel/caasrel/pipeline"
 )
 
-func (a *app) printFindings(report pipeline.Report) {
+func (a *app) printFindings(report pipeline.Report, listUnchecked bool) {
 	say := func(format string, args ...any) { a.printf("%s", a.wrap(a.stdout, fmt.Sprintf(format, args...))) }
 	counts := map[string]int{}
 	for _, f := range report.Findings {
@@ -26,14 +26,14 @@ func (a *app) printFindings(report pipeline.Report) {
 		}
 		say("  so:  %s\n  fix: %s\n", f.Consequence, a.shorten(f.Fix))
 	}
-	for _, why := range report.Unchecked {
-		say("not checked: %s\n", why)
+	for _, line := range report.UncheckedText(listUnchecked) {
+		say("%s\n", line)
 	}
 	say("%s, %s\n", count(counts["error"], "error"), count(counts["warning"], "warning"))
 }
 
 // printAnnotations writes workflow commands, escaped so that no text can start another.
-func (a *app) printAnnotations(report pipeline.Report) {
+func (a *app) printAnnotations(report pipeline.Report, listUnchecked bool) {
 	text := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	for _, f := range report.Findings {
@@ -47,7 +47,8 @@ func (a *app) printAnnotations(report pipeline.Report) {
 		a.printf("::%s file=%s,line=%d,title=%s::%s\n", f.Severity, property.Replace(f.File), max(1, f.Line), f.Rule,
 			text.Replace(f.Message+"\n"+f.Consequence+"\nFix: "+f.Fix))
 	}
-	for _, why := range report.Unchecked {
+	for _, line := range report.UncheckedText(listUnchecked) {
+		why := strings.TrimPrefix(line, "not checked: ")
 		a.printf("::notice title=not checked::%s\n", text.Replace(why))
 	}
 }

@@ -29,6 +29,8 @@ type Request struct {
 	// Kubernetes replaces the shipped version.
 	Kubernetes string
 	Strict     bool
+	// ListUnchecked is for whoever prints the report.
+	ListUnchecked bool
 	// From, if not nil, is the release that a workspace will be installed over.
 	From []upgrade.Component
 
