@@ -37,7 +37,7 @@ func TestScripts(t *testing.T) {
 			"fails": fails, "unreleased": unreleased, "replace": replace,
 			"isjson": isJSON, "registry": startRegistry, "closedport": closedPort,
 			"keys": useKeys, "pushimage": pushImage, "standins": standIns,
-			"oldmarkers": oldMarkers, "movetag": moveTag,
+			"oldmarkers": oldMarkers, "movetag": moveTag, "layers": listLayers,
 		},
 	})
 }

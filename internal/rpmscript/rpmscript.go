@@ -38,3 +38,6 @@ func Decompressor(file string) string {
 // TextOf starts a scriptlet's line that stands for the text of a source, whose
 // path follows. The builder fills it in, once the source is fetched or rendered.
 const TextOf = "@caasrel-text-of "
+
+// BuildRootMacro starts a path below the build root, wherever a spec has that.
+const BuildRootMacro = "%{buildroot}"

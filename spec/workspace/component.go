@@ -228,6 +228,11 @@ func (c *Component) Remotes() (urls, bases []string) {
 		if image.Base != "" {
 			bases = append(bases, image.Base)
 		}
+		for _, source := range image.Packages {
+			if IsURL(source) {
+				urls = append(urls, source)
+			}
+		}
 		for _, f := range image.Files {
 			if IsURL(f.Src) {
 				urls = append(urls, f.Src)

@@ -114,17 +114,21 @@ type Image struct {
 	Env        map[string]string `yaml:"env" doc:"Environment variables."`
 	Labels     map[string]string `yaml:"labels" doc:"Labels."`
 	Ports      []string          `yaml:"ports" doc:"Exposed ports, such as 53/udp."`
+	Packages   []string          `yaml:"packages" doc:"Paths or URLs of .rpm, .deb or .apk files to unpack. No script runs, and no dependency is added."`
 	Files      []ImageFile       `yaml:"files" doc:"Files to add."`
 }
 
 // ImageFile is a file, folder or link in an image.
 type ImageFile struct {
-	Pos   spec.Pos
-	Src   string `yaml:"src" doc:"A file or folder, from the component's folder, or a URL."`
-	Link  string `yaml:"link" doc:"Instead of src: the target of a symbolic link."`
-	Dst   string `yaml:"dst,required" doc:"The absolute path in the image."`
-	Mode  string `yaml:"mode" doc:"The octal mode. The default is 0644, or 0755 for a local file that is executable."`
-	Owner string `yaml:"owner" doc:"A numeric UID or UID:GID. The default is 0:0."`
+	Pos    spec.Pos
+	Src    string `yaml:"src" doc:"A file or folder, from the component's folder, or a URL."`
+	Built  string `yaml:"built" doc:"Instead of src: a file or folder that the spec makes, from the folder that %build runs in, or below %{buildroot}."`
+	Link   string `yaml:"link" doc:"Instead of src: the target of a symbolic link."`
+	Dst    string `yaml:"dst,required" doc:"The absolute path in the image."`
+	Mode   string `yaml:"mode" doc:"The octal mode. The default is 0644, or 0755 for a local file that is executable. What is built or unpacked keeps its own."`
+	Owner  string `yaml:"owner" doc:"A numeric UID or UID:GID. The default is 0:0."`
+	Unpack bool   `yaml:"unpack" doc:"Unpacks a tar or zip file into the folder dst."`
+	Caps   string `yaml:"caps" doc:"The file's capabilities as setcap takes them, such as cap_net_admin=ep."`
 }
 
 // loadOptional reads a file that need not exist into out.

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/caasrel/caasrel/internal/filecaps"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmscript"
 )
 
 var (
@@ -47,22 +49,57 @@ func (c *Component) completeImage(image *Image) error {
 			return image.Pos.Errorf("%q is no port", port).Hint("write it as 443 or 53/udp")
 		}
 	}
+	for i, source := range image.Packages {
+		if source == "" {
+			return image.Pos.Errorf("image %s has an empty item in `packages`", image.Name).Hint("give a path or a URL, or remove it")
+		}
+		if IsURL(source) {
+			image.Packages[i] = c.UpstreamForm(source)
+		}
+	}
 	for i := range image.Files {
-		f := &image.Files[i]
-		if IsURL(f.Src) {
-			f.Src = c.UpstreamForm(f.Src)
-		}
-		if (f.Src == "") == (f.Link == "") {
-			return f.Pos.Errorf("a file needs either `src` or `link`").Hint("set exactly one of the two")
-		}
-		if !path.IsAbs(f.Dst) {
-			return f.Pos.Errorf("dst %q is no absolute path", f.Dst).Hint("start it with /")
-		}
-		if _, _, _, err := f.Attributes(); err != nil {
+		if err := c.completeFile(&image.Files[i]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *Component) completeFile(f *ImageFile) error {
+	if IsURL(f.Src) {
+		f.Src = c.UpstreamForm(f.Src)
+	}
+	// The build root's path may hold the distribution, which an image does not depend on.
+	if root := c.Spec.Macro("buildroot"); f.Built != "" && strings.HasPrefix(f.Built+"/", root+"/") {
+		f.Built = rpmscript.BuildRootMacro + strings.TrimPrefix(f.Built, root)
+	}
+	origins := slices.DeleteFunc([]string{f.Src, f.Built, f.Link}, func(origin string) bool { return origin == "" })
+	switch {
+	case len(origins) != 1:
+		return f.Pos.Errorf("a file needs either `src` or `link` or `built`").Hint("set exactly one of the three")
+	case !path.IsAbs(f.Dst):
+		return f.Pos.Errorf("dst %q is no absolute path", f.Dst).Hint("start it with /")
+	case path.IsAbs(f.Built) && !strings.HasPrefix(f.Built, rpmscript.TopDir+"/"):
+		return f.Pos.Errorf("built %q is outside the build's folder", f.Built).Hint("write %%{buildroot}%s for what %%install makes", f.Built)
+	case f.Link != "" && f.Unpack:
+		return f.Pos.Errorf("a link cannot be unpacked").Hint("name the archive with `src` or `built`")
+	case f.Caps != "" && (f.Link != "" || f.Unpack):
+		return f.Pos.Errorf("`caps` is for one program, not for a link or an archive").Hint("give the program an entry of its own")
+	}
+	value, err := filecaps.Parse(f.Caps)
+	if err != nil {
+		return problem.Locate(err, f.Pos)
+	}
+	if f.Caps != "" && value == nil {
+		return f.Pos.Errorf("caps %q permits nothing", f.Caps).Hint("end it with =ep, or remove it")
+	}
+	_, _, _, err = f.Attributes()
+	return err
+}
+
+// RunsSpec reports whether the image takes anything that the spec's scripts make.
+func (image *Image) RunsSpec() bool {
+	return image.Archive != "" || slices.ContainsFunc(image.Files, func(f ImageFile) bool { return f.Built != "" })
 }
 
 // Attributes returns the file's mode, which is 0 if not set, and its owner.

@@ -7,7 +7,6 @@ import (
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
@@ -81,11 +80,7 @@ func (p *Plan) platform(v read.Variant, name string) (graph.Work[Platform], erro
 	if err != nil {
 		return nil, err
 	}
-	items, err := read.ForImage(v.Workspace, v.Component, declared)
-	if err != nil {
-		return nil, err
-	}
-	contents, err := p.files(items)
+	fill, err := p.imageContent(v, declared)
 	if err != nil {
 		return nil, err
 	}
@@ -110,22 +105,9 @@ func (p *Plan) platform(v read.Variant, name string) (graph.Work[Platform], erro
 			platform.Base = recipe.Base
 			platform.BaseLayers = len(recipe.Base.Layers)
 		}
-		files, err := contents(ctx)
+		fetched, err := fill(ctx, &platform)
 		if err != nil {
 			return platform, err
-		}
-		fetched := map[string]bool{}
-		for i, item := range items {
-			platform.Files = append(platform.Files, oci.File{
-				Path: item.Name, Mode: int64(item.Mode & 0o7777), UID: item.UID, GID: item.GID, Link: item.Link, Dir: item.Mode.IsDir(), Content: files[i],
-				Pos: item.Pos,
-			})
-			if item.URL != "" {
-				fetched[files[i].Digest] = true
-				platform.Sources[redact.WithoutSecrets(item.URL)] = files[i].Digest
-			} else if item.Mode.IsRegular() {
-				platform.Local["file:"+item.From(v.Workspace)] = files[i].Digest
-			}
 		}
 		recipe.Files = platform.Files
 		if recipe, err = p.resolve(ctx, declared, recipe); err != nil {
@@ -141,7 +123,7 @@ func (p *Plan) platform(v read.Variant, name string) (graph.Work[Platform], erro
 // base plans what an image starts from. The work returns nil for scratch.
 func (p *Plan) base(v read.Variant, declared *workspace.Image, recipe oci.Recipe) (graph.Work[*oci.Artifact], error) {
 	if declared.Archive != "" {
-		run, err := p.runSpec(v)
+		run, err := p.runSpecFor(v, declared)
 		return func(ctx context.Context) (*oci.Artifact, error) {
 			archive, _ := p.request.Cache.Get(run.Value().Kept[declared.Archive].Digest)
 			return oci.FromArchive(ctx, p.request.Cache, archive, recipe.Arch, recipe.Codec)

@@ -18,10 +18,13 @@ import (
 type specRun struct {
 	rpmbuild.Result
 	sources map[string]store.File
+	// given has all of their inputs, and contents a file for each.
+	given    []read.Item
+	contents []store.File
 }
 
-// runSpec plans the one run of a spec's scripts, for its RPMs and for the image
-// archives that %build makes.
+// runSpec plans the one run of a spec's scripts, for its RPMs and for what its
+// images take from it.
 func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 	req := rpmbuild.Request{
 		Spec: v.Spec, Arch: v.Arch(), Time: p.request.Release.BuildTime(v.Component), Env: v.Workspace.Options.Spec.Env, Pack: p.packs(v),
@@ -30,6 +33,11 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 	for _, image := range v.Manifest.Images {
 		if image.Archive != "" {
 			req.Keep = append(req.Keep, spec.Line{Pos: image.Pos, Text: image.Archive})
+		}
+		for _, f := range image.Files {
+			if f.Built != "" {
+				req.KeepTrees = append(req.KeepTrees, spec.Line{Pos: f.Pos, Text: f.Built})
+			}
 		}
 	}
 	verb := "%build "
@@ -55,6 +63,8 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 			if err != nil {
 				return run, err
 			}
+			run.given = items
+			run.contents = files
 			inputs := make([]rpmbuild.Input, len(items))
 			for i, item := range items {
 				if files[i].Size > rpmfile.MaxSize {

@@ -175,11 +175,7 @@ func (h Hasher) Image(ctx context.Context, g *Given, name string) (ImageInputs, 
 	if err != nil {
 		return in, err
 	}
-	items, err := ForImage(g.Workspace, g.Component, declared)
-	if err != nil {
-		return in, err
-	}
-	digests, err := h.local(ctx, items)
+	parts, err := ImageParts(g.Workspace, g.Component, declared)
 	if err != nil {
 		return in, err
 	}
@@ -187,21 +183,24 @@ func (h Hasher) Image(ctx context.Context, g *Given, name string) (ImageInputs, 
 	if declared.Base != "" {
 		in.Remotes = append(in.Remotes, declared.Base)
 	}
-	for i, item := range items {
-		content := cmp.Or(digests[i], item.Link)
-		if item.URL != "" {
-			content = redact.WithoutSecrets(item.URL)
-			in.Remotes = append(in.Remotes, content)
+	for i, part := range parts {
+		contents, err := h.contents(ctx, part.Items, &in)
+		if err != nil {
+			return in, err
 		}
-		if item.Template != nil {
-			in.Embeds = append(in.Embeds, item.Template.Images...)
-			if content, err = h.rendered(item.Template, nil); err != nil {
-				return in, err
-			}
+		if !part.IsCopied() {
+			// Their order counts, because a later part may replace a package's file.
+			f[fmt.Sprint("part ", i)] = fmt.Sprintf("%q %t %q", []string{part.Built, part.Dst, part.Mode, part.Owner, part.Caps}, part.Unpack, contents)
+			continue
 		}
-		f["file "+item.Name] = fmt.Sprintf("%o %d:%d %s", uint32(item.Mode), item.UID, item.GID, content)
+		for j, item := range part.Items {
+			f["file "+item.Name] = fmt.Sprintf("%o %d:%d %s", uint32(item.Mode), item.UID, item.GID, contents[j])
+		}
+		if part.Caps != "" {
+			f["caps "+part.Target()] = part.Caps
+		}
 	}
-	if declared.Archive != "" {
+	if declared.RunsSpec() {
 		ofSpec, err := g.second()
 		if err != nil {
 			return in, err
@@ -218,6 +217,28 @@ func (h Hasher) Image(ctx context.Context, g *Given, name string) (ImageInputs, 
 	h.addTags(f, in.Embeds)
 	in.Digest = f.Digest()
 	return in, nil
+}
+
+// contents returns what stands for each item's content, and adds their URLs and images to in.
+func (h Hasher) contents(ctx context.Context, items []Item, in *ImageInputs) ([]string, error) {
+	contents, err := h.local(ctx, items)
+	if err != nil {
+		return nil, err
+	}
+	for i, item := range items {
+		contents[i] = cmp.Or(contents[i], item.Link)
+		if item.URL != "" {
+			contents[i] = redact.WithoutSecrets(item.URL)
+			in.Remotes = append(in.Remotes, contents[i])
+		}
+		if item.Template != nil {
+			in.Embeds = append(in.Embeds, item.Template.Images...)
+			if contents[i], err = h.rendered(item.Template, nil); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return contents, nil
 }
 
 // settings starts an image's fingerprint. A setting that is added later must have no entry while it is unset.

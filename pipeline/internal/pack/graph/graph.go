@@ -38,16 +38,23 @@ func (n *Node[T]) Value() T { return n.value }
 // Work computes a step's result.
 type Work[T any] func(context.Context) (T, error)
 
+// Cycle is the error for steps that need each other. It ends with its first step.
+type Cycle []string
+
+func (c Cycle) Error() string {
+	return "these steps need each other in a circle:\n    " + strings.Join(c, "\n    -> ")
+}
+
 // Add returns the step of that name, and calls plan the first time to make it.
 // Each step that plan adds or asks for is needed by this one.
 func Add[T any](g *Graph, name string, plan func() (Work[T], error)) (*Node[T], error) {
 	s := g.byName[name]
 	if i := slices.Index(g.planning, s); i >= 0 {
-		var path []string
+		var path Cycle
 		for _, on := range append(g.planning[i:], s) {
 			path = append(path, on.name)
 		}
-		return nil, problem.New("these steps need each other in a circle:\n    %s", strings.Join(path, "\n    -> ")).
+		return nil, problem.New("%w", path).
 			Hint("a file that goes into an image cannot use that image's digest; move the digest to another file")
 	}
 	if s == nil {

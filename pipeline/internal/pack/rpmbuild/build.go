@@ -19,6 +19,7 @@ import (
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/internal/unpack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/spec"
 )
@@ -42,7 +43,9 @@ type Request struct {
 	FolderSource string
 	// Keep lists files that %build makes and the caller wants, with where each is asked for.
 	Keep []spec.Line
-	// Pack is false if only Keep is wanted.
+	// KeepTrees is like Keep, for files or folders with their modes. They may lie in the build root.
+	KeepTrees []spec.Line `json:",omitempty"`
+	// Pack is false if only what is kept is wanted.
 	Pack bool
 	// Rebuild runs the scripts even if the cache has their result.
 	Rebuild bool `json:"-"`
@@ -57,6 +60,8 @@ type Result struct {
 	Warnings []string `json:",omitempty"`
 	// Kept is keyed by the text of Request.Keep.
 	Kept map[string]store.Blob
+	// Trees is keyed by the text of Request.KeepTrees.
+	Trees map[string][]unpack.Entry `json:",omitempty"`
 }
 
 // Built is one package.
@@ -102,6 +107,11 @@ func (r Result) intact(cache *store.Store) bool {
 			return false
 		}
 	}
+	for _, entries := range r.Trees {
+		if !unpack.Restore(cache, entries) {
+			return false
+		}
+	}
 	for _, blob := range r.Kept {
 		if _, ok := cache.Get(blob.Digest); !ok {
 			return false
@@ -140,20 +150,21 @@ func (b *build) run(ctx context.Context) (result Result, err error) {
 		return result, err
 	}
 	result.Kept = map[string]store.Blob{}
-	for _, want := range b.Keep {
-		made, err := store.HashOnce(ctx, b.inBuildDir(want.Text))
-		if err != nil {
-			return result, want.Pos.Errorf("%%build made no file %s", want.Text).Hint("give its path from the folder that %%build runs in")
-		}
-		if _, err := b.cache.Put(made.CopyTo); err != nil {
-			return result, err
-		}
-		result.Kept[want.Text] = made.Blob
+	result.Trees = map[string][]unpack.Entry{}
+	if err := b.keepBuilt(ctx, &result); err != nil {
+		return result, err
 	}
-	if !b.Pack {
+	// A program that goes into an image passes %check, as one that goes into an RPM does.
+	if !b.Pack && len(b.KeepTrees) == 0 {
 		return result, nil
 	}
-	if err := b.steps(ctx, "install", "check"); err != nil {
+	if err := b.steps(ctx, "install"); err != nil {
+		return result, err
+	}
+	if err := b.keepInstalled(ctx, &result); err != nil {
+		return result, err
+	}
+	if err := b.steps(ctx, "check"); err != nil || !b.Pack {
 		return result, err
 	}
 	packages, err := b.collect(ctx)

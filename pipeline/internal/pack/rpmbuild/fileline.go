@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/caasrel/caasrel/internal/filecaps"
 	"github.com/caasrel/caasrel/internal/getopt"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
@@ -41,11 +42,6 @@ var (
 	}
 	directivePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\s)%(\w+)(?:\s*\(([^)]*)\))?`) })
 )
-
-const capabilities = `audit_control audit_read audit_write block_suspend bpf checkpoint_restore chown dac_override
-dac_read_search fowner fsetid ipc_lock ipc_owner kill lease linux_immutable mac_admin mac_override mknod net_admin
-net_bind_service net_broadcast net_raw perfmon setfcap setgid setpcap setuid sys_admin sys_boot sys_chroot sys_module
-sys_nice sys_pacct sys_ptrace sys_rawio sys_resource sys_time sys_tty_config syslog wake_alarm`
 
 // ghostUnverified are the digest, size, link and time, which a ghost does not have.
 const ghostUnverified = 1 | 2 | 4 | 32
@@ -109,10 +105,9 @@ func (line *fileLine) direct(name, argument string) (err error) {
 		if !regexp.MustCompile(`(?i)^(((cap_\w+|all),?)*([=+-][eip]*)+\s*)+$`).MatchString(line.caps) {
 			return problem.New("%q is no set of capabilities", argument).Hint("write it as cap_net_bind_service=ep")
 		}
-		known := strings.Fields(capabilities)
-		for _, m := range regexp.MustCompile(`cap_(\w+)`).FindAllStringSubmatch(strings.ToLower(argument), -1) {
-			if !slices.Contains(known, m[1]) {
-				return problem.New("Linux has no capability %s", m[0]).Hint("%s", problem.Suggest(m[1], known))
+		for _, name := range regexp.MustCompile(`cap_\w+`).FindAllString(strings.ToLower(argument), -1) {
+			if _, err := filecaps.Number(name); err != nil {
+				return err
 			}
 		}
 	case "lang":

@@ -163,7 +163,7 @@ func (p comparison) imageChanged(ctx context.Context, name string, seen map[stri
 	if oldImage == nil || p.repinned(image.Base) || !reflect.DeepEqual(withoutPlaces(*oldImage), withoutPlaces(*image)) {
 		return true, nil
 	}
-	if image.Archive != "" {
+	if image.RunsSpec() {
 		names, err := p.changed(ctx, old, c, seen)
 		return len(names) > 0, err
 	}
@@ -174,6 +174,10 @@ func (p comparison) imageChanged(ctx context.Context, name string, seen map[stri
 
 // imageItems lists an image's files one by one, so that a missing one hides no other.
 func imageItems(w *workspace.Workspace, c *workspace.Component, image *workspace.Image) (all []read.Item) {
+	for _, source := range image.Packages {
+		items, _ := read.ForImage(w, c, &workspace.Image{Packages: []string{source}})
+		all = append(all, items...)
+	}
 	for _, f := range image.Files {
 		items, _ := read.ForImage(w, c, &workspace.Image{Files: []workspace.ImageFile{f}})
 		all = append(all, items...)

@@ -60,7 +60,7 @@ func (f *finder) describeImage(ctx context.Context, name string) (*Image, error)
 	image := &Image{Component: c, Name: name, Tag: declared.Tag}
 	for _, v := range variants {
 		given := &read.Given{Variant: v}
-		if declared.Archive != "" {
+		if declared.RunsSpec() {
 			if given, err = f.givenTo(ctx, v); err != nil {
 				return nil, err
 			}
@@ -152,7 +152,7 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 // for. That covers the spec's inputs, which are all of an archive's.
 func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
 	_, declared, err := f.Hasher.Release.Workspace().FindImage(image.Name)
-	if err != nil || declared.Archive == "" || len(declared.Files) > 0 || len(image.Embeds()) > 0 || f.History.Registry == nil {
+	if err != nil || declared.Archive == "" || len(declared.Files)+len(declared.Packages) > 0 || len(image.Embeds()) > 0 || f.History.Registry == nil {
 		return err
 	}
 	variants, err := f.Hasher.Release.ImageVariants(image.Component)

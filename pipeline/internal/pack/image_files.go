@@ -1,0 +1,221 @@
+package pack
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/filecaps"
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/sbom"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/internal/unpack"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/spec"
+)
+
+// imageFiles gathers what an image's parts put into it.
+type imageFiles struct {
+	cache *store.Store
+	arch  spec.Arch
+	// built is what the spec's run kept.
+	built map[string][]unpack.Entry
+
+	files    []oci.File
+	packages []sbom.Package
+	// index finds a path in files.
+	index map[string]int
+	// packaged has the paths that a package made, which a later part may take over.
+	packaged map[string]bool
+}
+
+// addParts takes the parts in order. contents has a file for each of their items.
+func (im *imageFiles) addParts(ctx context.Context, parts []read.ImagePart, contents []store.File) error {
+	im.index = map[string]int{}
+	im.packaged = map[string]bool{}
+	for _, part := range parts {
+		files, err := im.filesOf(ctx, part, contents[:len(part.Items)])
+		if err != nil {
+			return problem.Locate(err, part.Pos)
+		}
+		contents = contents[len(part.Items):]
+		for _, f := range files {
+			if err := im.add(withAttributes(f, part), part.Package); err != nil {
+				return err
+			}
+		}
+	}
+	for _, f := range im.files {
+		for dir := path.Dir(f.Path); dir != "/"; dir = path.Dir(dir) {
+			if i, ok := im.index[dir]; ok && isRegular(im.files[i]) {
+				return read.BelowFile(f.Path, dir, im.files[i].Pos, f.Pos)
+			}
+		}
+	}
+	return nil
+}
+
+func isRegular(f oci.File) bool { return !f.Dir && f.Link == "" }
+
+func (im *imageFiles) add(f oci.File, packaged bool) error {
+	if f.Path == "/" {
+		if f.Dir {
+			return nil
+		}
+		return f.Pos.Errorf("a file cannot take the place of /").Hint("give dst the file's name")
+	}
+	i, taken := im.index[f.Path]
+	if !taken {
+		im.index[f.Path] = len(im.files)
+		im.files = append(im.files, f)
+		im.packaged[f.Path] = packaged
+		return nil
+	}
+	switch first := im.files[i]; {
+	case f.Dir && first.Link != "", f.Dir && first.Dir && f.Yields:
+		return nil // What is in the folder goes through the link, or into the first folder.
+	case first.Dir && isRegular(f):
+		return f.Pos.Errorf("%s would replace the folder that line %d puts there", f.Path, first.Pos.Line).Hint("end dst with / to put the file in that folder")
+	case !first.Dir && !im.packaged[f.Path]:
+		return read.PutTwice(f.Path, first.Pos, f.Pos)
+	}
+	im.files[i] = f
+	im.packaged[f.Path] = packaged
+	return nil
+}
+
+// withAttributes applies what the user set.
+func withAttributes(f oci.File, part read.ImagePart) oci.File {
+	f.Pos = part.Pos
+	f.Yields = f.Dir && (part.Package || part.Unpack || part.Mode+part.Owner == "")
+	if part.Package {
+		return f
+	}
+	// The workspace has refused an owner, a mode or capabilities that cannot be read.
+	mode, uid, gid, _ := part.Attributes()
+	f.Capabilities, _ = filecaps.Parse(part.Caps)
+	f.UID = uid
+	f.GID = gid
+	switch {
+	case part.Mode == "" || f.Link != "":
+	case f.Dir:
+		f.Mode = unpack.Searchable(mode)
+	default:
+		f.Mode = mode
+	}
+	return f
+}
+
+func (im *imageFiles) filesOf(ctx context.Context, part read.ImagePart, contents []store.File) ([]oci.File, error) {
+	switch {
+	case part.Package:
+		return im.ofPackage(ctx, part.Items[0].Name, contents[0])
+	case part.Built != "":
+		return im.ofBuild(ctx, part)
+	case part.Unpack:
+		return im.ofArchive(ctx, part.Items[0].Name, contents[0], part.Dst)
+	}
+	var files []oci.File
+	for i, item := range part.Items {
+		files = append(files, oci.File{Path: item.Name, Mode: int64(item.Mode & 0o7777), Link: item.Link, Dir: item.Mode.IsDir(), Content: contents[i]})
+	}
+	if part.Folder {
+		files = withFolders(files, part.Dst)
+	}
+	return files, nil
+}
+
+func (im *imageFiles) ofBuild(ctx context.Context, part read.ImagePart) ([]oci.File, error) {
+	entries := im.built[part.Built]
+	switch top := entries[0]; {
+	case top.Dir && part.Unpack:
+		return nil, problem.New("%s is a folder, and cannot be unpacked", part.Built).Hint("remove `unpack`")
+	case top.Dir && part.Caps != "":
+		return nil, part.CapsOnFolder()
+	case top.Dir:
+		return below(part.Dst, entries), nil
+	case part.Unpack:
+		return im.ofArchive(ctx, part.Built, top.Content, part.Dst)
+	}
+	return below(part.Target(), entries), nil
+}
+
+func (im *imageFiles) ofArchive(ctx context.Context, name string, archive store.File, dst string) ([]oci.File, error) {
+	entries, err := unpack.Archive(ctx, im.cache, name, archive)
+	if err != nil {
+		return nil, err
+	}
+	files := below(dst, entries)
+	for i := range files {
+		// The files change their owner, so setuid and setgid would mean something else.
+		files[i].Mode &^= 0o6000
+	}
+	return withFolders(files, dst), nil
+}
+
+func (im *imageFiles) ofPackage(ctx context.Context, name string, file store.File) ([]oci.File, error) {
+	pkg, err := unpack.Package(ctx, im.cache, name, file)
+	if err != nil {
+		return nil, err
+	}
+	if !runsOn(pkg.Arch, im.arch) {
+		return nil, problem.New("the package %s is for %s, and the image is for %s", name, pkg.Arch, im.arch.Go).
+			Hint("name each architecture's package, with %%{goarch} or %%{_arch} in its path")
+	}
+	if slices.ContainsFunc(im.packages, func(other sbom.Package) bool { return other.Type == pkg.Type && other.Name == pkg.Name }) {
+		return nil, problem.New("`packages` has %s twice", pkg.Name).Hint("keep one of the two")
+	}
+	if len(pkg.Owners) > 0 {
+		progress.Notef(ctx, "warning: %s has files of %s, which belong to root in the image", name, strings.Join(pkg.Owners, ", "))
+	}
+	im.packages = append(im.packages, pkg.Package)
+	return below("/", pkg.Entries), nil
+}
+
+// runsOn takes an architecture as rpm, dpkg or apk names it.
+func runsOn(name string, arch spec.Arch) bool {
+	name = strings.Replace(name, "ppc64el", "ppc64le", 1)
+	name, _, _ = strings.Cut(name, "_v") // As in x86_64_v2.
+	return slices.Contains([]string{"all", "noarch", arch.Go, arch.RPM}, name)
+}
+
+// below places entries in the image. A hard link becomes a symbolic one,
+// because its file may go into another layer.
+func below(top string, entries []unpack.Entry) []oci.File {
+	files := make([]oci.File, len(entries))
+	for i, e := range entries {
+		f := oci.File{
+			Path: path.Join(top, e.Name), Mode: e.Mode, UID: e.UID, GID: e.GID,
+			Link: e.Link, Dir: e.Dir, Content: e.Content, Capabilities: e.Capabilities,
+		}
+		if e.Hard {
+			f.Link = path.Join(top, e.Link)
+		}
+		if f.Link != "" {
+			f.Mode = 0o777
+			f.Capabilities = nil
+		}
+		files[i] = f
+	}
+	return files
+}
+
+// withFolders adds top, and each folder between it and the files.
+func withFolders(files []oci.File, top string) []oci.File {
+	top = path.Clean(top)
+	folders := []oci.File{{Path: top, Mode: 0o755, Dir: true}}
+	known := map[string]bool{top: true}
+	for _, f := range files {
+		known[f.Path] = true
+	}
+	for _, f := range files {
+		for dir := path.Dir(f.Path); !known[dir]; dir = path.Dir(dir) {
+			known[dir] = true
+			folders = append(folders, oci.File{Path: dir, Mode: 0o755, Dir: true})
+		}
+	}
+	return append(folders, files...)
+}

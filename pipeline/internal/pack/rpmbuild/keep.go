@@ -1,0 +1,70 @@
+package rpmbuild
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmscript"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/internal/unpack"
+	"github.com/caasrel/caasrel/spec"
+)
+
+// keepBuilt keeps what is wanted of %build's folder.
+func (b *build) keepBuilt(ctx context.Context, result *Result) error {
+	for _, want := range b.Keep {
+		made, err := store.HashOnce(ctx, b.inBuildDir(want.Text))
+		if err != nil {
+			return want.Pos.Errorf("%%build made no file %s", want.Text).Hint("give its path from the folder that %%build runs in")
+		}
+		if _, err := b.cache.Put(made.CopyTo); err != nil {
+			return err
+		}
+		result.Kept[want.Text] = made.Blob
+	}
+	for _, want := range b.KeepTrees {
+		if strings.HasPrefix(want.Text, rpmscript.BuildRootMacro) {
+			continue
+		}
+		missing := want.Pos.Errorf("%%build made no file or folder %s", want.Text).
+			Hint("give its path from the folder that %%build runs in, or start it with %%{buildroot}")
+		if err := b.keepTree(ctx, result, want, b.inBuildDir(want.Text), missing); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepInstalled keeps what is wanted of the build root.
+func (b *build) keepInstalled(ctx context.Context, result *Result) error {
+	for _, want := range b.KeepTrees {
+		below, ok := strings.CutPrefix(want.Text, rpmscript.BuildRootMacro)
+		if !ok {
+			continue
+		}
+		missing := want.Pos.Errorf("%%install made no file or folder %s", want.Text).Hint("have %%install put it there, or correct the path")
+		if err := b.keepTree(ctx, result, want, b.root()+below, missing); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *build) keepTree(ctx context.Context, result *Result, want spec.Line, path string, missing error) error {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return missing
+	}
+	top, err := filepath.EvalSymlinks(b.top)
+	if err != nil {
+		return err
+	}
+	// A link that is meant for the installed system would fetch this machine's file.
+	if !strings.HasPrefix(resolved, top+"/") {
+		return want.Pos.Errorf("%s leads out of the build's folder", want.Text).Hint("name the file itself; `link` makes a link in the image")
+	}
+	result.Trees[want.Text], err = unpack.Path(ctx, b.cache, resolved)
+	return problem.Locate(err, want.Pos)
+}
