@@ -82,7 +82,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Work on a workspace", a.initCommand(), a.listCommand(), a.showCommand(), a.bumpCommand(), a.outdatedCommand(), a.lockCommand())
 	addGroup(root, "Make a release", a.planCommand(), a.renderCommand(), a.checkCommand(), a.smokeCommand(), a.buildCommand(), a.mergeCommand())
 	addGroup(root, "Work from a record", a.releasesCommand(), a.verifyCommand(), a.diffCommand(), a.pullCommand(), a.repoCommand(),
-		a.promoteCommand(), a.exportCommand(), a.importCommand())
+		a.sbomCommand(), a.findCommand(), a.promoteCommand(), a.exportCommand(), a.importCommand())
 	root.AddCommand(a.keygenCommand(), a.pkiCommand(), a.cacheCommand(), a.schemaCommand())
 	finishHelp(root)
 	return root

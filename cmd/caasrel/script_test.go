@@ -37,7 +37,7 @@ func TestScripts(t *testing.T) {
 			"fails": fails, "unreleased": unreleased, "replace": replace,
 			"isjson": isJSON, "registry": startRegistry, "closedport": closedPort,
 			"keys": useKeys, "pushimage": pushImage, "standins": standIns,
-			"oldmarkers": oldMarkers, "movetag": moveTag, "layers": listLayers,
+			"oldmarkers": oldMarkers, "movetag": moveTag, "pushbase": pushBase, "layers": listLayers,
 		},
 	})
 }

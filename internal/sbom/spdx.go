@@ -13,6 +13,7 @@ import (
 	"github.com/spdx/tools-golang/spdx/v2/common"
 	spdx "github.com/spdx/tools-golang/spdx/v2/v2_3"
 
+	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -25,9 +26,22 @@ type Subject struct {
 	// PURL is its package URL, and Comment anything that the reader should know.
 	PURL, Comment string
 	Files         []File
+	// Container is set for an image whose packages were looked for. Earlier versions of caasrel did not look.
+	Container bool
+	// System is an image's distribution, and Packages are what is installed in it.
+	System   Listed
+	Packages []Listed
 	// Parts are the images of an index.
 	Parts []Subject
 }
+
+const (
+	containerPurpose = "CONTAINER"
+	systemPurpose    = "OPERATING-SYSTEM"
+	// trivy knows a distribution and a source package by these prefixes alone.
+	systemPrefix = "OperatingSystem-"
+	sourcePrefix = "built package from: "
+)
 
 type writer struct {
 	doc     spdx.Document
@@ -43,6 +57,34 @@ func SPDX(s Subject, created time.Time) (json.RawMessage, error) {
 	}}
 	w.relate("DOCUMENT", common.TypeRelationshipDescribe, w.add(s))
 	return json.Marshal(w.doc)
+}
+
+// maxAttested is the size of a document that still fits an attestation, which holds it in base64.
+const maxAttested = oci.MaxDocument/4*3 - 1<<20
+
+// ImageSPDX is SPDX for an attestation. If all the files do not fit one, it lists only the Go programs.
+func ImageSPDX(s Subject, created time.Time) (json.RawMessage, error) {
+	document, err := SPDX(s, created)
+	if err != nil || len(document) <= maxAttested {
+		return document, err
+	}
+	return SPDX(s.withProgramsOnly(), created)
+}
+
+// onlyPrograms is the comment on an image with too many files. It hides no package and no module.
+const onlyPrograms = "Of its files, only the Go programs fit this document.\n"
+
+func (s Subject) withProgramsOnly() Subject {
+	programs := slices.DeleteFunc(slices.Clone(s.Files), func(f File) bool { return len(f.Modules) == 0 })
+	if len(programs) < len(s.Files) {
+		s.Files = programs
+		s.Comment += onlyPrograms
+	}
+	s.Parts = slices.Clone(s.Parts)
+	for i, part := range s.Parts {
+		s.Parts[i] = part.withProgramsOnly()
+	}
+	return s
 }
 
 func (w *writer) relate(from common.ElementID, how string, to common.ElementID) {
@@ -64,6 +106,10 @@ func (w *writer) addPackage(name, version, purl string) *spdx.Package {
 func (w *writer) add(s Subject) common.ElementID {
 	p := w.addPackage(s.Name, s.Version, s.PURL)
 	p.PackageComment, p.PackageChecksums = s.Comment, []common.Checksum{{Algorithm: common.SHA256, Value: store.Hex(s.Digest)}}
+	if s.Container {
+		p.PrimaryPackagePurpose = containerPurpose
+	}
+	w.addInstalled(p.PackageSPDXIdentifier, s)
 	var sums []string
 	for _, f := range s.Files {
 		id := common.ElementID("File-" + strconv.Itoa(len(w.doc.Files)))
@@ -73,7 +119,7 @@ func (w *writer) add(s Subject) common.ElementID {
 		w.relate(p.PackageSPDXIdentifier, common.TypeRelationshipContains, id)
 		for _, m := range f.Modules {
 			if w.modules[m] == "" {
-				w.modules[m] = w.addPackage(m.Path, m.Version, "pkg:golang/"+m.Path+"@"+url.QueryEscape(m.Version)).PackageSPDXIdentifier
+				w.modules[m] = w.addPackage(m.Path, m.Version, m.purl()).PackageSPDXIdentifier
 			}
 			w.relate(id, common.TypeRelationshipContains, w.modules[m])
 		}
@@ -88,4 +134,22 @@ func (w *writer) add(s Subject) common.ElementID {
 		w.relate(p.PackageSPDXIdentifier, common.TypeRelationshipContains, w.add(part))
 	}
 	return p.PackageSPDXIdentifier
+}
+
+// addInstalled adds an image's distribution, which contains its packages.
+func (w *writer) addInstalled(parent common.ElementID, s Subject) {
+	if s.System.Name != "" {
+		id := common.ElementID(systemPrefix + strconv.Itoa(len(w.doc.Packages)))
+		w.doc.Packages = append(w.doc.Packages, &spdx.Package{
+			PackageName: s.System.Name, PackageVersion: s.System.Version, PackageDownloadLocation: "NOASSERTION",
+			PackageSPDXIdentifier: id, PrimaryPackagePurpose: systemPurpose,
+		})
+		w.relate(parent, common.TypeRelationshipContains, id)
+		parent = id
+	}
+	for _, installed := range s.Packages {
+		p := w.addPackage(installed.Name, installed.Version, installed.PURL)
+		p.PackageSourceInfo = sourcePrefix + installed.Source
+		w.relate(parent, common.TypeRelationshipContains, p.PackageSPDXIdentifier)
+	}
 }

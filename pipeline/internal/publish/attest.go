@@ -8,11 +8,12 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
@@ -42,16 +43,16 @@ func earlierAttestations(place *images.Place, entry releases.Image, digest strin
 }
 
 // attestations returns the claims about an index, or about one of its images.
-func (t *Target) attestations(image *pack.Image, digest string) []images.Attestation {
+func (p preparation) attestations(image *pack.Image, digest string) []images.Attestation {
 	var platforms []publishedPlatform
 	for _, published := range image.Images() {
-		i := slices.IndexFunc(image.Platforms, func(p pack.Platform) bool { return p.SameContent(published) })
+		i := slices.IndexFunc(image.Platforms, func(made pack.Platform) bool { return made.SameContent(published) })
 		if digest == image.Digest || digest == published.Digest {
 			platforms = append(platforms, publishedPlatform{image.Platforms[i], published.Digest})
 		}
 	}
 	return []images.Attestation{
-		{Type: sbom.SPDXType, Predicate: func(ctx context.Context) (json.RawMessage, error) { return t.imageSBOM(ctx, image, digest, platforms) }},
+		{Type: sbom.SPDXType, Predicate: func(ctx context.Context) (json.RawMessage, error) { return p.imageSBOM(ctx, image, digest, platforms) }},
 		{Type: sbom.ProvenanceType, Predicate: func(context.Context) (json.RawMessage, error) { return provenance(image, platforms) }},
 	}
 }
@@ -67,7 +68,7 @@ func provenance(image *pack.Image, platforms []publishedPlatform) (json.RawMessa
 	return sbom.Provenance(asked, sources)
 }
 
-func (t *Target) imageSBOM(ctx context.Context, image *pack.Image, digest string, platforms []publishedPlatform) (json.RawMessage, error) {
+func (p preparation) imageSBOM(ctx context.Context, image *pack.Image, digest string, platforms []publishedPlatform) (json.RawMessage, error) {
 	describe := func(digest string) sbom.Subject {
 		purl := "pkg:oci/" + path.Base(image.Name) + "@" + url.QueryEscape(digest)
 		return sbom.Subject{Name: image.Name, Version: image.Component.Semver(), Digest: digest, PURL: purl}
@@ -75,8 +76,15 @@ func (t *Target) imageSBOM(ctx context.Context, image *pack.Image, digest string
 	whole := describe(digest)
 	for _, platform := range platforms {
 		one := describe(platform.digest)
-		if err := t.listFiles(ctx, platform.Platform, &one); err != nil {
+		gaps, err := p.listContents(ctx, image.Component, platform.Platform, &one)
+		if err != nil {
 			return nil, err
+		}
+		for _, gap := range gaps {
+			one.Comment += gap + "\n"
+			if platform.digest == digest {
+				progress.Notef(ctx, "warning: the SBOM of %s for %s is incomplete. %s", image.Name, platform.Artifact.Platform(), gap)
+			}
 		}
 		if platform.digest == digest {
 			whole = one
@@ -84,42 +92,75 @@ func (t *Target) imageSBOM(ctx context.Context, image *pack.Image, digest string
 			whole.Parts = append(whole.Parts, one)
 		}
 	}
-	return sbom.SPDX(whole, t.Read.BuildTime(image.Component))
+	return sbom.ImageSPDX(whole, p.Read.BuildTime(image.Component))
 }
 
-// listFiles lists an image's files. A base layer that never had to be pulled is
-// not pulled for this; the document says so.
-func (t *Target) listFiles(ctx context.Context, platform pack.Platform, into *sbom.Subject) error {
+// listContents lists an image's files and packages, and returns what it could not read.
+func (p preparation) listContents(ctx context.Context, c *workspace.Component, platform pack.Platform, into *sbom.Subject) (gaps []string, err error) {
+	var layers []oci.Blob
 	for _, layer := range platform.Layers[:platform.BaseLayers] {
-		if _, ok := t.Cache.Get(layer.Digest.String()); !ok && layer.Home != "" {
-			into.Comment += "The files of the base layer " + layer.Digest.String() + " are not listed.\n"
-			continue
+		if layer.MediaType.IsDistributable() {
+			layers = append(layers, layer)
+		} else {
+			gaps = append(gaps, "The base layer "+layer.Digest.String()+" is not listed: registries do not keep it.")
 		}
-		kept, err := layer.Keep(ctx, t.Cache)
-		if err != nil {
-			return err
-		}
-		files, err := sbom.InspectLayer(ctx, t.Cache, t.Scratch, kept)
-		if err != nil {
-			return problem.New("the base layer %s cannot be read: %w", layer.Digest, err).Hint("check the base image")
-		}
-		into.Files = sbom.Overlay(into.Files, files)
 	}
-	own := slices.DeleteFunc(slices.Clone(platform.Files), func(f oci.File) bool { return f.Content.Digest == "" })
-	files, err := parallel.Map(ctx, own, func(_ context.Context, f oci.File) (sbom.File, error) {
-		facts, err := sbom.Inspect(t.Cache, f.Content)
-		return sbom.File{Path: f.Path, Blob: f.Content.Blob, Facts: facts}, err
-	})
-	into.Files = sbom.Overlay(into.Files, files)
-	return err
+	base, err := parallel.Map(ctx, layers, p.inspector.Layer)
+	if err != nil {
+		return nil, err
+	}
+	own, err := parallel.Map(ctx, platform.Files, func(_ context.Context, f oci.File) (sbom.Entry, error) { return p.inspector.File(f) })
+	if err != nil {
+		return nil, err
+	}
+	programs := programsOf(c)
+	tree := sbom.Tree{}
+	for _, layer := range base {
+		tree.Add(layer)
+	}
+	if isOwnBase(c, platform) {
+		tree.Stamp(programs)
+	}
+	for i := range own {
+		own[i].Facts = programs.Stamp(own[i].Facts)
+	}
+	tree.Add(own)
+	into.Container = true
+	return append(gaps, tree.Describe(into, platform.Packages)...), nil
+}
+
+// programsOf says how to know a component's own Go programs. One that follows another has that one's too.
+func programsOf(c *workspace.Component) sbom.Component {
+	programs := sbom.Component{Names: []string{c.Name, c.Package()}, Version: c.Semver()}
+	if leader := c.Manifest.Follows; leader != "" {
+		programs.Names = append(programs.Names, leader)
+	}
+	return programs
+}
+
+// isOwnBase reports whether the spec made the base, or the base is tagged with the component's version.
+func isOwnBase(c *workspace.Component, platform pack.Platform) bool {
+	for source := range platform.Sources {
+		reference, _, _ := strings.Cut(path.Base(source), "@")
+		_, tag, _ := strings.Cut(reference, ":")
+		if !workspace.IsURL(source) && strings.HasPrefix(strings.TrimPrefix(tag, "v")+"-", c.Semver()+"-") {
+			return true
+		}
+	}
+	return platform.FromArchive
 }
 
 // rpmSBOM returns the SBOM of the RPM file that has a digest.
 func (t *Target) rpmSBOM(c *workspace.Component, rpm rpmbuild.Built, digest string) (store.File, error) {
-	return t.Cache.Make(store.KeyOf("rpm sbom", digest), func(w io.Writer) error {
+	programs := programsOf(c)
+	return t.Cache.Make(store.KeyOf("rpm sbom", sbom.Edition, digest, programs), func(w io.Writer) error {
 		version := rpm.Version + "-" + rpm.Release
 		purl := "pkg:rpm/" + url.QueryEscape(rpm.Name) + "@" + url.QueryEscape(version) + "?arch=" + rpm.Arch
-		subject := sbom.Subject{Name: rpm.Name, Version: version, Digest: digest, PURL: purl, Files: rpm.Files}
+		subject := sbom.Subject{Name: rpm.Name, Version: version, Digest: digest, PURL: purl}
+		for _, f := range rpm.Files {
+			f.Facts = programs.Stamp(f.Facts)
+			subject.Files = append(subject.Files, f)
+		}
 		document, err := sbom.SPDX(subject, t.Read.BuildTime(c))
 		if err != nil {
 			return err

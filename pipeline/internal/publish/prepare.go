@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
 	"github.com/caasrel/caasrel/releases"
@@ -52,6 +53,7 @@ type preparation struct {
 	*Prepared
 	artifacts *pack.Artifacts
 	digests   map[string]string
+	inspector *sbom.Inspector
 }
 
 // Prepare does all that can go on beside the checks.
@@ -61,7 +63,7 @@ func (t *Target) Prepare(ctx context.Context, found *published.Found, artifacts 
 		return nil, err
 	}
 	prepared := &Prepared{draft: releases.NewDraft(t.newRecord(ctx, k)), keys: k, found: found, reused: map[string]bool{}}
-	p := preparation{t, prepared, artifacts, artifacts.Digests()}
+	p := preparation{t, prepared, artifacts, artifacts.Digests(), &sbom.Inspector{Cache: t.Cache, Scratch: t.Scratch}}
 	if err := p.compareEmbedded(); err != nil {
 		return nil, t.Explain(err, found)
 	}

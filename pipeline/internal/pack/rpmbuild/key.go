@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 )
@@ -51,7 +52,7 @@ func cacheKey(req Request) (key store.Key, cacheable bool) {
 	parsed.Path = ""
 	parsed.Includes = nil
 	req.Spec = &parsed
-	return store.KeyOf("rpmbuild", req, settings, req.Spec.ExternalMacros(), compressesManuals(req.Spec), generatorsOff(req.Spec)), true
+	return store.KeyOf("rpmbuild", sbom.Edition, req, settings, req.Spec.ExternalMacros(), compressesManuals(req.Spec), generatorsOff(req.Spec)), true
 }
 
 // addToolchain enters what a compiler reads unasked: its own file, its usual

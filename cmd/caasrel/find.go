@@ -1,0 +1,102 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/releases"
+)
+
+// search is what the command find prints.
+type search struct {
+	Matches []searchMatch `json:"matches"`
+	// Incomplete are the artifacts that may hold the package unlisted.
+	Incomplete []searchGap `json:"incomplete"`
+}
+
+type searchedArtifact struct {
+	Record    string `json:"record"`
+	Release   string `json:"release,omitempty"`
+	Component string `json:"component"`
+	Kind      string `json:"kind"`
+	Artifact  string `json:"artifact"`
+	Platform  string `json:"platform"`
+	Digest    string `json:"digest"`
+}
+
+type searchMatch struct {
+	searchedArtifact
+	releases.Package
+}
+
+type searchGap struct {
+	searchedArtifact
+	Gaps []string `json:"gaps"`
+}
+
+func (a *app) findCommand() *cobra.Command {
+	var f verifyFlags
+	cmd := &cobra.Command{
+		Use:   "find PACKAGE RECORD...",
+		Short: "Say which releases hold a Go module or an OS package",
+		Long: `Verify each release, and list the RPMs and images that hold a package, with its
+version. PACKAGE is the path of a Go module, stdlib for Go itself, or the name
+of an OS package or of its source package. Finding nothing is no failure.`,
+		Example: `  caasrel find golang.org/x/net releases/*.json --key cosign.pub
+  caasrel find openssl oci://registry.example.com/caas:2027.1 --key cosign.pub`,
+		Args: cobra.MinimumNArgs(2),
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			if f.dir != "" && len(args) > 2 {
+				return problem.Usage("--dir has the files of one release").Hint("name one record, or each release's folder")
+			}
+			return a.find(ctx, args[0], args[1:], f)
+		}),
+	}
+	a.addVerifyFlags(cmd, &f)
+	return cmd
+}
+
+// find goes on past a release that cannot be read, so that the others are still answered for.
+func (a *app) find(ctx context.Context, name string, records []string, f verifyFlags) error {
+	result := search{Matches: []searchMatch{}, Incomplete: []searchGap{}}
+	var failures []error
+	for _, record := range records {
+		release, sboms, err := a.readSBOMs(ctx, record, f)
+		if err != nil && (len(records) == 1 || ctx.Err() != nil) {
+			return err
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s was not searched: %w", record, err))
+			continue
+		}
+		for _, s := range sboms {
+			artifact := searchedArtifact{record, release.Name, s.Component, s.Kind, s.Artifact, s.Platform, s.Digest}
+			for _, found := range s.Find(name) {
+				result.Matches = append(result.Matches, searchMatch{artifact, found})
+			}
+			if len(s.Gaps) > 0 {
+				result.Incomplete = append(result.Incomplete, searchGap{artifact, s.Gaps})
+			}
+		}
+	}
+	err := a.result(result, func() { a.printMatches(name, result.Matches, len(records)-len(failures)) })
+	return cmp.Or(err, errors.Join(failures...))
+}
+
+func (a *app) printMatches(name string, matches []searchMatch, searched int) {
+	if len(matches) == 0 {
+		a.printf("the SBOMs of %s do not list %s\n", count(searched, "release"), name)
+		return
+	}
+	rows := [][]string{{"RELEASE", "ARTIFACT", "PLATFORM", "PACKAGE", "VERSION", "FILES"}}
+	for _, m := range matches {
+		rows = append(rows, []string{cmp.Or(m.Release, m.Record), m.Artifact, m.Platform, m.Name, m.Version, strings.Join(m.Files, " ")})
+	}
+	a.table(rows)
+}

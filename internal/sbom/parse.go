@@ -1,0 +1,81 @@
+package sbom
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+)
+
+// Parse reads what SPDX wrote of an RPM or of one image, and when.
+func Parse(raw []byte) (Subject, time.Time, error) {
+	var doc document
+	if err := json.Unmarshal(raw, &doc); err != nil {
+		return Subject{}, time.Time{}, err
+	}
+	if len(doc.Packages) == 0 || len(doc.Packages[0].ExternalRefs) == 0 {
+		return Subject{}, time.Time{}, errors.New("the SBOM describes no package")
+	}
+	return doc.subject(), doc.CreationInfo.Created, nil
+}
+
+// document is what SPDX writes of a subject with no parts.
+type document struct {
+	CreationInfo struct{ Created time.Time }
+	Packages     []struct {
+		SPDXID, Name, VersionInfo, Comment string
+		PrimaryPackagePurpose, SourceInfo  string
+		Checksums                          checksums
+		ExternalRefs                       []struct{ ReferenceLocator string }
+	}
+	Files []struct {
+		SPDXID, FileName string
+		Checksums        checksums
+	}
+	Relationships []struct{ SPDXElementID, RelatedSPDXElement string }
+}
+
+type checksums []struct{ Algorithm, ChecksumValue string }
+
+func (all checksums) by(algorithm string) string {
+	for _, sum := range all {
+		if sum.Algorithm == algorithm {
+			return sum.ChecksumValue
+		}
+	}
+	return ""
+}
+
+func (doc document) subject() Subject {
+	first := doc.Packages[0]
+	s := Subject{
+		Name: first.Name, Version: first.VersionInfo, Digest: "sha256:" + first.Checksums.by("SHA256"),
+		PURL: first.ExternalRefs[0].ReferenceLocator, Comment: first.Comment, Container: first.PrimaryPackagePurpose == containerPurpose,
+	}
+	modules := map[string]Module{}
+	for _, p := range doc.Packages[1:] {
+		source, installed := strings.CutPrefix(p.SourceInfo, sourcePrefix)
+		switch {
+		case p.PrimaryPackagePurpose == systemPurpose:
+			s.System = Listed{Name: p.Name, Version: p.VersionInfo}
+		case installed && len(p.ExternalRefs) > 0:
+			s.Packages = append(s.Packages, Listed{Name: p.Name, Version: p.VersionInfo, PURL: p.ExternalRefs[0].ReferenceLocator, Source: source})
+		default:
+			modules[p.SPDXID] = Module{Path: p.Name, Version: p.VersionInfo}
+		}
+	}
+	contained := map[string][]Module{}
+	for _, r := range doc.Relationships {
+		if module, ok := modules[r.RelatedSPDXElement]; ok {
+			contained[r.SPDXElementID] = append(contained[r.SPDXElementID], module)
+		}
+	}
+	for _, f := range doc.Files {
+		file := File{Path: strings.TrimPrefix(f.FileName, ".")}
+		file.Digest = "sha256:" + f.Checksums.by("SHA256")
+		file.SHA1 = f.Checksums.by("SHA1")
+		file.Modules = contained[f.SPDXID]
+		s.Files = append(s.Files, file)
+	}
+	return s
+}

@@ -1,0 +1,104 @@
+package sbom
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Tree is what a container sees of an image's layers, by path.
+type Tree map[string]Entry
+
+// Add lays a layer on the tree.
+func (t Tree) Add(layer []Entry) {
+	// A whiteout hides only what lies below its layer, wherever it stands in that layer.
+	emptied := map[string]bool{}
+	var added []Entry
+	for _, entry := range layer {
+		dir, base := path.Split(entry.Path)
+		name, whiteout := strings.CutPrefix(base, ".wh.")
+		switch {
+		case base == ".wh..wh..opq":
+			emptied[path.Clean(dir)] = true
+		case whiteout:
+			delete(t, dir+name)
+			emptied[dir+name] = true
+		default:
+			added = append(added, entry)
+			if !entry.Dir {
+				emptied[entry.Path] = true
+			}
+		}
+	}
+	maps.DeleteFunc(t, func(name string, _ Entry) bool {
+		for dir := path.Dir(name); dir != name; dir = path.Dir(name) {
+			if emptied[dir] {
+				return true
+			}
+			name = dir
+		}
+		return false
+	})
+	for _, entry := range added {
+		t[entry.Path] = entry
+	}
+}
+
+// Stamp gives a component's version to those of its programs that state none.
+func (t Tree) Stamp(c Component) {
+	for name, entry := range t {
+		entry.Facts = c.Stamp(entry.Facts)
+		t[name] = entry
+	}
+}
+
+// maxLinks ends a circle of links.
+const maxLinks = 8
+
+func (t Tree) distro() Distro {
+	for _, name := range []string{"/etc/os-release", "/usr/lib/os-release"} {
+		for range maxLinks {
+			entry := t[name]
+			if entry.Distro != nil {
+				return *entry.Distro
+			}
+			if path.IsAbs(entry.Link) {
+				name = path.Clean(entry.Link)
+			} else if entry.Link != "" {
+				name = path.Join(path.Dir(name), entry.Link)
+			}
+		}
+	}
+	return Distro{}
+}
+
+// Describe enters the tree's files, distribution and packages in a subject, and
+// further packages that no database lists. It returns what it could not read.
+func (t Tree) Describe(s *Subject, further []Package) (gaps []string) {
+	packages := slices.Clone(further)
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		entry := t[name]
+		if entry.Digest != "" {
+			s.Files = append(s.Files, entry.File)
+		}
+		if databaseAt(name) != nil {
+			packages = append(packages, entry.Packages...)
+			if entry.Unreadable != "" {
+				gaps = append(gaps, "The packages in "+name+" are not listed: "+entry.Unreadable+".")
+			}
+		}
+		if strings.HasSuffix(name, "/rpmdb.sqlite-wal") && entry.Size > 0 {
+			gaps = append(gaps, "The changes in "+name+" are not listed: rpm has not yet moved them to its database.")
+		}
+	}
+	distro := t.distro()
+	s.System = distro.system()
+	for _, p := range packages {
+		s.Packages = append(s.Packages, p.listed(distro))
+	}
+	slices.SortStableFunc(s.Packages, func(a, b Listed) int { return cmp.Compare(a.PURL, b.PURL) })
+	s.Packages = slices.Compact(s.Packages)
+	return gaps
+}
