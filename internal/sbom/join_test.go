@@ -28,6 +28,9 @@ func TestJoinedPredicatesEqualThoseOfOneBuild(t *testing.T) {
 		image := describe(hex)
 		image.Comment = "A layer is not listed.\n"
 		image.Files = []File{file}
+		image.Container = true
+		image.System = Listed{Name: "debian", Version: "12"}
+		image.Packages = []Listed{{Name: "libc6", Version: "2.36-9", PURL: "pkg:deb/debian/libc6@2.36-9?arch=" + hex, Source: "glibc 2.36-9"}}
 		index.Parts = append(index.Parts, image)
 		documents = append(documents, must(SPDX(image, created)))
 		provenances = append(provenances, must(Provenance(Parameters{"app", "1-1", "app", []string{hex}}, map[string]string{hex: "sha256:" + hex})))
