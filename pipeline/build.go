@@ -26,6 +26,8 @@ type BuildOptions struct {
 	Kinds
 	Checks
 	Publishing
+	// SourceRPMs adds a source RPM to the RPMs of each spec.
+	SourceRPMs bool
 	// Smoke boots the release before it is published.
 	Smoke bool
 	// From, if set, is the record of the release that this one is a hotfix of. It
@@ -58,7 +60,8 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	}
 	defer in.close()
 	wanted := in.wanted(opts.Kinds)
-	wanted.RPMs = wanted.RPMs || opts.Repo
+	wanted.RPMs = wanted.RPMs || opts.Repo || opts.SourceRPMs
+	wanted.SourceRPMs = opts.SourceRPMs
 	checks, err := opts.request(ctx, opts.Env, in)
 	if err != nil {
 		return nil, err

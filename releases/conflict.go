@@ -88,7 +88,7 @@ func (r *Record) refuseTwins() error {
 	}
 	first := map[string]maker{}
 	for _, c := range r.Components {
-		for _, rpm := range c.RPMs {
+		for _, rpm := range c.AllRPMs() {
 			other, known := first[rpm.FileName()]
 			switch {
 			case !known:

@@ -102,7 +102,7 @@ func (rpm RPM) files() []File {
 
 // needRPMs fails if the RPMs are neither in a folder nor in the registry.
 func (r *Release) needRPMs() error {
-	if r.RPMsApart && slices.ContainsFunc(r.RPMs(), func(rpm RPM) bool { return r.fromRegistry(rpm.File) }) {
+	if r.RPMsApart && slices.ContainsFunc(r.AllRPMs(), func(rpm RPM) bool { return r.fromRegistry(rpm.File) }) {
 		return problem.In(r.Path, "the registry does not keep this release's RPMs, as storeRPMs says").Hint("name the folder that has them with --dir")
 	}
 	return nil

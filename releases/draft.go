@@ -70,7 +70,7 @@ func (r *Release) draft(ctx context.Context) (*Draft, error) {
 	d := NewDraft(r.Record)
 	d.signature = r.signature
 	d.from = r.place
-	for _, rpm := range r.RPMs() {
+	for _, rpm := range r.AllRPMs() {
 		d.Files[rpm.File] = r.Pieces(rpm)
 		if rpm.SBOM != nil {
 			d.Files[rpm.SBOM.File] = []images.Blob{r.SBOM(rpm)}

@@ -165,7 +165,7 @@ func (f *folderHistory) conflicts(ctx context.Context, record *Record) (conflict
 		delete(ours, title)
 	}
 	for _, r := range f.records {
-		for _, rpm := range r.RPMs() {
+		for _, rpm := range r.AllRPMs() {
 			if differs(rpm.FileName(), rpm.Digest) && f.guardsRPM(ctx, r, rpm) {
 				refuse(rpm.FileName(), r.Path)
 				conflicts[len(conflicts)-1].Unsigned = rpm.SignedBy != "" && record.RPMKey == ""

@@ -140,7 +140,7 @@ func (d *Draft) artifact() (*images.Artifact, error) {
 
 // storedFiles returns what a registry keeps of the RPMs and their SBOMs.
 func (d *Draft) storedFiles() (blobs []images.Blob) {
-	for _, rpm := range d.Record.RPMs() {
+	for _, rpm := range d.Record.AllRPMs() {
 		if !d.Record.RPMsApart {
 			blobs = append(blobs, d.Files[rpm.File]...)
 		}

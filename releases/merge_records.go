@@ -120,7 +120,7 @@ func (r *Record) addEarlierRPMKeys(parts []*Release) {
 	for _, part := range parts {
 		earlier = append(earlier, part.EarlierRPMKeys...)
 	}
-	for _, rpm := range r.RPMs() {
+	for _, rpm := range r.AllRPMs() {
 		for _, key := range earlier {
 			if !slices.Contains(r.RPMKeys(), key) && pgp.Holds([]byte(key), rpm.SignedBy) {
 				r.EarlierRPMKeys = append(r.EarlierRPMKeys, key)
@@ -158,6 +158,10 @@ func (c *Component) join(a *agreement, other Component) {
 		if !slices.ContainsFunc(c.RPMs, func(known RPM) bool { return known.File == rpm.File && known.Digest == rpm.Digest }) {
 			c.RPMs = append(c.RPMs, rpm)
 		}
+	}
+	for _, rpm := range other.SourceRPMs {
+		agree(a, "the digest of "+rpm.File, rpm.Digest)
+		c.AddSourceRPM(rpm)
 	}
 	for _, image := range other.Images {
 		c.joinImage(a, image)

@@ -73,7 +73,7 @@ func (r *Record) names() (all []name) {
 		if r.DryRun {
 			continue
 		}
-		for _, rpm := range c.RPMs {
+		for _, rpm := range c.AllRPMs() {
 			all = append(all, name{kind: rpmName, marker: rpmMarker(rpm.FileName()), title: rpm.FileName(), component: c.Name, digest: rpm.Digest})
 		}
 		all = append(all, r.sourceNames(c)...)
@@ -105,7 +105,7 @@ func (c Component) versionName(build Build) name {
 // artifactsDigest is what a release's name stands for: its RPMs and its images.
 func (r *Record) artifactsDigest() string {
 	var lines []string
-	for _, rpm := range r.RPMs() {
+	for _, rpm := range r.AllRPMs() {
 		lines = append(lines, rpm.File+" "+rpm.Digest)
 	}
 	for _, image := range r.Images() {

@@ -193,7 +193,7 @@ func (r *Record) soundNames() (culprit string, ok bool) {
 			return f.File, false
 		}
 	}
-	for _, rpm := range r.RPMs() {
+	for _, rpm := range r.AllRPMs() {
 		if rpm.Dist != "" && !tagForm.MatchString(rpm.Dist) {
 			return rpm.Dist, false
 		}
@@ -213,7 +213,7 @@ func (r *Record) soundNames() (culprit string, ok bool) {
 
 // files returns the RPMs and their SBOMs.
 func (r *Record) files() (all []File) {
-	for _, rpm := range r.RPMs() {
+	for _, rpm := range r.AllRPMs() {
 		all = append(all, rpm.files()...)
 	}
 	return all

@@ -153,11 +153,11 @@ func prepareDir(dir string) error {
 	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !safefile.IsTemp(e.Name()) }) {
 		return safefile.Write(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644)
 	}
-	folders := []string{".", RPMDir, historyDir, LayoutDir, LayoutDir + "/blobs/sha256"}
+	folders := []string{".", RPMDir, SourceRPMDir, historyDir, LayoutDir, LayoutDir + "/blobs/sha256"}
 	inRPMDir, _ := os.ReadDir(filepath.Join(dir, RPMDir))
 	for _, e := range inRPMDir {
 		if e.IsDir() {
-			folders = append(folders, path.Join(RPMDir, e.Name()), path.Join(RPMDir, e.Name(), yum.MetadataDir))
+			folders = append(folders, path.Join(RPMDir, e.Name()), path.Join(RPMDir, e.Name(), yum.MetadataDir), path.Join(SourceRPMDir, e.Name()))
 		}
 	}
 	for _, below := range folders {

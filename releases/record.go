@@ -18,6 +18,7 @@ const (
 	RecordName      = "release.json"
 	SignatureSuffix = ".sig"
 	RPMDir          = "rpms"
+	SourceRPMDir    = "srpms"
 	LayoutDir       = "oci"
 	RenderedDir     = "rendered"
 	PublicKeyName   = "cosign.pub"
@@ -66,7 +67,7 @@ func (r *Record) Images() (all []Image) {
 	return all
 }
 
-// RPMs returns every package of the release.
+// RPMs returns every binary package of the release.
 func (r *Record) RPMs() (all []RPM) {
 	for _, c := range r.Components {
 		all = append(all, c.RPMs...)

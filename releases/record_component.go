@@ -35,6 +35,8 @@ type Component struct {
 	Builds []Build `json:"builds,omitempty"`
 	// Rendered lists the output of its templates.
 	Rendered []File `json:"rendered,omitempty"`
+	// SourceRPMs are sorted by file, and have SourceArch as their Arch.
+	SourceRPMs []RPM `json:"sourceRpms,omitempty"`
 }
 
 // Build is one version of a component, for one distribution and architecture.
@@ -123,7 +125,11 @@ func (r RPM) FileName() string { return path.Base(r.File) }
 // In returns the entry as it lies in the folder of a distribution, which may be "".
 func (r RPM) In(dist string) RPM {
 	r.Dist = dist
-	r.File = path.Join(RPMDir, dist, r.FileName())
+	dir := RPMDir
+	if r.Arch == SourceArch {
+		dir = SourceRPMDir
+	}
+	r.File = path.Join(dir, dist, r.FileName())
 	if r.SBOM != nil {
 		r.SBOM = &File{r.File + ".spdx.json", r.SBOM.Blob}
 	}

@@ -89,7 +89,7 @@ func (r *Release) verify(ctx context.Context, how verifying) (faults Faults) {
 
 // verifyContent checks all that the record lists. With no key, it checks digests alone.
 func (r *Release) verifyContent(ctx context.Context, how verifying) (faults Faults) {
-	ofRPMs, _ := parallel.Map(ctx, r.RPMs(), func(ctx context.Context, rpm RPM) (Faults, error) {
+	ofRPMs, _ := parallel.Map(ctx, r.AllRPMs(), func(ctx context.Context, rpm RPM) (Faults, error) {
 		return r.checkRPM(ctx, rpm, how), nil
 	})
 	ofImages, _ := parallel.Map(ctx, r.Images(), func(ctx context.Context, image Image) (faults Faults, _ error) {

@@ -42,7 +42,16 @@ type ShellFailure = macro.Failure
 var errNoarch = errors.New("noarch")
 
 // Parse reads the spec at path.
-func Parse(path string, opts Options) (*Spec, error) {
+func Parse(path string, opts Options) (*Spec, error) { return parse(path, opts, HostArch()) }
+
+// On reads the spec again, as a machine of that architecture reads it for itself.
+func (s *Spec) On(arch Arch) (*Spec, error) {
+	opts := s.opts
+	opts.Arch = arch
+	return parse(s.Path, opts, arch)
+}
+
+func parse(path string, opts Options, machine Arch) (*Spec, error) {
 	data, err := overlay.Read(opts.Overlay, path)
 	if err != nil {
 		return nil, err
@@ -50,7 +59,7 @@ func Parse(path string, opts Options) (*Spec, error) {
 	opts.Arch = cmp.Or(opts.Arch, HostArch())
 	opts.SourceDir = cmp.Or(opts.SourceDir, filepath.Dir(path))
 	p := &parser{opts: opts, Spec: &Spec{Path: path}}
-	if err := p.startMacros(); err != nil {
+	if err := p.startMacros(machine); err != nil {
 		return nil, err
 	}
 	err = p.run(data)
@@ -77,7 +86,7 @@ type parser struct {
 
 func (p *parser) set(name, value string) { p.macros.Set(name, value, Site{}, macro.Trace{}) }
 
-func (p *parser) startMacros() error {
+func (p *parser) startMacros(machine Arch) error {
 	host := macro.Host{
 		Getenv: func(name string) string { return process.Getenv(p.opts.Env, name) },
 		Exists: func(path string) bool { _, err := os.Stat(p.onDisk(path)); return err == nil },
@@ -96,7 +105,7 @@ func (p *parser) startMacros() error {
 	arch := p.opts.Arch
 	for name, value := range map[string]string{
 		"_arch": arch.RPM, "_target_cpu": arch.RPM, "_build_arch": arch.RPM, "__isa": arch.ISA, "__isa_bits": "64",
-		"_host_cpu": HostArch().RPM, "_build_cpu": HostArch().RPM, "goarch": arch.Go,
+		"_host_cpu": machine.RPM, "_build_cpu": machine.RPM, "goarch": arch.Go,
 	} {
 		p.set(name, value)
 	}
@@ -147,7 +156,7 @@ func (p *parser) open(path string) (string, []byte, error) {
 
 func (p *parser) run(data []byte) error {
 	main := newPackage("", Pos{File: p.Path, Line: 1})
-	p.Spec = &Spec{Path: p.Path, macros: p.macros, Packages: []*Package{main}, Steps: map[string]*Script{}}
+	p.Spec = &Spec{Path: p.Path, macros: p.macros, opts: p.opts, Packages: []*Package{main}, Steps: map[string]*Script{}}
 	p.descriptions = map[*Package]*Script{}
 	p.changelog = nil
 	p.section = func(l expanded) error { return p.preamble(main, l) }
@@ -186,10 +195,18 @@ func (p *parser) line(l expanded) error {
 	}
 	p.blockBuild(p.checkEmbedded(l.Line))
 	if word, rest := firstWord(l.Text); word != "" {
-		if started, err := p.startSection(strings.ToLower(word), rest, l); started || err != nil {
+		name := strings.ToLower(word)
+		started, err := p.startSection(name, rest, l)
+		if started || err != nil {
+			p.Lines = append(p.Lines, SectionLine{Line: l.Line, Section: name, Heading: true})
 			return err
 		}
 	}
+	section := "package"
+	if len(p.Lines) > 0 {
+		section = p.Lines[len(p.Lines)-1].Section
+	}
+	p.Lines = append(p.Lines, SectionLine{Line: l.Line, Section: section})
 	return p.section(l)
 }
 

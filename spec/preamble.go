@@ -72,6 +72,11 @@ func (p *parser) preamble(pkg *Package, l expanded) error {
 	switch stem := strings.TrimRight(name, "0123456789"); {
 	case stem == "source" || stem == "patch":
 		return p.addSource(stem, name[len(stem):], l.Line)
+	case name == "buildrequires":
+		if list, err := parseDependencies(Requires, l.Text); err == nil && len(l.Undefined) == 0 {
+			p.BuildRequires = append(p.BuildRequires, list...)
+		}
+		return nil
 	case slices.Contains(ignoredTags, name) || qualifier != "" && (name == "summary" || name == "group"):
 		return nil
 	case slices.Contains(listTags, name):

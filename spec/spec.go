@@ -45,8 +45,22 @@ type Spec struct {
 	Unsupported error
 	// Lua has the lines that depend on Lua, which is not run. It might print packages, tags or files.
 	Lua []Pos `json:"-"`
+	// Lines are all that the conditions let through, with included files in their places.
+	Lines []SectionLine `json:"-"`
+	// BuildRequires leaves out those that cannot be read: only a source RPM lists them.
+	BuildRequires []Dependency `json:"-"`
 
 	macros *macro.Table
+	opts   Options
+}
+
+// SectionLine is a line with its place among the sections.
+type SectionLine struct {
+	Line
+	// Section is the section's name in lower case, and "package" in the main preamble too.
+	Section string
+	// Heading is set on the line that starts it.
+	Heading bool
 }
 
 // Line is one line after expansion.

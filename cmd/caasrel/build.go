@@ -29,6 +29,7 @@ replaced. With no registry, images go to dist/oci.`,
 	}
 	a.addPipelineFlags(cmd)
 	addKindFlags(cmd, &opts.Kinds)
+	cmd.Flags().BoolVar(&opts.SourceRPMs, "srpm", false, "the source RPMs too, beside the RPMs")
 	addCheckFlags(cmd, &opts.Checks)
 	cmd.Flags().BoolVar(&opts.Smoke, "smoke", false, "boot the release before publishing it")
 	flags := cmd.Flags()

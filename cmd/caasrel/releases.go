@@ -114,7 +114,7 @@ registry.`,
 				return err
 			}
 			path := a.shorten(filepath.Join(a.abs(out), releases.RecordName))
-			return a.result(arrival{path, record}, func() { a.printf("wrote %s and %s\n", path, count(len(record.RPMs()), "RPM")) })
+			return a.result(arrival{path, record}, func() { a.printf("wrote %s and %s\n", path, count(len(record.AllRPMs()), "RPM")) })
 		}),
 	}
 	a.addVerifyFlags(cmd, &f)

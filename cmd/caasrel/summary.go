@@ -73,7 +73,7 @@ func artifactRows(result *pipeline.Result) [][]string {
 	if len(origin) > 0 {
 		rows[0] = append(rows[0], "ORIGIN")
 	}
-	for _, rpm := range result.RPMs() {
+	for _, rpm := range result.AllRPMs() {
 		rows = append(rows, []string{"rpm", rpm.FileName(), progress.Size(rpm.Size), store.Hex(rpm.Digest)[:12], origin[rpm.Digest]})
 	}
 	for _, image := range result.Images() {

@@ -38,7 +38,7 @@ oci://HOST/PATH:NAME.`,
 				return err
 			}
 			faults := release.Verify(ctx, trust, deep)
-			v := verdict{len(faults) == 0, len(release.RPMs()), len(release.Images()), []verdictFault{}}
+			v := verdict{len(faults) == 0, len(release.AllRPMs()), len(release.Images()), []verdictFault{}}
 			for _, fault := range faults {
 				v.Faults = append(v.Faults, verdictFault{fault.Artifact, a.shorten(fault.Err.Error())})
 			}

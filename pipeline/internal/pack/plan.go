@@ -13,6 +13,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -22,6 +23,8 @@ import (
 type Wanted struct {
 	Components   []*workspace.Component
 	RPMs, Images bool
+	// SourceRPMs are made beside the RPMs, also beside those that are reused.
+	SourceRPMs bool
 }
 
 // Has reports whether a component is among the wanted ones.
@@ -65,6 +68,8 @@ type plannedBuild struct {
 	variant read.Variant
 	// run is nil if no RPM is to be made.
 	run *graph.Node[specRun]
+	// source is nil if no source RPM is.
+	source *graph.Node[rpmfile.Packed]
 }
 
 // NewPlan plans the wanted artifacts, and all that they need.
@@ -118,6 +123,9 @@ func (p *Plan) addComponent(c *workspace.Component) error {
 			if build.run, err = p.runSpec(v); err != nil {
 				return err
 			}
+		}
+		if err := p.addSourceRPM(&build, variants); err != nil {
+			return err
 		}
 		p.builds = append(p.builds, build)
 	}
@@ -185,6 +193,9 @@ func (p *Plan) Run(ctx context.Context) (*Artifacts, error) {
 		if planned.run != nil {
 			build.RPMs = planned.run.Value().Packages
 			build.Sources = planned.run.Value().sources
+		}
+		if planned.source != nil {
+			build.SourceRPM = new(planned.source.Value())
 		}
 		artifacts.Builds = append(artifacts.Builds, build)
 	}

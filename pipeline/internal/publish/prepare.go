@@ -37,7 +37,7 @@ type Artifact struct {
 // Artifacts lists the release's RPMs and images.
 func (p *Prepared) Artifacts() (all []Artifact) {
 	for _, c := range p.draft.Record.Components {
-		for _, rpm := range c.RPMs {
+		for _, rpm := range c.AllRPMs() {
 			all = append(all, Artifact{"rpm", rpm.File, c.Name, rpm.Digest, p.reused[rpm.Digest]})
 		}
 		for _, image := range c.Images {
@@ -98,6 +98,9 @@ func (p preparation) take(ctx context.Context, entry releases.Component) release
 	entry.RPMs = []releases.RPM{}
 	entry.Images = []releases.Image{}
 	entry.Rendered = nil
+	for _, rpm := range entry.SourceRPMs {
+		p.reuseRPM(ctx, p.From, rpm, rpm.Dist)
+	}
 	for _, rpm := range rpms {
 		entry.RPMs = append(entry.RPMs, p.reuseRPM(ctx, p.From, rpm, rpm.Dist))
 	}

@@ -41,11 +41,15 @@ func (p preparation) addBuild(ctx context.Context, entry *releases.Component, bu
 		}
 	}
 	entry.Builds = append(entry.Builds, described)
-	return nil
+	return p.addSourceRPM(ctx, entry, build)
+}
+
+func (p preparation) packed(build *published.Build) *pack.Build {
+	return p.artifacts.Builds[slices.IndexFunc(p.artifacts.Builds, func(b *pack.Build) bool { return b.Variant == build.Variant })]
 }
 
 func (p preparation) rpmsOf(ctx context.Context, build *published.Build) (entries []releases.RPM, err error) {
-	packed := p.artifacts.Builds[slices.IndexFunc(p.artifacts.Builds, func(b *pack.Build) bool { return b.Variant == build.Variant })]
+	packed := p.packed(build)
 	if build.Match != nil {
 		rpms := published.RPMsOf(*build.Match)
 		if p.Rebuild {
@@ -100,6 +104,20 @@ type signedRPM struct {
 }
 
 func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rpmbuild.Built) (signedRPM, error) {
+	entry, pieces, err := p.sign(ctx, rpm.Packed)
+	if err != nil {
+		return signedRPM{}, err
+	}
+	document, err := p.rpmSBOM(build.Component, rpm, entry.Digest)
+	if err != nil {
+		return signedRPM{}, err
+	}
+	entry.SBOM = &releases.File{Blob: document.Blob}
+	return signedRPM{entry.In(build.Dist), pieces, oci.FromCache(p.Cache, "", document)}, nil
+}
+
+// sign returns a package as it is published, and its entry with no folder yet.
+func (p preparation) sign(ctx context.Context, rpm rpmfile.Packed) (releases.RPM, []images.Blob, error) {
 	entry := releases.RPM{Name: rpm.Name, Arch: rpm.Arch, File: rpm.FileName()}
 	var signer rpmfile.Signer
 	if key := p.keys.rpm; key != nil {
@@ -108,10 +126,10 @@ func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rp
 	}
 	pieces, err := rpm.Pieces(p.Cache, signer)
 	if err != nil {
-		return signedRPM{}, err
+		return entry, nil, err
 	}
 	if entry.Blob, err = rpm.Digest(ctx, p.Cache, pieces); err != nil {
-		return signedRPM{}, err
+		return entry, nil, err
 	}
 	for _, piece := range pieces {
 		if len(pieces) > 1 {
@@ -119,10 +137,5 @@ func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rp
 			entry.Pieces = append(entry.Pieces, releases.Piece{Blob: content, Large: piece.MediaType == rpmpieces.FileType})
 		}
 	}
-	document, err := p.rpmSBOM(build.Component, rpm, entry.Digest)
-	if err != nil {
-		return signedRPM{}, err
-	}
-	entry.SBOM = &releases.File{Blob: document.Blob}
-	return signedRPM{entry.In(build.Dist), pieces, oci.FromCache(p.Cache, "", document)}, nil
+	return entry, pieces, nil
 }

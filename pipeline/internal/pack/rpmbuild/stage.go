@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -137,20 +138,27 @@ func (b *build) archiveFolder(ctx context.Context) error {
 	codec := compress.ForName(b.FolderSource)
 	prefix := b.Spec.Main().Name + "-" + b.Spec.Main().Tag("version") + "/"
 	return safefile.Stream(filepath.Join(b.real(rpmscript.SourceDir), b.FolderSource), 0o644, func(w io.Writer) error {
-		return codec.Stream(ctx, w, func(w io.Writer) error {
-			archive := tar.NewWriter(w)
-			for _, in := range b.Folder {
-				header := &tar.Header{Name: prefix + in.Name, Mode: int64(in.Mode.Perm()), Size: in.File.Size, ModTime: b.Time, Linkname: in.Link}
-				header.Typeflag = tarTypes[in.Mode.Type()]
-				err := archive.WriteHeader(header)
-				if err == nil && in.Mode.IsRegular() {
-					err = in.File.CopyTo(archive)
-				}
-				if err != nil {
-					return err
-				}
+		return writeArchive(ctx, w, codec, prefix, b.Folder, b.Time)
+	})
+}
+
+func writeArchive(ctx context.Context, w io.Writer, codec compress.Codec, prefix string, inputs []Input, at time.Time) error {
+	return codec.Stream(ctx, w, func(w io.Writer) error {
+		archive := tar.NewWriter(w)
+		for _, in := range inputs {
+			header := &tar.Header{Name: prefix + in.Name, Mode: int64(in.Mode.Perm()), Size: in.File.Size, ModTime: at, Linkname: in.Link}
+			header.Typeflag = tarTypes[in.Mode.Type()]
+			if in.Mode.IsDir() {
+				header.Mode = 0o755
 			}
-			return archive.Close()
-		})
+			err := archive.WriteHeader(header)
+			if err == nil && in.Mode.IsRegular() {
+				err = in.File.CopyTo(archive)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return archive.Close()
 	})
 }

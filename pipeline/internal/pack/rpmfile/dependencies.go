@@ -66,7 +66,7 @@ func features(pkg Package, dependencies []spec.Dependency) []spec.Dependency {
 	needed := map[spec.Dependency]bool{
 		feature("CompressedFileNames", "3.0.4-1"):  true,
 		feature("FileDigests", "4.6.0-1"):          true,
-		feature("PayloadFilesHavePrefix", "4.0-1"): true,
+		feature("PayloadFilesHavePrefix", "4.0-1"): !pkg.isSource(),
 		feature("PayloadIsZstd", "5.4.18-1"):       pkg.Codec.Format == compress.Zstd,
 		feature("PayloadIsXz", "5.2-1"):            pkg.Codec.Format == compress.XZ,
 		feature("FileCaps", "4.6.1-1"):             pkg.hasCaps(),

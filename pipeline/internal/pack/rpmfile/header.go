@@ -96,6 +96,9 @@ func mainHeader(pkg Package, payloadDigest string) ([]byte, error) {
 	tags.addScriptlets(pkg)
 	tags.addTriggers(pkg)
 	tags.addDependencies(pkg)
+	if pkg.isSource() {
+		return sourceHeader(meta, tags)
+	}
 	_, header, err := headers(meta, tags, nil)
 	return header, err
 }

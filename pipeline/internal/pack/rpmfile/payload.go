@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"path"
 
 	"golang.org/x/sync/errgroup"
 
@@ -149,7 +150,11 @@ func cut(pkg Package) []run {
 
 // write writes a member, but of a large one only the header.
 func (m member) write(w io.Writer, mtime int64) error {
-	err := cpioHeader(w, "."+m.Path, m.inode, m.Mode, m.links, mtime, m.size)
+	name := m.Path
+	if path.IsAbs(name) {
+		name = "." + name
+	}
+	err := cpioHeader(w, name, m.inode, m.Mode, m.links, mtime, m.size)
 	switch {
 	case err != nil || m.size == 0 || m.size >= rpmpieces.LargeFile:
 		return err

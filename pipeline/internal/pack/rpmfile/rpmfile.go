@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"io"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/google/rpmpack"
@@ -27,6 +28,7 @@ const (
 	Doc       uint32 = 1 << 1
 	MissingOK uint32 = 1 << 3
 	NoReplace uint32 = 1 << 4
+	SpecFile  uint32 = 1 << 5
 	Ghost     uint32 = 1 << 6
 	License   uint32 = 1 << 7
 	Readme    uint32 = 1 << 8
@@ -45,6 +47,7 @@ const (
 // Package is everything that goes into one RPM.
 type Package struct {
 	*spec.Package
+	// SourceRPM is empty in a source RPM itself. Its paths have no folder.
 	Arch, SourceRPM string
 	// Generated are dependencies beyond those in the spec.
 	Generated []spec.Dependency
@@ -76,11 +79,17 @@ type Packed struct {
 	Name, Version, Release, Arch string
 	Header                       store.Blob
 	Payload                      Payload
+	// Source is set for a source RPM. Its Arch is noarch if it serves every architecture.
+	Source bool `json:",omitempty"`
 }
 
-// FileName returns NAME-VERSION-RELEASE.ARCH.rpm.
+// FileName returns NAME-VERSION-RELEASE.ARCH.rpm, or a source RPM's NAME-VERSION-RELEASE[.ARCH].src.rpm.
 func (p Packed) FileName() string {
-	return p.Name + "-" + p.Version + "-" + p.Release + "." + p.Arch + ".rpm"
+	kind := p.Arch
+	if p.Source {
+		kind = strings.TrimPrefix(p.Arch+".src", "noarch.")
+	}
+	return p.Name + "-" + p.Version + "-" + p.Release + "." + kind + ".rpm"
 }
 
 // Intact reports whether all pieces are in the cache.
@@ -95,7 +104,7 @@ func (p Packed) Intact(cache *store.Store) bool {
 
 // Pack compresses a package into the cache.
 func Pack(ctx context.Context, cache *store.Store, pkg Package) (Packed, error) {
-	packed := Packed{Name: pkg.Name, Version: pkg.Tag("version"), Release: pkg.Tag("release"), Arch: pkg.Arch}
+	packed := Packed{Name: pkg.Name, Version: pkg.Tag("version"), Release: pkg.Tag("release"), Arch: pkg.Arch, Source: pkg.isSource()}
 	var err error
 	packed.Payload, err = packPayload(ctx, cache, pkg)
 	if err != nil {
@@ -168,6 +177,9 @@ func (p Packed) headers(cache *store.Store, signer Signer) ([]byte, error) {
 		}
 	}
 	front, _, err := headers(rpmpack.RPMMetaData{Name: p.Name, Version: p.Version, Release: p.Release}, nil, tags)
+	if err == nil && p.Source {
+		front[leadTypeOffset] = leadTypeSource
+	}
 	return append(front, header...), err
 }
 

@@ -35,6 +35,7 @@ const (
 	tagFileDevices       = 1095
 	tagFileInodes        = 1096
 	tagFileLangs         = 1097
+	tagSourcePackage     = 1106
 	tagDirIndexes        = 1116
 	tagBaseNames         = 1117
 	tagDirNames          = 1118

@@ -1,0 +1,1 @@
+macros: {team_dir: /opt/team}

@@ -1,0 +1,194 @@
+package rpmbuild
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/getopt"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/rpmscript"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
+	"github.com/caasrel/caasrel/spec"
+)
+
+// SourceRequest is what goes into one source RPM.
+type SourceRequest struct {
+	Request
+	// Readings are the spec for each architecture that the source RPM serves.
+	Readings []Reading
+	// OneArch is set if other architectures need other sources.
+	OneArch bool
+	// Secrets has the value of each variable that must stay out, by name.
+	Secrets map[string]string
+}
+
+// Reading is a spec as a machine of one architecture reads it.
+type Reading struct {
+	Arch spec.Arch
+	*spec.Spec
+}
+
+// PackSource makes a source RPM from which rpmbuild makes what Run does. It runs no script.
+func PackSource(ctx context.Context, cache *store.Store, req SourceRequest) (rpmfile.Packed, error) {
+	files, err := req.files(ctx, cache)
+	if err != nil {
+		return rpmfile.Packed{}, err
+	}
+	// Not req.Spec: the bytes must be the same whichever architecture asks.
+	first := req.Readings[0]
+	main := first.Main()
+	pkg := rpmfile.Package{
+		Package: &spec.Package{Name: main.Name, Pos: main.Pos, Tags: maps.Clone(main.Tags), Description: main.Description, Dependencies: first.BuildRequires},
+		Arch:    "noarch", Contents: files, Changelog: first.Changelog.Entries, Time: req.Time,
+	}
+	delete(pkg.Tags, "prefix")
+	if req.OneArch {
+		pkg.Arch = req.Arch.RPM
+	}
+	pkg.Codec, err = payloadCodec(first.Spec)
+	if err != nil {
+		return rpmfile.Packed{}, err
+	}
+	return rpmfile.Pack(ctx, cache, pkg)
+}
+
+// files returns the spec and the sources, sorted by name.
+func (req SourceRequest) files(ctx context.Context, cache *store.Store) ([]*rpmfile.File, error) {
+	main := req.Spec.Main()
+	specName := main.Name + ".spec"
+	inputs, rest := req.splitSources(specName)
+	restName := ""
+	if len(rest) > 0 {
+		restName = main.Name + "-sourcedir.tar.gz"
+	}
+	text, err := req.specText(restName)
+	if err != nil {
+		return nil, err
+	}
+	if err := req.refuseSecrets(text); err != nil {
+		return nil, err
+	}
+	for _, archive := range []struct {
+		name, prefix string
+		inputs       []Input
+	}{{req.FolderSource, unpackedFolder(req.Spec) + "/", req.Folder}, {restName, "", rest}} {
+		if archive.name == "" {
+			continue
+		}
+		file, err := cache.Put(func(w io.Writer) error {
+			return writeArchive(ctx, w, compress.ForName(archive.name), archive.prefix, archive.inputs, req.Time)
+		})
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, Input{Name: archive.name, Mode: 0o644, File: file})
+	}
+	specFile, err := cache.PutBytes([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	files := []*rpmfile.File{sourceFile(Input{Name: specName, Mode: 0o644, File: specFile}, rpmfile.SpecFile)}
+	for _, in := range inputs {
+		if in.File.Size > rpmfile.MaxSize {
+			return nil, rpmfile.TooLarge(main.Pos, in.Name)
+		}
+		files = append(files, sourceFile(in, 0))
+	}
+	slices.SortFunc(files, func(a, b *rpmfile.File) int { return strings.Compare(a.Path, b.Path) })
+	return files, nil
+}
+
+func sourceFile(in Input, flags uint32) *rpmfile.File {
+	return &rpmfile.File{
+		Path: in.Name, User: "root", Group: "root", Content: in.File, Size: in.File.Size,
+		Mode: rpmfile.TypeRegular | uint16(in.Mode.Perm()), Flags: flags, Verify: math.MaxUint32,
+	}
+}
+
+// splitSources parts the declared files from the rest of %{_sourcedir}. That
+// travels in an archive, because a source RPM holds no folders or links.
+func (req SourceRequest) splitSources(specName string) (declared, rest []Input) {
+	tags := slices.Concat(req.Spec.Sources, req.Spec.Patches)
+	for _, in := range req.Sources {
+		isDeclared := slices.ContainsFunc(tags, func(s spec.Source) bool { return s.FileName() == in.Name })
+		if isDeclared && in.Mode.IsRegular() && in.Name != specName {
+			declared = append(declared, in)
+		} else {
+			rest = append(rest, in)
+		}
+	}
+	return declared, rest
+}
+
+// unpackedFolder returns the top folder that rpmbuild's %setup expects of
+// Source0. caasrel's own puts the component's folder wherever -n says.
+func unpackedFolder(s *spec.Spec) string {
+	standard := s.Main().Name + "-" + s.Main().Tag("version")
+	for _, l := range s.Lines {
+		words := getopt.SplitWords(l.Text)
+		if l.Section != "prep" || len(words) == 0 || words[0] != "%setup" && words[0] != "%autosetup" {
+			continue
+		}
+		command := words[0][1:]
+		parsed, _, _ := getopt.Parse(command, rpmscript.PrepOptions[command], words[1:]) // The build reports a wrong one.
+		opts := options(parsed)
+		if !opts.has('c') && (!opts.has('T') || slices.Contains(opts.all('b'), "0")) {
+			return cmp.Or(opts.last('n'), standard)
+		}
+	}
+	return standard
+}
+
+// The search for secrets passes over values that any text may hold by chance, and over large files.
+const (
+	shortestSecret  = 6
+	largestSearched = 16 << 20
+)
+
+func (req SourceRequest) refuseSecrets(specText string) error {
+	if len(req.Secrets) == 0 {
+		return nil
+	}
+	at := problem.Pos{File: req.Spec.Path}
+	if name := req.secretIn([]byte(specText)); name != "" {
+		for _, l := range req.Spec.Lines {
+			if strings.Contains(l.Text, req.Secrets[name]) {
+				at = l.Pos
+				break
+			}
+		}
+		return at.Errorf("the source RPM would hold the value of %s, which passEnv names", name).
+			Hint("let the script read $%s itself, not by %%{getenv:}, %%( ) or -D", name)
+	}
+	for _, in := range slices.Concat(req.Sources, req.Folder) {
+		if !in.Mode.IsRegular() || in.File.Size > largestSearched {
+			continue
+		}
+		data, err := in.File.Bytes()
+		if err != nil {
+			return err
+		}
+		if name := req.secretIn(data); name != "" {
+			return at.Errorf("the source RPM would hold the value of %s, which passEnv names, in the file %s", name, in.Name).
+				Hint("take it out of that file, or have git ignore the file")
+		}
+	}
+	return nil
+}
+
+func (req SourceRequest) secretIn(data []byte) string {
+	for _, name := range slices.Sorted(maps.Keys(req.Secrets)) {
+		if value := req.Secrets[name]; len(value) >= shortestSecret && bytes.Contains(data, []byte(value)) {
+			return name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,82 @@
+package rpmbuild
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/redact"
+	"github.com/caasrel/caasrel/internal/rpmscript"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/spec"
+)
+
+// foreignGenerators find dependencies under rpmbuild, and not under caasrel.
+var foreignGenerators = []string{"cmake", "desktop", "font", "metainfo", "ocaml", "perl", "perllib", "pkgconfig", "python", "pythondist", "rpm_macro", "sysusers"}
+
+// hostMacros are the build host's to set, or are tags.
+var hostMacros = []string{"buildroot", "buildsubdir", "_isa", "name", "version", "release", "license"}
+
+// settings returns the definitions that make rpmbuild pack as caasrel does, on any distribution.
+func (req SourceRequest) settings(s *spec.Spec) ([]string, error) {
+	values := map[string]string{
+		"debug_package": "", "_build_id_links": "none", "__spec_install_post": "", "_buildshell": "/bin/bash",
+		"_unpackaged_files_terminate_build": "1", "_missing_doc_files_terminate_build": "1",
+	}
+	if compressesManuals(s) {
+		values["__spec_install_post"] = "bash /usr/lib/rpm/brp-compress"
+	}
+	for _, name := range foreignGenerators {
+		values["__"+name+"_requires"] = ""
+		values["__"+name+"_provides"] = ""
+	}
+	late, err := req.lateMacros(s)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Concat(shapingMacros, generatorsOff(s), late, []string{"optflags", "_use_internal_dependency_generator"}) {
+		if s.Defines(name) && !slices.Contains(hostMacros, name) {
+			values[name] = redact.WithoutSecrets(s.Macro(name))
+		}
+	}
+	lines := []string{"%undefine _auto_set_build_flags"}
+	quote := strings.NewReplacer("%", "%%", `\`, `\\`, "\n", "\\\n")
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		lines = append(lines, "%define "+name+" "+cmp.Or(quote.Replace(values[name]), "%{nil}"))
+	}
+	return lines, nil
+}
+
+var macroUse = regexp.MustCompile(`%\{[!?]*(\w+)[}:]|%(_\w+)`)
+
+// largestList bounds the files in which lateMacros looks.
+const largestList = 64 << 10
+
+// lateMacros returns the macros that a file named with -f may use. rpm expands
+// that file after the build, so they are sought in all that it may come from.
+func (req SourceRequest) lateMacros(s *spec.Spec) (names []string, err error) {
+	readsFile := func(l spec.SectionLine) bool { return l.Heading && strings.Contains(l.Text, " -f") }
+	if !slices.ContainsFunc(s.Lines, readsFile) {
+		return nil, nil
+	}
+	texts := []string{read.ScriptText(s)}
+	for _, in := range slices.Concat(req.Sources, req.Folder) {
+		if !in.Mode.IsRegular() || in.File.Size > largestList || strings.HasSuffix(in.Name, ".spec") {
+			continue
+		}
+		data, err := in.File.Bytes()
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, string(data))
+	}
+	for _, m := range macroUse.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+		name := m[1] + m[2]
+		if value := s.Macro(name); value != "" && !strings.Contains(value, rpmscript.TopDir) {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
