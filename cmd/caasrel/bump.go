@@ -162,8 +162,12 @@ func (a *app) commitBump(ctx context.Context, w *workspace.Workspace, f bumpFlag
 	if f.message != "" {
 		message = f.message + "\n\n" + message
 	}
-	if err := a.repo(w).Commit(ctx, message, files); err != nil {
+	submodules, err := a.repo(w).Commit(ctx, message, files)
+	if err != nil {
 		return problem.New("the files are bumped, but not committed: %w", err).Hint("mend that, and commit them with git; do not bump again")
+	}
+	for _, dir := range submodules {
+		a.notef("The submodule %s has a new commit too. Push it first.", a.shorten(dir))
 	}
 	if f.changed && !a.repo(w).Clean(ctx) {
 		a.notef("Other changes are not committed. Add those that this bump is for with: git commit --amend")

@@ -17,6 +17,7 @@ import (
 // The modes of a tree's entries.
 const (
 	executableMode = "100755"
+	submoduleMode  = "160000"
 	linkMode       = "120000"
 )
 

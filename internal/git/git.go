@@ -45,12 +45,17 @@ func (r Repo) output(ctx context.Context, args ...string) (string, error) {
 // Present reports whether the folder lies in a work tree, without running git.
 func (r Repo) Present() bool {
 	for dir := r.Dir; ; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if hasRepository(dir) {
 			return true
 		} else if dir == filepath.Dir(dir) {
 			return false
 		}
 	}
+}
+
+func hasRepository(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil
 }
 
 // Identity returns "Name <address>" as git would sign a commit, or else the login name.

@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"io"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -26,7 +25,7 @@ func (r Repo) Top(ctx context.Context) (string, error) {
 
 // Clean reports whether the work tree is exactly HEAD, with no untracked file.
 func (r Repo) Clean(ctx context.Context) bool {
-	out, err := r.output(ctx, "--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--no-renames")
+	out, err := r.output(ctx, "--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--no-renames", "--ignore-submodules=none")
 	return err == nil && out == ""
 }
 
@@ -96,21 +95,4 @@ func (r Repo) Touched(ctx context.Context, commit string) (map[string]bool, erro
 		}
 	}
 	return paths, nil
-}
-
-// Commit commits the files as they are on disk. Whatever else is staged stays staged.
-func (r Repo) Commit(ctx context.Context, message string, files []string) error {
-	paths := []string{"--"}
-	for _, file := range files {
-		target, err := filepath.EvalSymlinks(file)
-		if err != nil {
-			return err
-		}
-		paths = append(paths, ":(literal)"+target)
-	}
-	if err := r.run(ctx, nil, io.Discard, append([]string{"add", "--intent-to-add"}, paths...)...); err != nil {
-		return err
-	}
-	args := []string{"commit", "--quiet", "--only", "--cleanup=whitespace", "--file=-"}
-	return r.run(ctx, strings.NewReader(message), io.Discard, append(args, paths...)...)
 }

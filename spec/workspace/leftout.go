@@ -40,6 +40,13 @@ func (w *Workspace) LeftOut() []error {
 	return s.warnings
 }
 
+// groupsComponents reports whether the folders in dir are expected to be components.
+func (w *Workspace) groupsComponents(dir string) bool {
+	holdsDir := func(folder string) bool { return paths.Within(folder, dir) }
+	return slices.ContainsFunc(append(w.Listed(), w.Path(componentsDir)), holdsDir) &&
+		!slices.ContainsFunc(w.specs, func(s specFile) bool { return s.dir != w.Root && holdsDir(s.dir) })
+}
+
 // search walks the folders of a workspace, through links.
 type search struct {
 	w        *Workspace
@@ -76,7 +83,7 @@ func (s *search) folder(dir string) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		s.warn(dir, "this folder cannot be searched for specs", "check its permissions")
-	} else if len(entries) == 0 && filepath.Dir(dir) == s.w.Path(componentsDir) {
+	} else if len(entries) == 0 && s.w.groupsComponents(filepath.Dir(dir)) {
 		s.warn(dir, "this folder is empty", "if it is a submodule, run `git submodule update --init`")
 	}
 	ignored := s.w.ignored()
@@ -94,7 +101,7 @@ func (s *search) folder(dir string) {
 			s.link(path)
 		case isSpecName(e.Name()):
 			s.spec(path)
-		case !exists(path) && dir == s.w.Path(componentsDir):
+		case !exists(path) && s.w.groupsComponents(dir):
 			s.warn(path, "this link leads nowhere", "mend it")
 		}
 	}

@@ -108,9 +108,12 @@ func TestImages(t *testing.T) {
 	images := map[string]string{"caas/etcd": "sha256:aa", "pause": ""}
 	for ref, want := range map[string]string{
 		"host:5000/caas/etcd:1@sha256:aa": "", "pause@sha256:bb": "", "<unknown>": "", "<unknown>/etcd:<unknown>": "",
-		"host/caas/etcd@sha256:bb": "is not the one in this release, which is sha256:aa",
-		"<unknown>/pause:1":        "has no digest",
-		"<unknown>/x:<unknown>":    "is not in this release",
+		"host/caas/etcd@sha256:bb":                      "is not the one in this release, which is sha256:aa",
+		"{{ .Values.image }}":                           "",
+		"{{ .Values.registry }}/x:{{ .Chart.Version }}": "is not in this release",
+		"{{ never_rendered }}":                          "is not in this release, and has no digest",
+		"<unknown>/pause:1":                             "has no digest",
+		"<unknown>/x:<unknown>":                         "is not in this release",
 	} {
 		if got, _ := imageFault(ref, images); got != want {
 			t.Errorf("%s: got %q, want %q", ref, got, want)

@@ -1,10 +1,13 @@
 package rules
 
 import (
+	"regexp"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/caasrel/caasrel/internal/jinja"
 	"github.com/caasrel/caasrel/internal/yamlfile"
 )
 
@@ -41,8 +44,14 @@ func (p *pass) judgeImages(m manifest) {
 	}
 }
 
+// helmValue matches what Helm fills in when it installs a chart.
+var helmValue = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\{\{[^}]*(\.(Values|Chart|Release)\b|\b(include|template) ")[^}]*\}\}`)
+})
+
 // imageFault says what is wrong with ref, or else what could not be judged.
 func imageFault(ref string, images map[string]string) (fault, doubt string) {
+	ref = helmValue().ReplaceAllString(ref, jinja.Unknown)
 	tagged, digest, pinned := strings.Cut(ref, "@")
 	slash := strings.LastIndex(tagged, "/") + 1
 	base, _, _ := strings.Cut(tagged[slash:], ":")
