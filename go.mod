@@ -36,6 +36,8 @@ require (
 	pault.ag/go/topsort v0.1.1 // indirect
 )
 
+require github.com/cyphar/filepath-securejoin v0.6.1
+
 require (
 	github.com/Azure/go-ansiterm v0.0.0-20250102033503-faa5f7b0171c // indirect
 	github.com/DataDog/zstd v1.5.7 // indirect

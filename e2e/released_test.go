@@ -3,10 +3,12 @@
 package e2e
 
 import (
+	"archive/tar"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -190,4 +192,33 @@ cp now %{buildroot}/now
 	w.ok(append(build, "new")...)
 	equal(t, "the artifacts", releasedDigests(t, w.path("releases/new.json")), want)
 	w.ok("verify", "oci://"+registry+"/dev:old", "--deep", "--key", inShared("keys/cosign.pub"))
+}
+
+// The released version wrote layers with no regard for the base.
+func TestAnImageThatTheReleasedVersionLaidOutNeedsNoBump(t *testing.T) {
+	registry, _ := startRegistry(t)
+	for _, place := range [][]string{{"--registry", registry + "/dev"}, nil} {
+		w := newWorkspace(t, "")
+		writeBase(t, w.path("mirror/os"), []tar.Header{
+			{Name: "usr/bin/", Typeflag: tar.TypeDir, Mode: 0o755}, {Name: "bin", Typeflag: tar.TypeSymlink, Linkname: "usr/bin"},
+		})
+		write(t, w.path("caasrel.yaml"), "version: 1\nmirrors: {base.example: ./mirror}\n")
+		write(t, w.path("components/app/app.spec"), "Name: app\nVersion: 1\nRelease: 1\nSummary: s\nLicense: MIT\n%description\n%files\n")
+		write(t, w.path("components/app/tools/sub/tool"), "a tool")
+		write(t, w.path("components/app/component.yaml"),
+			"images: [{name: app, base: 'base.example/os:1', env: {PATH: '/a:$PATH'}, files: [{src: tools, dst: /bin, owner: '7'}]}]\n")
+		build := slices.Concat([]string{"build", "--key", inShared("keys/cosign.key")}, place)
+		released(w, append(build, "--name", "old")...)
+		want := releasedDigests(t, w.path("releases/old.json"))
+		w.ok(append(build, "--name", "same")...)
+		equal(t, "the published version", releasedDigests(t, w.path("releases/same.json")), want)
+		w.ok(append(build, "--rebuild")...)
+
+		w.ok("bump", "app")
+		image := "oci:" + w.path("dist/oci") + ":app:1-2"
+		if digest := w.build(build[1:]...).Images()[0].Digest; place != nil {
+			image = "docker://" + registry + "/dev/app@" + digest
+		}
+		contains(t, run(t, "skopeo", "inspect", "--tls-verify=false", "--config", image), "PATH=/a:/usr/local/sbin:")
+	}
 }
