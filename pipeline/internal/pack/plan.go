@@ -114,6 +114,9 @@ func (p *Plan) addComponent(c *workspace.Component) error {
 		}
 	}
 	for _, v := range variants {
+		if err := p.addCarriedImages(v); err != nil {
+			return err
+		}
 		build := plannedBuild{variant: v}
 		if p.packs(v) {
 			if v.Spec.Main().Tag("buildarch") == "noarch" {
@@ -130,6 +133,23 @@ func (p *Plan) addComponent(c *workspace.Component) error {
 		p.builds = append(p.builds, build)
 	}
 	return p.addTemplates(c)
+}
+
+// addCarriedImages plans the images that a variant's RPMs carry, where only images are wanted.
+func (p *Plan) addCarriedImages(v read.Variant) error {
+	if p.request.RPMs {
+		return nil
+	}
+	given, _ := read.ForRPM(v.Workspace, v.Component) // A missing source stops only the RPMs.
+	for _, item := range given.Sources {
+		if item.Image == "" {
+			continue
+		}
+		if _, err := p.image(item.Image); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // packs reports whether a variant's RPMs are to be made. A component with images may have none.
