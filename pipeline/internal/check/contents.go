@@ -86,6 +86,7 @@ func (c *Contents) addRPMs(build *pack.Build, cache *store.Store) error {
 		}
 		c.addRPM(build, rpm.FileName(), pieces, cache)
 	}
+	c.addSourceRPM(build)
 	for _, rpm := range build.Reused {
 		c.addRPM(build, rpm.FileName, rpm.Pieces, cache)
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
-	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
@@ -26,7 +25,7 @@ type Build struct {
 	// RPMs is empty if they are not wanted, or are reused. Variants may share a noarch package.
 	RPMs []rpmbuild.Built
 	// SourceRPM is nil if it is not wanted. Variants may share it.
-	SourceRPM *rpmfile.Packed
+	SourceRPM *rpmbuild.Source
 	// Reused are the packages that were not made here.
 	Reused []read.PublishedRPM
 	// Sources has the large files that the spec was given, by digest.

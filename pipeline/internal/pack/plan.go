@@ -13,7 +13,6 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
-	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -69,7 +68,7 @@ type plannedBuild struct {
 	// run is nil if no RPM is to be made.
 	run *graph.Node[specRun]
 	// source is nil if no source RPM is.
-	source *graph.Node[rpmfile.Packed]
+	source *graph.Node[rpmbuild.Source]
 }
 
 // NewPlan plans the wanted artifacts, and all that they need.

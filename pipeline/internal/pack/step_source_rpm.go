@@ -8,13 +8,12 @@ import (
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
-	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/spec"
 )
 
 // sourceRPM plans a variant's source RPM. Architectures with the same sources share one.
-func (p *Plan) sourceRPM(v read.Variant) (*graph.Node[rpmfile.Packed], error) {
+func (p *Plan) sourceRPM(v read.Variant) (*graph.Node[rpmbuild.Source], error) {
 	given, err := read.ForRPM(v.Workspace, v.Component)
 	if err != nil {
 		return nil, err
@@ -31,13 +30,13 @@ func (p *Plan) sourceRPM(v read.Variant) (*graph.Node[rpmfile.Packed], error) {
 	if req.OneArch {
 		name += " " + v.Arch().Go
 	}
-	return shown(p, name, func() (graph.Work[rpmfile.Packed], error) {
+	return shown(p, name, func() (graph.Work[rpmbuild.Source], error) {
 		items := given.All()
 		contents, err := p.files(items)
-		return func(ctx context.Context) (rpmfile.Packed, error) {
+		return func(ctx context.Context) (rpmbuild.Source, error) {
 			files, err := contents(ctx)
 			if err != nil {
-				return rpmfile.Packed{}, err
+				return rpmbuild.Source{}, err
 			}
 			inputs := make([]rpmbuild.Input, len(items))
 			for i, item := range items {

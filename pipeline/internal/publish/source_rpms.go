@@ -25,7 +25,7 @@ func (p preparation) addSourceRPM(ctx context.Context, component *releases.Compo
 	}
 	if from == nil {
 		var pieces []images.Blob
-		entry, pieces, err = p.sign(ctx, *made)
+		entry, pieces, err = p.sign(ctx, made.Packed)
 		if err != nil {
 			return err
 		}

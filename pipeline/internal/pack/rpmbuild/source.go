@@ -36,11 +36,18 @@ type Reading struct {
 	*spec.Spec
 }
 
+// Source is a source RPM in the cache.
+type Source struct {
+	rpmfile.Packed
+	// Inputs are its spec and its files, as they were before any went into an archive.
+	Inputs []Input
+}
+
 // PackSource makes a source RPM from which rpmbuild makes what Run does. It runs no script.
-func PackSource(ctx context.Context, cache *store.Store, req SourceRequest) (rpmfile.Packed, error) {
+func PackSource(ctx context.Context, cache *store.Store, req SourceRequest) (Source, error) {
 	files, err := req.files(ctx, cache)
 	if err != nil {
-		return rpmfile.Packed{}, err
+		return Source{}, err
 	}
 	// Not req.Spec: the bytes must be the same whichever architecture asks.
 	first := req.Readings[0]
@@ -55,9 +62,16 @@ func PackSource(ctx context.Context, cache *store.Store, req SourceRequest) (rpm
 	}
 	pkg.Codec, err = payloadCodec(first.Spec)
 	if err != nil {
-		return rpmfile.Packed{}, err
+		return Source{}, err
 	}
-	return rpmfile.Pack(ctx, cache, pkg)
+	source := Source{Inputs: slices.Concat(req.Sources, req.Folder)}
+	for _, f := range files {
+		if f.Flags == rpmfile.SpecFile {
+			source.Inputs = append(source.Inputs, Input{Name: f.Path, File: f.Content})
+		}
+	}
+	source.Packed, err = rpmfile.Pack(ctx, cache, pkg)
+	return source, err
 }
 
 // files returns the spec and the sources, sorted by name.
