@@ -28,14 +28,11 @@ type imageFiles struct {
 	packages []sbom.Package
 	// index finds a path in files.
 	index map[string]int
-	// packaged has the paths that a package made, which a later part may take over.
-	packaged map[string]bool
 }
 
 // addParts takes the parts in order. contents has a file for each of their items.
 func (im *imageFiles) addParts(ctx context.Context, parts []read.ImagePart, contents []store.File) error {
 	im.index = map[string]int{}
-	im.packaged = map[string]bool{}
 	for _, part := range parts {
 		files, err := im.filesOf(ctx, part, contents[:len(part.Items)])
 		if err != nil {
@@ -43,7 +40,7 @@ func (im *imageFiles) addParts(ctx context.Context, parts []read.ImagePart, cont
 		}
 		contents = contents[len(part.Items):]
 		for _, f := range files {
-			if err := im.add(withAttributes(f, part), part.Package); err != nil {
+			if err := im.add(withAttributes(f, part)); err != nil {
 				return err
 			}
 		}
@@ -60,7 +57,7 @@ func (im *imageFiles) addParts(ctx context.Context, parts []read.ImagePart, cont
 
 func isRegular(f oci.File) bool { return !f.Dir && f.Link == "" }
 
-func (im *imageFiles) add(f oci.File, packaged bool) error {
+func (im *imageFiles) add(f oci.File) error {
 	if f.Path == "/" {
 		if f.Dir {
 			return nil
@@ -71,7 +68,6 @@ func (im *imageFiles) add(f oci.File, packaged bool) error {
 	if !taken {
 		im.index[f.Path] = len(im.files)
 		im.files = append(im.files, f)
-		im.packaged[f.Path] = packaged
 		return nil
 	}
 	switch first := im.files[i]; {
@@ -79,18 +75,17 @@ func (im *imageFiles) add(f oci.File, packaged bool) error {
 		return nil // What is in the folder goes through the link, or into the first folder.
 	case first.Dir && isRegular(f):
 		return f.Pos.Errorf("%s would replace the folder that line %d puts there", f.Path, first.Pos.Line).Hint("end dst with / to put the file in that folder")
-	case !first.Dir && !im.packaged[f.Path]:
+	case !first.Dir && !first.Yields:
 		return read.PutTwice(f.Path, first.Pos, f.Pos)
 	}
 	im.files[i] = f
-	im.packaged[f.Path] = packaged
 	return nil
 }
 
 // withAttributes applies what the user set.
 func withAttributes(f oci.File, part read.ImagePart) oci.File {
 	f.Pos = part.Pos
-	f.Yields = f.Dir && (part.Package || part.Unpack || part.Mode+part.Owner == "")
+	f.Yields = part.Package || f.Dir && (part.Unpack || part.Mode+part.Owner == "")
 	if part.Package {
 		return f
 	}
