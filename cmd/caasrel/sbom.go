@@ -24,7 +24,7 @@ func (a *app) sbomCommand() *cobra.Command {
 		Long: `Verify a release, and write the SPDX document of each RPM, and of each image for
 each architecture. RECORD is a record, a folder with a release.json, or
 oci://HOST/PATH:NAME.`,
-		Example: "  caasrel sbom oci://registry.example.com/caas:2027.1 --out sboms --key cosign.pub",
+		Example: "  caasrel sbom oci://registry.example.com/caas:2027.1 --out sboms",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			if out == "" {
