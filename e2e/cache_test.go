@@ -65,7 +65,7 @@ func TestADamagedCacheIsNeverPublished(t *testing.T) {
 	contains(t, w.ok("cache", "prune"), "holds 0 B in 0 files")
 }
 
-func TestABaseInTheSameRegistryIsNotPulled(t *testing.T) {
+func TestABaseLayerIsPulledOnceAndNotForAReusedImage(t *testing.T) {
 	w := newWorkspace(t, testdata("small"))
 	behind, _ := startRegistry(t)
 	var mu sync.Mutex
@@ -84,9 +84,13 @@ func TestABaseInTheSameRegistryIsNotPulled(t *testing.T) {
 	must(t, err)
 	w.edit("components/app/component.yaml", "    files:", "    base: "+registry+"/base:1\n    files:")
 	w.pushTo(registry)
-	w.build()
-	if strings.Contains(strings.Join(pulled, " "), manifest.Layers[0].Digest.Hex) {
-		t.Errorf("the base layer was pulled: %v", pulled)
+	for _, args := range [][]string{nil, {"--rebuild"}, {"--no-cache"}} {
+		w.build(args...)
+		mu.Lock()
+		if n := strings.Count(strings.Join(pulled, " "), manifest.Layers[0].Digest.Hex); n != 1 {
+			t.Errorf("after a build with %v, the base layer has been pulled %d times", args, n)
+		}
+		mu.Unlock()
 	}
 	contains(t, run(t, "crane", "export", behind+"/app:1.0.0-1", "-"), "from the base", "level: info")
 }
