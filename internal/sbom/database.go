@@ -85,6 +85,9 @@ func readRPM(file string) (packages []Package, err error) {
 			err = fmt.Errorf("a header is damaged: %v", cause)
 		}
 	}()
+	if err := checkBerkeley(file); err != nil {
+		return nil, err
+	}
 	db, err := rpmdb.Open(file)
 	if err != nil {
 		return nil, err

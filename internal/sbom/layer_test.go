@@ -119,10 +119,40 @@ Version: 2
 		"pkg:apk/alpine/musl@1.2.5-r0?arch=x86_64&distro=alpine-3.20.3 from musl 1.2.5-r0")
 }
 
-// The databases are those of public images, which go-rpmdb keeps for its own tests.
-func TestRPMDatabases(t *testing.T) {
+// rpmDatabase returns that of a public image, which go-rpmdb keeps for its own tests.
+func rpmDatabase(t *testing.T, name string) []byte {
+	t.Helper()
 	module, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "github.com/knqyf263/go-rpmdb").Output()
 	check(t, err)
+	content, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(module)), "pkg/testdata", name))
+	check(t, err)
+	return content
+}
+
+func TestADamagedBerkeleyDBIsRefused(t *testing.T) {
+	const pageSize = 4096
+	sound := rpmDatabase(t, "libuuid/Packages")
+	file := filepath.Join(t.TempDir(), "Packages")
+	refused := 0
+	for page := 0; page < len(sound); page += pageSize {
+		// In a page's header, these are the next page, the entries, the used length, the type and the first value.
+		for _, offset := range []int{16, 21, 23, 25, 29} {
+			for _, value := range []byte{byte(page / pageSize), 0xff} {
+				damaged := slices.Clone(sound)
+				damaged[page+offset] = value
+				check(t, os.WriteFile(file, damaged, 0o644))
+				if _, err := readRPM(file); errors.Is(err, errDamagedPage) {
+					refused++
+				}
+			}
+		}
+	}
+	if refused == 0 {
+		t.Error("no damage was noticed")
+	}
+}
+
+func TestRPMDatabases(t *testing.T) {
 	for _, c := range []struct {
 		file, dir string
 		packages  int
@@ -133,8 +163,7 @@ func TestRPMDatabases(t *testing.T) {
 		{"sle15-bci/Packages.db", "usr/lib/sysimage/rpm/", 35, "libz1", "pkg:rpm/redhat/libz1@1.2.11-3.21.1?arch=x86_64&distro=rhel-9.0&upstream=zlib-1.2.11-3.21.1.src.rpm"},
 		{"libuuid/Packages", "var/lib/rpm/", 1, "util-linux", "pkg:rpm/redhat/libuuid@2.32.1-42.el8_8?arch=x86_64&distro=rhel-9.0&upstream=util-linux-2.32.1-42.el8_8.src.rpm"},
 	} {
-		content, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(module)), "pkg/testdata", c.file))
-		check(t, err)
+		content := rpmDatabase(t, c.file)
 		name := c.dir + filepath.Base(c.file)
 		s, gaps := imageOf(t, nil, layerOf(t, "etc/os-release", "ID=rhel\nVERSION_ID=9.0\n", name, string(content)))
 		found := s.Find(c.name)

@@ -1,0 +1,77 @@
+package sbom
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/knqyf263/go-rpmdb/pkg/bdb"
+)
+
+var errDamagedPage = errors.New("a page of it is damaged")
+
+// checkBerkeley refuses a Berkeley DB whose pages lead nowhere. rpmdb follows them
+// unchecked in a goroutine of its own, where it would never end, or end the process.
+func checkBerkeley(file string) error {
+	db, err := bdb.Open(file)
+	if err != nil {
+		return nil //nolint:nilerr // It has another format, or rpmdb reports the same.
+	}
+	defer db.Close()
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	size := int(db.HashMetadata.PageSize)
+	count := min(len(data)/size, int(db.HashMetadata.LastPageNo)+1)
+	pages := berkeleyPages{slices.Collect(slices.Chunk(data[:count*size], size)), db.HashMetadata.Swapped}
+	for _, page := range pages.all {
+		if !pages.valuesAreSound(page) {
+			return errDamagedPage
+		}
+	}
+	return nil
+}
+
+type berkeleyPages struct {
+	all     [][]byte
+	swapped bool
+}
+
+func (p berkeleyPages) valuesAreSound(page []byte) bool {
+	header, err := bdb.ParseHashPage(page, p.swapped)
+	if err != nil || header.PageType != bdb.HashPageType && header.PageType != bdb.HashUnsortedPageType {
+		return err == nil
+	}
+	if bdb.PageHeaderSize+int(header.NumEntries)*bdb.HashIndexEntrySize >= len(page) {
+		return false
+	}
+	offsets, err := bdb.HashPageValueIndexes(page, header.NumEntries, p.swapped)
+	return err == nil && !slices.ContainsFunc(offsets, func(offset uint16) bool { return !p.valueIsSound(page, int(offset)) })
+}
+
+// valueIsSound follows a value through its overflow pages, to their end.
+func (p berkeleyPages) valueIsSound(page []byte, offset int) bool {
+	if offset >= len(page) || page[offset] != bdb.HashOffIndexPageType {
+		return offset < len(page)
+	}
+	if offset+bdb.HashOffPageSize > len(page) {
+		return false
+	}
+	value, err := bdb.ParseHashOffPageEntry(page[offset:offset+bdb.HashOffPageSize], p.swapped)
+	if err != nil {
+		return false
+	}
+	next := int(value.PageNo)
+	for range p.all {
+		if next == 0 || next >= len(p.all) {
+			break
+		}
+		header, err := bdb.ParseHashPage(p.all[next], p.swapped)
+		if err != nil || header.PageType != bdb.OverflowPageType || bdb.PageHeaderSize+int(header.FreeAreaOffset) > len(page) {
+			return false
+		}
+		next = int(header.NextPageNo)
+	}
+	return next == 0
+}
