@@ -24,6 +24,16 @@ type MergeOptions struct {
 
 // Merge verifies parts, and publishes the release that one build of them all would have made.
 func Merge(ctx context.Context, opts MergeOptions) (*Result, error) {
+	return join(ctx, opts, publish.Merge)
+}
+
+// Publish checks parts that were built with NoSign, signs them, and publishes
+// the release that one signed build would have made. It runs nothing from them.
+func Publish(ctx context.Context, opts MergeOptions) (*Result, error) {
+	return join(ctx, opts, publish.Sign)
+}
+
+func join(ctx context.Context, opts MergeOptions, publishParts func(context.Context, publish.Parts) (*releases.Record, string, error)) (*Result, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
@@ -45,7 +55,7 @@ func Merge(ctx context.Context, opts MergeOptions) (*Result, error) {
 			return nil, err
 		}
 	}
-	record, dir, err := publish.Merge(ctx, parts, w, opts.Env, opts.Network, opts.Publishing)
+	record, dir, err := publishParts(ctx, publish.Parts{Parts: parts, Workspace: w, Env: opts.Env, Network: opts.Network, Options: opts.Publishing})
 	if err != nil {
 		return nil, err
 	}

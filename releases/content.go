@@ -85,6 +85,17 @@ func (r *Release) Pieces(rpm RPM) []images.Blob {
 	return blobs
 }
 
+// PiecesOf describes the blobs that make an RPM, for its entry.
+func PiecesOf(blobs []images.Blob) (pieces []Piece) {
+	if len(blobs) == 1 {
+		return nil
+	}
+	for _, blob := range blobs {
+		pieces = append(pieces, Piece{Blob: store.Blob{Digest: blob.Digest.String(), Size: blob.Size}, Large: blob.MediaType == rpmpieces.FileType})
+	}
+	return pieces
+}
+
 // SBOM returns the SBOM of an RPM that has one.
 func (r *Release) SBOM(rpm RPM) images.Blob {
 	if r.fromRegistry(rpm.SBOM.File) {

@@ -2,6 +2,7 @@ package releases
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 
 	"github.com/caasrel/caasrel/images"
@@ -43,6 +44,17 @@ type DraftImage struct {
 	Attestations func(digest string) []images.Attestation
 	// From, if set, has signatures and attestations that go with the image.
 	From *images.Place
+
+	// claims has the predicates that a build with no key left, by digest and type.
+	claims map[string]json.RawMessage
+}
+
+// predicate returns a claim about one of the image's digests: from its build, or else as a trusted key has attested it.
+func (image DraftImage) predicate(ctx context.Context, digest, predicateType string, trusted []*images.PublicKey) (json.RawMessage, error) {
+	if predicate, left := image.claims[digest+predicateType]; left {
+		return predicate, nil
+	}
+	return image.From.Predicate(ctx, image.Name, digest, predicateType, trusted...)
 }
 
 func (d *Draft) images() []DraftImage {

@@ -26,6 +26,8 @@ type History struct {
 	// Lasting says that what is published next gets a name or goes into a repository.
 	// Named records then bind it even where their files are not on this machine.
 	Lasting bool
+	// Signs says that records which were left for signing guard nothing, since their files are about to be signed.
+	Signs bool
 	// Cache, if set, spares reading the same content again.
 	Cache *store.Store
 

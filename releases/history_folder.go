@@ -79,6 +79,9 @@ func (f *folderHistory) add(path string, record folderRecord) (err error) {
 	if record.Release, err = openFile(path); err != nil {
 		return problem.New("%w", err).Hint("it may guard released files: restore it, or move it out of %s", filepath.Dir(path))
 	}
+	if f.Signs && record.Unsigned != nil {
+		return nil
+	}
 	record.Dir = f.Dir
 	record.place = images.Layout(filepath.Join(f.Dir, LayoutDir), f.Cache)
 	record.inFolder = true

@@ -3,6 +3,7 @@ package releases
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
@@ -41,6 +42,7 @@ func Merge(ctx context.Context, parts []*Release, name string, to Destination) (
 		}
 		maps.Copy(whole.Files, draft.Files)
 		held.add(draft)
+		whole.addBases(draft.Bases)
 	}
 	if err := to.joinImages(whole, held); err != nil {
 		return nil, err
@@ -58,6 +60,8 @@ func Merge(ctx context.Context, parts []*Release, name string, to Destination) (
 func (to Destination) admit(part *Release) error {
 	key := to.Key
 	switch {
+	case part.checked != nil:
+		return nil
 	case part.BuiltFor != nil:
 		return problem.In(part.Path, "is a promoted record").Hint("merge the parts as they were built, and promote the result")
 	case part.Dir == "":
@@ -68,7 +72,7 @@ func (to Destination) admit(part *Release) error {
 	case part.Key == "" && key == nil:
 		return nil
 	case part.Key == "":
-		return problem.In(part.Path, "is not signed, so the key cannot vouch for it").Hint("build every part with --key, or merge with --no-sign")
+		return problem.In(part.Path, "is not signed, so the key cannot vouch for it").Hint("sign it with `caasrel publish`, build every part with --key, or merge with --no-sign")
 	case key != nil && part.Key == store.Digest(key.PEM):
 		return part.checkSignature(key.PublicKey)
 	case key != nil && to.reaches(part) && part.Trusted(to.Trusted...):
@@ -88,6 +92,9 @@ func (to Destination) reaches(part *Release) bool { return part.Registry == "" |
 
 // readPart verifies a part, and returns its content.
 func (to Destination) readPart(ctx context.Context, part *Release) (*Draft, error) {
+	if part.checked != nil {
+		return part.checked, nil
+	}
 	held := *part
 	if !to.reaches(part) {
 		held.Record = part.withoutImages()
@@ -104,4 +111,15 @@ func (r *Record) withoutImages() *Record {
 		rest.Components[i].Images = nil
 	}
 	return rest
+}
+
+// addBases joins the documents of a base that parts of different architectures share.
+func (d *Draft) addBases(bases []Base) {
+	for _, base := range bases {
+		if i := slices.IndexFunc(d.Bases, func(known Base) bool { return known.Digest == base.Digest }); i >= 0 {
+			d.Bases[i].Documents = slices.Concat(d.Bases[i].Documents, base.Documents)
+		} else {
+			d.Bases = append(d.Bases, base)
+		}
+	}
 }

@@ -18,7 +18,7 @@ type heldImages map[string]DraftImage
 func (h heldImages) add(part *Draft) {
 	for _, image := range part.Images {
 		for _, artifact := range append([]*images.Artifact{image.Artifact}, image.Children...) {
-			h[image.Name+"@"+artifact.Digest] = DraftImage{Name: image.Name, Tag: image.Tag, Artifact: artifact, From: image.From}
+			h[image.Name+"@"+artifact.Digest] = DraftImage{Name: image.Name, Tag: image.Tag, Artifact: artifact, From: image.From, claims: image.claims}
 		}
 	}
 }
@@ -77,7 +77,7 @@ func pushedAlone(image Image) error {
 func (h heldImages) attestations(entry Image, digest string, trusted []*images.PublicKey) (all []images.Attestation) {
 	for _, claim := range entry.Attestations {
 		read := func(ctx context.Context, digest string) (json.RawMessage, error) {
-			return h[entry.Name+"@"+digest].From.Predicate(ctx, entry.Name, digest, claim, trusted...)
+			return h[entry.Name+"@"+digest].predicate(ctx, digest, claim, trusted)
 		}
 		all = append(all, images.Attestation{Type: claim, Predicate: func(ctx context.Context) (json.RawMessage, error) {
 			if _, found := h[entry.Name+"@"+digest]; found {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
 )
@@ -121,11 +120,7 @@ func (r *Record) addEarlierRPMKeys(parts []*Release) {
 		earlier = append(earlier, part.EarlierRPMKeys...)
 	}
 	for _, rpm := range r.AllRPMs() {
-		for _, key := range earlier {
-			if !slices.Contains(r.RPMKeys(), key) && pgp.Holds([]byte(key), rpm.SignedBy) {
-				r.EarlierRPMKeys = append(r.EarlierRPMKeys, key)
-			}
-		}
+		r.AddKeyOf(rpm, earlier)
 	}
 }
 

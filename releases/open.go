@@ -35,6 +35,8 @@ type Release struct {
 	inFolder bool
 	// inRegistry is set if the record itself was read from place.
 	inRegistry bool
+	// checked has the content of a part that Sign has checked and completed.
+	checked *Draft
 }
 
 // Options say where a release's parts are found.
@@ -198,6 +200,11 @@ func (r *Record) soundNames() (culprit string, ok bool) {
 			return rpm.Dist, false
 		}
 	}
+	for _, dist := range r.Dists() {
+		if !tagForm.MatchString(dist) {
+			return dist, false
+		}
+	}
 	for _, image := range r.Images() {
 		if !imageNameForm.MatchString(image.Name) || !tagForm.MatchString(image.Tag) || !digestForm.MatchString(image.Digest) {
 			return image.Name + ":" + image.Tag + "@" + image.Digest, false
@@ -211,10 +218,10 @@ func (r *Record) soundNames() (culprit string, ok bool) {
 	return "", true
 }
 
-// files returns the RPMs and their SBOMs.
+// files returns the RPMs, their SBOMs, and what is left for signing.
 func (r *Record) files() (all []File) {
 	for _, rpm := range r.AllRPMs() {
 		all = append(all, rpm.files()...)
 	}
-	return all
+	return append(all, r.Unsigned.files()...)
 }

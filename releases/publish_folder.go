@@ -82,7 +82,11 @@ func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles
 	if err := writeRendered(to.Dir, draft); err != nil {
 		return err
 	}
-	return to.saveRecords(draft)
+	if err := to.saveRecords(draft); err != nil {
+		return err
+	}
+	removeLeftovers(ctx, to.Dir, draft.Record)
+	return nil
 }
 
 func (to Destination) saveRecords(draft *Draft) error {

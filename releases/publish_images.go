@@ -60,14 +60,17 @@ func (to Destination) sign(ctx context.Context, place *images.Place, image Draft
 
 // copy writes a published image with its signatures. Where tags allow it, it gains the key's too.
 func (to Destination) copy(ctx context.Context, place *images.Place, image DraftImage) error {
+	var err error
 	// A signature names its repository, and one from a folder names none.
 	if image.From.Address() == "" && place.Address() != "" && to.Key != nil && image.Attestations != nil {
-		return to.put(ctx, place, image)
+		err = place.Put(ctx, image.Name, image.Artifact)
+	} else {
+		err = image.From.Copy(ctx, place, image.Name, image.Artifact)
 	}
-	if err := image.From.Copy(ctx, place, image.Name, image.Artifact); err != nil {
+	if err != nil {
 		return err
 	}
-	err := to.sign(ctx, place, image)
+	err = to.sign(ctx, place, image)
 	if errors.Is(err, images.ErrImmutable) {
 		progress.Notef(ctx, "warning: %s:%s keeps only its earlier signature, since the registry's tags cannot change", image.Name, image.Tag)
 	} else if err != nil || to.Key != nil {

@@ -5,8 +5,10 @@ package releases
 import (
 	"encoding/json"
 	"path"
+	"regexp"
 	"slices"
 
+	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/releases/internal/yum"
 )
 
@@ -49,6 +51,8 @@ type Record struct {
 	// Values is the digest of the template values, on which parts must agree.
 	Values     string      `json:"values,omitempty"`
 	Components []Component `json:"components"`
+	// Unsigned is set by a build that leaves the signing to another job.
+	Unsigned *Unsigned `json:"unsigned,omitempty"`
 }
 
 // Commit is a git commit. Clean is false if the work tree differed from it.
@@ -87,6 +91,20 @@ func (r *Record) RPMKeys() []string {
 	}
 	return append([]string{r.RPMKey}, r.EarlierRPMKeys...)
 }
+
+// AddKeyOf has the record name the one of keys that signed a reused RPM.
+func (r *Record) AddKeyOf(rpm RPM, keys []string) {
+	for _, key := range keys {
+		if pgp.Holds([]byte(key), rpm.SignedBy) && !slices.Contains(r.RPMKeys(), key) {
+			r.EarlierRPMKeys = append(r.EarlierRPMKeys, key)
+		}
+	}
+}
+
+var nameForm = regexp.MustCompile(`^\w[\w.+-]*$`)
+
+// IsName reports whether a release may have that name.
+func IsName(name string) bool { return nameForm.MatchString(name) }
 
 // Dists returns the distributions that the release names, in the order in which they were given.
 func (r *Record) Dists() (dists []string) {

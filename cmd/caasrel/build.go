@@ -33,34 +33,23 @@ replaced. With no registry, images go to dist/oci.`,
 	addCheckFlags(cmd, &opts.Checks)
 	cmd.Flags().BoolVar(&opts.Smoke, "smoke", false, "boot the release before publishing it")
 	flags := cmd.Flags()
-	flags.StringVar(&a.publishing.Out, "out", "", "write the output to `DIR` (default: dist)")
-	flags.StringVar(&a.publishing.Name, "name", "", "keep the record as `NAME`, in releases/ and the registry")
-	flags.StringVar(&a.publishing.Registry, "registry", "", "push to `HOST/PATH`")
-	flags.StringVar(&a.publishing.Key, "key", "", "sign with this cosign `KEY`: a file, or env://NAME")
-	flags.StringVar(&a.publishing.RPMKey, "rpm-key", "", "sign RPMs with this OpenPGP `KEY`")
-	flags.BoolVar(&a.publishing.Repo, "repo", false, "make the RPMs' folder a yum repository")
-	flags.BoolVar(&a.publishing.NoSign, "no-sign", false, "sign nothing, and allow a push without a key")
+	a.addPublishingFlags(cmd)
+	flags.BoolVar(&a.publishing.NoSign, "no-sign", false, "sign nothing: for publish, or for a push without a key")
 	flags.BoolVar(&a.publishing.DryRun, "dry-run", false, "rehearse against an embedded or loopback registry")
 	flags.StringVar(&a.publishing.DryRunRegistry, "dry-run-registry", "", "rehearse against `HOST/PATH`, such as a CI service")
 	flags.BoolVar(&a.publishing.Overwrite, "overwrite", false, "let a dry run move tags")
-	flags.BoolVar(&a.publishing.NoPush, "no-push", false, "read the registry, and leave the images for merge to push")
+	flags.BoolVar(&a.publishing.NoPush, "no-push", false, "read the registry, and leave the push to merge or publish")
 	flags.StringVar(&opts.From, "from", "", "a hotfix: take all but the named from this `RECORD`")
 	flags.BoolVar(&opts.Rebuild, "rebuild", false, "build what is published too, and fail if it differs")
 	cmd.MarkFlagsMutuallyExclusive("no-push", "dry-run")
-	cmd.MarkFlagsMutuallyExclusive("no-sign", "key")
 	cmd.MarkFlagsMutuallyExclusive("no-sign", "rpm-key")
 	return cmd
 }
 
-// publishingOptions returns the flags with their paths resolved.
-func (a *app) publishingOptions() pipeline.Publishing {
-	p := a.publishing
-	p.Out = a.abs(p.Out)
-	return p
-}
-
 func (a *app) build(ctx context.Context, opts pipeline.BuildOptions, names []string) (err error) {
-	opts.Publishing = a.publishingOptions()
+	if opts.Publishing, err = a.publishingOptions(); err != nil {
+		return err
+	}
 	if err := opts.Validate(); err != nil {
 		return err
 	}

@@ -27,35 +27,42 @@ be signed with the key that merge is given, or one under signing.trust. Only
 		RunE: a.action(a.merge),
 	}
 	a.addNetworkFlags(cmd)
-	flags := cmd.Flags()
-	flags.StringVar(&a.publishing.Registry, "registry", "", "publish the release at `HOST/PATH`")
-	flags.StringVar(&a.publishing.Out, "out", "", "write the output to `DIR` (default: dist)")
-	flags.StringVar(&a.publishing.Name, "name", "", "also keep the record as releases/`NAME`.json")
-	flags.StringVar(&a.publishing.Key, "key", "", "the parts' cosign `KEY`: a file, or env://NAME")
-	flags.StringVar(&a.publishing.RPMKey, "rpm-key", "", "sign the repository with this OpenPGP `KEY`")
-	flags.BoolVar(&a.publishing.Repo, "repo", false, "make the RPMs' folder a yum repository")
-	flags.BoolVar(&a.publishing.NoSign, "no-sign", false, "use no key, for parts that are not signed")
+	a.addPublishingFlags(cmd)
+	cmd.Flags().BoolVar(&a.publishing.NoSign, "no-sign", false, "use no key, for parts that are not signed")
 	cmd.MarkFlagsMutuallyExclusive("no-sign", "key")
 	cmd.MarkFlagsMutuallyExclusive("no-sign", "rpm-key")
 	return cmd
 }
 
 func (a *app) merge(ctx context.Context, paths []string) error {
-	opts := pipeline.MergeOptions{Dir: a.dir, Env: a.env, Network: a.options.Network, Publishing: a.publishingOptions()}
-	for _, path := range paths {
-		opts.Parts = append(opts.Parts, a.recordPath(path))
+	opts, err := a.partsOptions(paths)
+	if err != nil {
+		return err
 	}
 	result, err := pipeline.Merge(ctx, opts)
 	if err != nil {
 		return err
 	}
+	a.warnOfMissingComponents(ctx, result)
+	return a.result(result, func() {
+		a.printf("Merged %s.\n", count(len(paths), "part"))
+		a.printBuild(result)
+	})
+}
+
+func (a *app) partsOptions(paths []string) (pipeline.MergeOptions, error) {
+	publishing, err := a.publishingOptions()
+	opts := pipeline.MergeOptions{Dir: a.dir, Env: a.env, Network: a.options.Network, Publishing: publishing}
+	for _, path := range paths {
+		opts.Parts = append(opts.Parts, a.recordPath(path))
+	}
+	return opts, err
+}
+
+func (a *app) warnOfMissingComponents(ctx context.Context, result *pipeline.Result) {
 	for _, name := range a.componentNames(ctx) {
 		if !slices.ContainsFunc(result.Components, func(c releases.Component) bool { return c.Name == name }) {
 			a.notef("warning: no part has %s, which is a component of this workspace", name)
 		}
 	}
-	return a.result(result, func() {
-		a.printf("Merged %s.\n", count(len(paths), "part"))
-		a.printBuild(result)
-	})
 }

@@ -31,6 +31,7 @@ type app struct {
 	options   pipeline.Options
 	// publishing has the flags that name keys and the output folder, which no spec may read.
 	publishing pipeline.Publishing
+	keys       []string
 
 	// started is set once cobra has accepted the call.
 	started  bool
@@ -80,7 +81,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	addGroup(root, "Work on a workspace", a.initCommand(), a.listCommand(), a.showCommand(), a.bumpCommand(), a.outdatedCommand(), a.lockCommand())
-	addGroup(root, "Make a release", a.planCommand(), a.renderCommand(), a.checkCommand(), a.smokeCommand(), a.buildCommand(), a.mergeCommand())
+	addGroup(root, "Make a release", a.planCommand(), a.renderCommand(), a.checkCommand(), a.smokeCommand(), a.buildCommand(),
+		a.mergeCommand(), a.publishCommand())
 	addGroup(root, "Work from a record", a.releasesCommand(), a.verifyCommand(), a.diffCommand(), a.pullCommand(), a.repoCommand(),
 		a.sbomCommand(), a.findCommand(), a.promoteCommand(), a.exportCommand(), a.importCommand())
 	root.AddCommand(a.keygenCommand(), a.pkiCommand(), a.cacheCommand(), a.schemaCommand())

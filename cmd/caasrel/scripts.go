@@ -19,7 +19,7 @@ import (
 
 // keyLocations returns the keys that flags and the environment name.
 func (a *app) keyLocations() []string {
-	return []string{a.publishing.Key, a.publishing.RPMKey, a.getenv(keyfile.CosignVariable), a.getenv(keyfile.RPMVariable)}
+	return append([]string{a.publishing.RPMKey, a.getenv(keyfile.CosignVariable), a.getenv(keyfile.RPMVariable)}, a.keys...)
 }
 
 // scriptEnv is the environment for all that a spec runs.

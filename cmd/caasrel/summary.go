@@ -28,6 +28,8 @@ func (a *app) printBuild(result *pipeline.Result) {
 		a.printf("Pushed %s to %s, %s.\n", count(len(all), "image"), record.Registry, signed)
 	case record.DryRun:
 		a.printf("Pushed %s to the embedded registry, %s. Copies: %s\n", count(len(all), "image"), signed, in(releases.LayoutDir))
+	case record.Unsigned != nil:
+		a.printf("Nothing was pushed or signed. The images are in %s, for `caasrel publish`.\n", in(releases.LayoutDir))
 	case a.publishing.NoPush:
 		a.printf("Nothing was pushed. The images are in %s, for merge.\n", in(releases.LayoutDir))
 	default:

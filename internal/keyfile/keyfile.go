@@ -56,6 +56,17 @@ func read(env []string, location string) ([]byte, error) {
 	return data, err
 }
 
+// IsPublic reports whether a location holds a public key, which cannot sign.
+func IsPublic(env []string, location string) bool { return holds(env, location, "PUBLIC KEY-----") }
+
+// IsPrivate reports whether a location holds a private key itself.
+func IsPrivate(env []string, location string) bool { return holds(env, location, "PRIVATE KEY-----") }
+
+func holds(env []string, location, mark string) bool {
+	pem, _ := read(env, location) // Opening the key reports a failure.
+	return bytes.Contains(pem, []byte(mark))
+}
+
 // Cosign opens a private key. With a cache, it is decrypted only once it has to sign.
 func Cosign(env []string, location string, cache *store.Store) (*images.Key, error) {
 	pem, err := read(env, location)

@@ -61,3 +61,6 @@ func joinSPDX(digest string, documents []json.RawMessage) (json.RawMessage, erro
 	}
 	return ImageSPDX(whole, created)
 }
+
+// Attested returns the predicate types of the claims that every signed image gets.
+func Attested() []string { return []string{SPDXType, ProvenanceType} }

@@ -22,9 +22,6 @@ import (
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
-// attested are the claims that every signed image gets.
-var attested = []string{sbom.SPDXType, sbom.ProvenanceType}
-
 // publishedPlatform is a platform with the digest that it has in the registry,
 // which may differ from that of the equal one made here.
 type publishedPlatform struct {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
 	"github.com/caasrel/caasrel/releases"
@@ -50,7 +51,7 @@ func (p preparation) describeImage(image *pack.Image, found *published.Image) re
 	entry.Locate(p.draft.Record.Registry)
 	if p.keys.cosign != nil || image.Reused {
 		entry.Signature = images.SignatureTag(image.Digest)
-		entry.Attestations = attested
+		entry.Attestations = sbom.Attested()
 	}
 	for _, artifact := range image.Images() {
 		platform := releases.Platform{Platform: artifact.Platform().String(), Digest: artifact.Digest}

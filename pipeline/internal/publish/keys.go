@@ -2,11 +2,13 @@ package publish
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/keyfile"
 	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -45,35 +47,47 @@ func (t *Target) OpenKeys(willSign bool) error {
 	return k.cosign.Ready()
 }
 
-// trustedKeys returns the signing key, which may be nil, and those that the workspace trusts.
-func trustedKeys(w *workspace.Workspace, env []string, signing *images.Key) (trusted []*images.PublicKey, err error) {
-	if signing != nil {
-		trusted = append(trusted, signing.PublicKey)
-	}
-	for _, location := range w.Config.Signing.Trust {
-		key, err := keyfile.Public(env, keyfile.From(w.Root, location))
-		if err != nil {
-			return nil, err
-		}
-		trusted = append(trusted, key)
-	}
-	return trusted, nil
-}
-
-func (t *Target) openKeys(cosign, rpm string) (k keys, err error) {
+// openKeys opens the keys that the options, the environment and the workspace name. cache may be nil.
+func (o Options) openKeys(w *workspace.Workspace, env []string, cache *store.Store, needsRPMKey bool) (k keys, err error) {
+	cosign, rpm := o.keyLocations(w, env)
 	if cosign != "" {
-		k.cosign, err = keyfile.Cosign(t.Env, cosign, t.Cache)
-	} else if t.DryRun && !t.NoSign {
-		k.cosign, err = images.ThrowawayKey()
+		if k.cosign, err = keyfile.Cosign(env, cosign, cache); err != nil {
+			return k, err
+		}
+		k.trusted = append(k.trusted, k.cosign.PublicKey)
 	}
-	if err != nil {
-		return k, err
-	}
-	if rpm != "" && t.Wanted.RPMs {
-		if k.rpm, err = keyfile.RPM(t.Env, rpm); err != nil {
+	if rpm != "" && needsRPMKey {
+		if k.rpm, err = keyfile.RPM(env, rpm); err != nil {
 			return k, err
 		}
 	}
-	k.trusted, err = trustedKeys(t.workspace(), t.Env, k.cosign)
-	return k, err
+	for _, location := range o.trustLocations(w) {
+		key, err := keyfile.Public(env, location)
+		if err != nil {
+			return k, err
+		}
+		k.trusted = append(k.trusted, key)
+	}
+	return k, nil
+}
+
+func (o Options) trustLocations(w *workspace.Workspace) []string {
+	locations := slices.Clone(o.Trust)
+	for _, location := range w.Config.Signing.Trust {
+		locations = append(locations, keyfile.From(w.Root, location))
+	}
+	return locations
+}
+
+// keysForBuild gives a dry run with no key a throwaway one.
+func (t *Target) keysForBuild() (keys, error) {
+	k, err := t.openKeys(t.workspace(), t.Env, t.Cache, t.Wanted.RPMs)
+	if err != nil || k.cosign != nil || !t.DryRun || t.NoSign {
+		return k, err
+	}
+	if k.cosign, err = images.ThrowawayKey(); err != nil {
+		return k, err
+	}
+	k.trusted = append(k.trusted, k.cosign.PublicKey)
+	return k, nil
 }

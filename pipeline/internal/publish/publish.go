@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -31,7 +30,10 @@ type Options struct {
 	// Key and RPMKey are each a file, or env://NAME. The defaults are CAASREL_KEY
 	// and CAASREL_RPM_KEY, or else the workspace's.
 	Key, RPMKey string
-	// NoSign signs nothing, and allows a push without a key.
+	// Trust has further keys whose releases count, besides Key and the workspace's.
+	Trust []string
+	// NoSign signs nothing. If any key is trusted, it also pushes nothing, and
+	// leaves the release for Publish. Otherwise it allows a push without a key.
 	NoSign bool
 	// NoPush reads the registry, and writes the images to the output folder, for merge to publish.
 	NoPush bool
@@ -43,12 +45,10 @@ type Options struct {
 	Overwrite bool
 }
 
-var releaseName = regexp.MustCompile(`^\w[\w.+-]*$`)
-
 // Validate refuses options that contradict each other.
 func (o Options) Validate() error {
 	switch {
-	case o.Name != "" && !releaseName.MatchString(o.Name):
+	case o.Name != "" && !releases.IsName(o.Name):
 		return problem.Usage("%q is no name for a release", o.Name).Hint("use letters, digits and . _ + -, as in 2027.1")
 	case o.Overwrite && !o.DryRun:
 		return problem.Usage("only a dry run may --overwrite a tag").Hint("bump the component, or add --dry-run")
@@ -85,6 +85,11 @@ func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[s
 		}
 	}
 	draft.Record = &record
+	if t.NoSign && !t.DryRun && record.Registry == "" {
+		if err := draft.LeaveForSigning(ctx); err != nil {
+			return nil, err
+		}
+	}
 	published, err := releases.Publish(ctx, draft, releases.Destination{
 		History: t.History, ReadOnly: !t.pushes(), Named: t.Name != "" && !t.DryRun, Repo: t.Repo, Overwrite: t.Overwrite,
 		Key: prepared.keys.cosign, RPMKey: prepared.keys.rpm, Trusted: prepared.keys.trusted,

@@ -7,10 +7,7 @@ import (
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/progress"
-	"github.com/caasrel/caasrel/internal/rpmpieces"
-	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
@@ -84,12 +81,7 @@ func (p preparation) reuseRPM(ctx context.Context, from *releases.Release, rpm r
 		p.draft.Files[entry.File][i] = piece.Cached(p.Cache)
 	}
 	p.reused[rpm.Digest] = true
-	record := p.draft.Record
-	for _, key := range from.RPMKeys() {
-		if pgp.Holds([]byte(key), rpm.SignedBy) && !slices.Contains(record.RPMKeys(), key) {
-			record.EarlierRPMKeys = append(record.EarlierRPMKeys, key)
-		}
-	}
+	p.draft.Record.AddKeyOf(rpm, from.RPMKeys())
 	if rpm.SignedBy == "" && p.keys.rpm != nil {
 		progress.Notef(ctx, "warning: %s is published unsigned, and stays so: bump its component to have it signed", rpm.FileName())
 	}
@@ -131,11 +123,6 @@ func (p preparation) sign(ctx context.Context, rpm rpmfile.Packed) (releases.RPM
 	if entry.Blob, err = rpm.Digest(ctx, p.Cache, pieces); err != nil {
 		return entry, nil, err
 	}
-	for _, piece := range pieces {
-		if len(pieces) > 1 {
-			content := store.Blob{Digest: piece.Digest.String(), Size: piece.Size}
-			entry.Pieces = append(entry.Pieces, releases.Piece{Blob: content, Large: piece.MediaType == rpmpieces.FileType})
-		}
-	}
+	entry.Pieces = releases.PiecesOf(pieces)
 	return entry, pieces, nil
 }

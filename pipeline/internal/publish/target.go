@@ -63,16 +63,18 @@ func Open(req Request) (*Target, error) {
 		t.address = cmp.Or(t.DryRunRegistry, t.Registry)
 	}
 	t.address = strings.TrimSuffix(t.address, "/")
+	// Where releases are signed, an unsigned push would only take their names.
+	t.NoPush = t.NoPush || t.NoSign && !t.DryRun && len(t.trustLocations(w)) > 0
 	t.History = t.history(w)
 	t.History.Cache = t.Cache
 	if err := t.connect(); err != nil {
 		return nil, err
 	}
-	cosign, rpm := t.keyLocations(w, t.Env)
+	cosign, _ := t.keyLocations(w, t.Env)
 	if cosign == "" && t.address != "" && t.pushes() && !t.DryRun && !t.NoSign {
 		return nil, problem.Usage("there is no key to sign the images with").Hint("run `caasrel keygen` and pass --key cosign.key, or pass --no-sign")
 	}
-	t.openedKeys = sync.OnceValues(func() (keys, error) { return t.openKeys(cosign, rpm) })
+	t.openedKeys = sync.OnceValues(t.keysForBuild)
 	return t, nil
 }
 

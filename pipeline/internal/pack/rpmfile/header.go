@@ -58,7 +58,6 @@ func headers(meta rpmpack.RPMMetaData, tags, signatures entries) (front, main []
 	end := func(start int) int {
 		return start + 16 + 16*int(binary.BigEndian.Uint32(data[start+8:])) + int(binary.BigEndian.Uint32(data[start+12:]))
 	}
-	const leadSize = 96
 	start := (end(leadSize) + 7) &^ 7
 	return data[:start], data[start:end(start)], nil
 }

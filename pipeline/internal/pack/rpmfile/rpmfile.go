@@ -4,14 +4,10 @@ package rpmfile
 
 import (
 	"context"
-	"crypto/sha1"
-	"encoding/hex"
 	"io"
 	"math"
 	"strings"
 	"time"
-
-	"github.com/google/rpmpack"
 
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/problem"
@@ -132,13 +128,6 @@ func TooLarge(at problem.Pos, what string) error {
 	return at.Errorf("%s reaches the limit of 4 GiB for an RPM", what).Hint("split it into subpackages, or ship it in an image")
 }
 
-// Signer makes detached OpenPGP signatures.
-type Signer interface {
-	Sign(message func(io.Writer) error) ([]byte, error)
-	IsRSA() bool
-	Fingerprint() string
-}
-
 // headers returns all that precedes the payload, signed if signer is not nil.
 func (p Packed) headers(cache *store.Store, signer Signer) ([]byte, error) {
 	kept, _ := cache.Get(p.Header.Digest)
@@ -146,40 +135,11 @@ func (p Packed) headers(cache *store.Store, signer Signer) ([]byte, error) {
 	if err != nil || store.Digest(header) != p.Header.Digest {
 		return nil, damaged(cache, p.Header.Digest)
 	}
-	headerOnly := func(w io.Writer) error {
-		_, err := w.Write(header)
-		return err
-	}
-	headerAndPayload := func(w io.Writer) error {
-		if err := headerOnly(w); err != nil {
-			return err
-		}
-		return p.Payload.writeTo(cache, w)
-	}
-	legacySum := sha1.Sum(header) // All that the rpm of EL7 checks a header by.
-	tags := entries{
-		sigSHA1:        rpmpack.EntryString(hex.EncodeToString(legacySum[:])),
-		sigSHA256:      rpmpack.EntryString(store.Hex(p.Header.Digest)),
-		sigSize:        number(uint32(p.Header.Size + p.Payload.Whole.Size)),
-		sigPayloadSize: number(uint32(p.Payload.span().Raw)),
-	}
-	if signer != nil {
-		messages := map[int]func(io.Writer) error{sigDSA: headerOnly, sigGPG: headerAndPayload}
-		if signer.IsRSA() {
-			messages = map[int]func(io.Writer) error{sigRSA: headerOnly, sigPGP: headerAndPayload}
-		}
-		for tag, message := range messages {
-			signature, err := signer.Sign(message)
-			if err != nil {
-				return nil, err
-			}
-			tags[tag] = rpmpack.EntryBytes(signature)
-		}
-	}
-	front, _, err := headers(rpmpack.RPMMetaData{Name: p.Name, Version: p.Version, Release: p.Release}, nil, tags)
-	if err == nil && p.Source {
-		front[leadTypeOffset] = leadTypeSource
-	}
+	front, err := body{
+		name: p.Name, version: p.Version, release: p.Release, source: p.Source, header: header,
+		payload:    func(w io.Writer) error { return p.Payload.writeTo(cache, w) },
+		packedSize: p.Payload.Whole.Size, rawSize: p.Payload.span().Raw,
+	}.front(signer)
 	return append(front, header...), err
 }
 
