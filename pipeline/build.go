@@ -66,7 +66,7 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	target, err := publish.Open(publish.Request{
+	target, err := publish.Open(ctx, publish.Request{
 		Options: opts.Publishing, Read: in.Release, Wanted: wanted, From: from, Env: opts.Env, Network: opts.Network,
 		Sources: in.sources, Cache: in.cache, Scratch: in.scratch, Rebuild: opts.Rebuild,
 	})

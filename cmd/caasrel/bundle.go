@@ -61,7 +61,7 @@ does, and write its yum repository and the record for the new place.`,
 			if err != nil {
 				return err
 			}
-			trust, err := a.trust(f)
+			trust, err := a.trust(ctx, f)
 			if err != nil {
 				return err
 			}

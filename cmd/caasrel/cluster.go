@@ -39,7 +39,7 @@ at a time to this release, and read the data back.`,
 					return err
 				}
 				// Its programs are run, so a key that came with it does not count.
-				if opts.Trust, err = a.trust(f); err != nil {
+				if opts.Trust, err = a.trust(ctx, f); err != nil {
 					return err
 				}
 			}

@@ -54,12 +54,12 @@ func (a *app) openWithTrust(ctx context.Context, record string, f verifyFlags) (
 	if !strings.HasPrefix(record, releases.Scheme) {
 		beside = []string{filepath.Join(filepath.Dir(release.Path), releases.PublicKeyName), filepath.Join(release.Dir, releases.PublicKeyName)}
 	}
-	trust, err := a.trust(f, beside...)
+	trust, err := a.trust(ctx, f, beside...)
 	return release, trust, err
 }
 
 // trust opens the flags' keys, else CAASREL_KEY's and the workspace's trusted ones, else the first fallback that exists.
-func (a *app) trust(f verifyFlags, fallbacks ...string) (trust releases.Trust, err error) {
+func (a *app) trust(ctx context.Context, f verifyFlags, fallbacks ...string) (trust releases.Trust, err error) {
 	locations := f.keys
 	if len(locations) == 0 {
 		if locations, err = a.configuredTrust(); err != nil {
@@ -76,7 +76,7 @@ func (a *app) trust(f verifyFlags, fallbacks ...string) (trust releases.Trust, e
 		return trust, problem.Usage("there is no key to verify the release with").Hint("pass --key with the cosign.pub of whoever built it")
 	}
 	for _, location := range locations {
-		key, err := keyfile.Public(a.env, location)
+		key, err := keyfile.Public(ctx, a.env, location)
 		if err != nil {
 			return trust, err
 		}

@@ -28,7 +28,7 @@ are removed. No RPM is signed again. Later runs keep the URL.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.action(func(ctx context.Context, records []string) (err error) {
 			if location := cmp.Or(rpmKey, a.getenv(keyfile.RPMVariable)); location != "" {
-				if opts.Key, err = keyfile.RPM(a.env, location); err != nil {
+				if opts.Key, err = keyfile.RPM(ctx, a.env, location); err != nil {
 					return err
 				}
 			}

@@ -3,6 +3,7 @@ package keyfile
 
 import (
 	"bytes"
+	"context"
 	"path/filepath"
 	"strings"
 
@@ -68,7 +69,7 @@ func holds(env []string, location, mark string) bool {
 }
 
 // Cosign opens a private key. With a cache, it is decrypted only once it has to sign.
-func Cosign(env []string, location string, cache *store.Store) (*images.Key, error) {
+func Cosign(_ context.Context, env []string, location string, cache *store.Store) (*images.Key, error) {
 	pem, err := read(env, location)
 	if err != nil {
 		return nil, err
@@ -81,7 +82,7 @@ func Cosign(env []string, location string, cache *store.Store) (*images.Key, err
 }
 
 // Public opens a cosign public key, or the public half of a private one.
-func Public(env []string, location string) (*images.PublicKey, error) {
+func Public(ctx context.Context, env []string, location string) (*images.PublicKey, error) {
 	pem, err := read(env, location)
 	if err != nil {
 		return nil, err
@@ -89,7 +90,7 @@ func Public(env []string, location string) (*images.PublicKey, error) {
 	if !bytes.Contains(pem, []byte("PRIVATE KEY-----")) {
 		return images.LoadPublicKey(location, pem)
 	}
-	private, err := Cosign(env, location, nil)
+	private, err := Cosign(ctx, env, location, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +98,7 @@ func Public(env []string, location string) (*images.PublicKey, error) {
 }
 
 // RPM opens an OpenPGP private key.
-func RPM(env []string, location string) (*pgp.Key, error) {
+func RPM(_ context.Context, env []string, location string) (*pgp.Key, error) {
 	data, err := read(env, location)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package publish
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/caasrel/caasrel/images"
@@ -48,21 +49,21 @@ func (t *Target) OpenKeys(willSign bool) error {
 }
 
 // openKeys opens the keys that the options, the environment and the workspace name. cache may be nil.
-func (o Options) openKeys(w *workspace.Workspace, env []string, cache *store.Store, needsRPMKey bool) (k keys, err error) {
+func (o Options) openKeys(ctx context.Context, w *workspace.Workspace, env []string, cache *store.Store, needsRPMKey bool) (k keys, err error) {
 	cosign, rpm := o.keyLocations(w, env)
 	if cosign != "" {
-		if k.cosign, err = keyfile.Cosign(env, cosign, cache); err != nil {
+		if k.cosign, err = keyfile.Cosign(ctx, env, cosign, cache); err != nil {
 			return k, err
 		}
 		k.trusted = append(k.trusted, k.cosign.PublicKey)
 	}
 	if rpm != "" && needsRPMKey {
-		if k.rpm, err = keyfile.RPM(env, rpm); err != nil {
+		if k.rpm, err = keyfile.RPM(ctx, env, rpm); err != nil {
 			return k, err
 		}
 	}
 	for _, location := range o.trustLocations(w) {
-		key, err := keyfile.Public(env, location)
+		key, err := keyfile.Public(ctx, env, location)
 		if err != nil {
 			return k, err
 		}
@@ -80,8 +81,8 @@ func (o Options) trustLocations(w *workspace.Workspace) []string {
 }
 
 // keysForBuild gives a dry run with no key a throwaway one.
-func (t *Target) keysForBuild() (keys, error) {
-	k, err := t.openKeys(t.workspace(), t.Env, t.Cache, t.Wanted.RPMs)
+func (t *Target) keysForBuild(ctx context.Context) (keys, error) {
+	k, err := t.openKeys(ctx, t.workspace(), t.Env, t.Cache, t.Wanted.RPMs)
 	if err != nil || k.cosign != nil || !t.DryRun || t.NoSign {
 		return k, err
 	}

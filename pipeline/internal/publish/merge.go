@@ -38,14 +38,14 @@ func Merge(ctx context.Context, p Parts) (*releases.Record, string, error) {
 	return record, to.Dir, err
 }
 
-func (p Parts) destination(_ context.Context, needsRPMKey bool) (to releases.Destination, err error) {
+func (p Parts) destination(ctx context.Context, needsRPMKey bool) (to releases.Destination, err error) {
 	to = releases.Destination{History: p.history(p.Workspace), Repo: p.Repo, Named: p.Name != "" && !p.DryRun}
 	if p.Registry != "" {
 		if to.Registry, err = images.Registry(strings.TrimSuffix(p.Registry, "/"), p.Network); err != nil {
 			return to, err
 		}
 	}
-	k, err := p.openKeys(p.Workspace, p.Env, nil, needsRPMKey)
+	k, err := p.openKeys(ctx, p.Workspace, p.Env, nil, needsRPMKey)
 	to.Key = k.cosign
 	to.RPMKey = k.rpm
 	to.Trusted = k.trusted

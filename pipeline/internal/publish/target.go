@@ -2,6 +2,7 @@ package publish
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,7 +51,7 @@ type Target struct {
 }
 
 // Open applies the rules for dry runs and keys.
-func Open(req Request) (*Target, error) {
+func Open(ctx context.Context, req Request) (*Target, error) {
 	t := &Target{Request: req, close: func() {}}
 	w := t.workspace()
 	out := filepath.Clean(cmp.Or(t.Out, w.Path("dist")))
@@ -74,7 +75,7 @@ func Open(req Request) (*Target, error) {
 	if cosign == "" && t.address != "" && t.pushes() && !t.DryRun && !t.NoSign {
 		return nil, problem.Usage("there is no key to sign the images with").Hint("run `caasrel keygen` and pass --key cosign.key, or pass --no-sign")
 	}
-	t.openedKeys = sync.OnceValues(t.keysForBuild)
+	t.openedKeys = sync.OnceValues(func() (keys, error) { return t.keysForBuild(ctx) })
 	return t, nil
 }
 
