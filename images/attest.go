@@ -147,7 +147,7 @@ func (p *Place) Predicate(ctx context.Context, name, digest, predicateType strin
 }
 
 // Copy puts one of the place's artifacts in another by digest, with the
-// signatures and attestations of each manifest. It sets no tag of the artifact.
+// signatures, attestations and sigstore bundles of each manifest. It sets no tag of the artifact.
 func (p *Place) Copy(ctx context.Context, to *Place, name string, a *Artifact) error {
 	if err := to.Put(ctx, name, a); err != nil {
 		return err
@@ -157,6 +157,9 @@ func (p *Place) Copy(ctx context.Context, to *Place, name string, a *Artifact) e
 	}
 	for _, digest := range a.Digests() {
 		if err := p.copyAttached(ctx, to, name, digest); err != nil {
+			return err
+		}
+		if err := p.copyBundles(ctx, to, name, digest); err != nil {
 			return err
 		}
 	}

@@ -34,6 +34,10 @@ type backend interface {
 	putBlob(ctx context.Context, name string, b Blob) error
 	putManifest(ctx context.Context, name, reference string, a *Artifact) error
 	tags(ctx context.Context, name string) ([]string, error)
+	// listReferrers fails with errNoReferrersAPI if the list is under the fallback tag.
+	listReferrers(ctx context.Context, name, digest string) ([]v1.Descriptor, error)
+	// putReferrer writes a manifest that has a subject, and leaves the fallback tag alone.
+	putReferrer(ctx context.Context, name string, a *Artifact) error
 }
 
 // Place holds images by name and tag: a registry, or an OCI layout.

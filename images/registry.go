@@ -80,6 +80,8 @@ type session struct {
 	*remote.Pusher
 	// asPusher has, by repository, a session that reads with a token to push.
 	asPusher sync.Map
+	// clients has, by scope, a client for the requests that the library does not make.
+	clients sync.Map
 }
 
 // request is some work in a repository.

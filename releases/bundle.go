@@ -95,7 +95,7 @@ func Import(ctx context.Context, bundle string, registry *images.Place, trust Tr
 	if err != nil {
 		return nil, problem.In(bundle, "%w", err).Hint(exportAgain)
 	}
-	vouched := slices.Concat(r.fileNames(), metadataNames(metadata), []string{RecordName, RecordName + SignatureSuffix})
+	vouched := slices.Concat(r.fileNames(), metadataNames(metadata), []string{RecordName, RecordName + SignatureSuffix, RecordName + SigstoreSuffix})
 	for _, e := range entries {
 		// Of the layout, only what the record leads to is ever read.
 		if !slices.Contains(vouched, e.File) && !strings.HasPrefix(e.File, LayoutDir+"/") {

@@ -25,6 +25,8 @@ type Draft struct {
 
 	// signature is set once the record is signed.
 	signature []byte
+	// sigstoreBundle, if set, holds the same signature.
+	sigstoreBundle []byte
 	// from, if set, may have a cosign signature of the record's manifest.
 	from *images.Place
 	// index is set for a release that is imported. It has the signed yum metadata that came with it, by folder.
@@ -120,6 +122,9 @@ func (d *Draft) save(path string) error {
 	if d.signature == nil {
 		_ = os.Remove(path + SignatureSuffix)
 	} else if err := safefile.Write(path+SignatureSuffix, d.signature, 0o644); err != nil {
+		return err
+	}
+	if err := d.saveSigstoreBundle(path); err != nil {
 		return err
 	}
 	return safefile.Write(path, d.Record.encode(), 0o644)

@@ -72,7 +72,11 @@ func (r *Release) verifiedDraft(ctx context.Context, trust Trust) (*Draft, error
 	if !r.complete {
 		return nil, problem.In(r.Path, "the record has fields that this caasrel would lose").Hint("use the caasrel that built it, or a newer one")
 	}
-	return r.draft(ctx)
+	draft, err := r.draft(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return draft, r.keepSigstoreBundle(ctx, draft, trust.Keys)
 }
 
 var notAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]+`)

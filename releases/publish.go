@@ -29,6 +29,8 @@ type Destination struct {
 	// Key signs all that it has not signed yet. Either key may be nil.
 	Key    *images.Key
 	RPMKey *RPMKey
+	// Bundles has Key write sigstore bundles too, for the images and the record.
+	Bundles bool
 	// Trusted are the keys whose signatures vouch for an image that is copied.
 	Trusted []*images.PublicKey
 }
@@ -62,6 +64,11 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 	defer unlock()
 	if err := to.settleRecord(ctx, &draft); err != nil {
 		return nil, err
+	}
+	if to.Bundles && to.Key != nil {
+		if err := draft.addSigstoreBundle(to.Key.PublicKey); err != nil {
+			return nil, err
+		}
 	}
 	staged, err := to.stage(ctx, &draft)
 	defer staged.discard()

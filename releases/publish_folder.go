@@ -1,6 +1,7 @@
 package releases
 
 import (
+	"bytes"
 	"context"
 	"io/fs"
 	"os"
@@ -93,7 +94,9 @@ func (to Destination) saveRecords(draft *Draft) error {
 	var paths []string
 	if named := to.namedPath(draft.Record); named != "" {
 		// The first record stays, unless nobody vouches for it. Its artifacts are the same.
-		if first, err := openFile(named); err != nil || first.signature == nil && draft.signature != nil {
+		first, err := openFile(named)
+		gainsBundle := err == nil && draft.sigstoreBundle != nil && bytes.Equal(first.raw, draft.Record.encode()) && bytes.Equal(first.signature, draft.signature)
+		if err != nil || first.signature == nil && draft.signature != nil || gainsBundle {
 			paths = append(paths, named)
 		}
 	}

@@ -1,6 +1,7 @@
 package releases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -48,6 +49,15 @@ func (to Destination) sign(ctx context.Context, place *images.Place, image Draft
 	if to.Key == nil {
 		return nil
 	}
+	err := to.signUnderTags(ctx, place, image)
+	// The referrers API takes a second key's bundles even where tags cannot change.
+	if !to.Bundles || err != nil && !errors.Is(err, images.ErrImmutable) {
+		return err
+	}
+	return cmp.Or(place.Bundle(ctx, image.Name, image.Artifact, to.Key, to.Trusted...), err)
+}
+
+func (to Destination) signUnderTags(ctx context.Context, place *images.Place, image DraftImage) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, digest := range image.Digests() {
 		group.Go(func() error { return place.Sign(ctx, image.Name, digest, to.Key) })

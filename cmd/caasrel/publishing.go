@@ -18,6 +18,7 @@ func (a *app) addPublishingFlags(cmd *cobra.Command) {
 	flags.StringVar(&a.publishing.Registry, "registry", "", "push to `HOST/PATH`")
 	flags.StringArrayVar(&a.keys, "key", nil, "sign with this cosign `KEY`; repeat it with public keys to trust")
 	flags.StringVar(&a.publishing.RPMKey, "rpm-key", "", "sign RPMs and the repository with this `KEY`")
+	flags.BoolVar(&a.publishing.Bundles, "bundles", false, "also write signatures as sigstore bundles")
 	flags.BoolVar(&a.publishing.Repo, "repo", false, "make the RPMs' folder a yum repository")
 }
 

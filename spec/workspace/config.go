@@ -56,9 +56,10 @@ type Waiver struct {
 
 // Signing names the keys: each a file, or env://NAME.
 type Signing struct {
-	Key    string   `yaml:"key" doc:"The cosign private key: a file, or env://NAME."`
-	RPMKey string   `yaml:"rpmKey" doc:"The OpenPGP private key for RPMs: a file, or env://NAME."`
-	Trust  []string `yaml:"trust" doc:"Further cosign public keys whose releases are reused, such as those of earlier years."`
+	Key     string   `yaml:"key" doc:"The cosign private key: a file, or env://NAME."`
+	RPMKey  string   `yaml:"rpmKey" doc:"The OpenPGP private key for RPMs: a file, or env://NAME."`
+	Trust   []string `yaml:"trust" doc:"Further cosign public keys whose releases are reused, such as those of earlier years."`
+	Bundles bool     `yaml:"bundles" doc:"Also write sigstore bundles, which cosign 3 prefers, for the images and the record."`
 }
 
 // Manifest is component.yaml: what a spec cannot say.

@@ -76,7 +76,7 @@ func (w *Workspace) walk(dir string) ([]Entry, error) {
 }
 
 func (w *Workspace) isRecord(path string) bool {
-	return (strings.HasSuffix(path, ".json") || strings.HasSuffix(path, ".json.sig")) && filepath.Dir(path) == w.Path(RecordsDir)
+	return (strings.HasSuffix(path, ".json") || strings.HasSuffix(path, ".json.sig") || strings.HasSuffix(path, ".json.sigstore")) && filepath.Dir(path) == w.Path(RecordsDir)
 }
 
 func describe(path string, d fs.DirEntry) (e Entry, keep bool, err error) {

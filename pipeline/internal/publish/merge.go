@@ -40,6 +40,7 @@ func Merge(ctx context.Context, p Parts) (*releases.Record, string, error) {
 
 func (p Parts) destination(ctx context.Context, needsRPMKey bool) (to releases.Destination, err error) {
 	to = releases.Destination{History: p.history(p.Workspace), Repo: p.Repo, Named: p.Name != "" && !p.DryRun}
+	to.Bundles = p.Bundles || p.Workspace.Config.Signing.Bundles
 	if p.Registry != "" {
 		if to.Registry, err = images.Registry(strings.TrimSuffix(p.Registry, "/"), p.Network); err != nil {
 			return to, err

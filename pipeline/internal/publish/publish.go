@@ -32,6 +32,8 @@ type Options struct {
 	Key, RPMKey string
 	// Trust has further keys whose releases count, besides Key and the workspace's.
 	Trust []string
+	// Bundles also writes signatures as sigstore bundles. The workspace can ask for it too.
+	Bundles bool
 	// NoSign signs nothing. If any key is trusted, it also pushes nothing, and
 	// leaves the release for Publish. Otherwise it allows a push without a key.
 	NoSign bool
@@ -93,6 +95,7 @@ func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[s
 	published, err := releases.Publish(ctx, draft, releases.Destination{
 		History: t.History, ReadOnly: !t.pushes(), Named: t.Name != "" && !t.DryRun, Repo: t.Repo, Overwrite: t.Overwrite,
 		Key: prepared.keys.cosign, RPMKey: prepared.keys.rpm, Trusted: prepared.keys.trusted,
+		Bundles: t.Bundles || t.workspace().Config.Signing.Bundles,
 	})
 	return published, t.Explain(err, prepared.found)
 }
