@@ -16,7 +16,7 @@ cover:
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 .ci/cover -race -timeout 30m
 
 e2e:
-	@.ci/tools $(TOOLS) binaries previous judges scanners
+	@.ci/tools $(TOOLS) binaries previous judges scanners kms
 	go test -tags e2e -count=1 -timeout 45m ./e2e
 
 # Deploys and upgrades four hosts in namespaces. It needs root, which AS_ROOT="sudo -E" can lend it.

@@ -50,7 +50,7 @@ func ThrowawayKey() (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newKey(sv)
+	return newKey(sv, sv)
 }
 
 // OpenKey is LoadKey without the wait, for a key whose public half the cache
@@ -96,11 +96,25 @@ func LoadKey(origin string, pem []byte, password string) (*Key, error) {
 	if err != nil {
 		return nil, problem.In(origin, "is no cosign private key").Hint("pass the cosign.key that `caasrel keygen` or `cosign generate-key-pair` wrote")
 	}
-	return newKey(sv)
+	return newKey(sv, sv)
 }
 
-func newKey(sv signature.SignerVerifier) (*Key, error) {
-	public, err := sv.PublicKey()
+// NewKey signs through any of sigstore's signers that uses SHA-256, such as a
+// key in a KMS. Signatures are checked without the signer.
+func NewKey(signer signature.Signer) (*Key, error) {
+	public, err := signer.PublicKey()
+	if err != nil {
+		return nil, err
+	}
+	verifier, err := signature.LoadVerifier(public, crypto.SHA256)
+	if err != nil {
+		return nil, err
+	}
+	return newKey(signer, verifier)
+}
+
+func newKey(signer signature.Signer, verifier signature.Verifier) (*Key, error) {
+	public, err := signer.PublicKey()
 	if err != nil {
 		return nil, err
 	}
@@ -109,8 +123,8 @@ func newKey(sv signature.SignerVerifier) (*Key, error) {
 		return nil, err
 	}
 	return &Key{
-		PublicKey: &PublicKey{PEM: pem, verifier: sv},
-		signer:    func() (signature.Signer, error) { return sv, nil },
+		PublicKey: &PublicKey{PEM: pem, verifier: verifier},
+		signer:    func() (signature.Signer, error) { return signer, nil },
 	}, nil
 }
 

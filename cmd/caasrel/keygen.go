@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -23,16 +26,23 @@ type keyPair struct {
 }
 
 func (a *app) keygenCommand() *cobra.Command {
-	var dir string
+	var dir, key, rpmKey string
 	cmd := &cobra.Command{
 		Use:   "keygen",
 		Short: "Make the signing keys",
 		Long: `Make cosign.key and cosign.pub for images and records, and rpm.asc and
 rpm.pub.asc for RPMs. The passwords come from COSIGN_PASSWORD and
-CAASREL_RPM_PASSWORD. A key that exists is never replaced.`,
-		Example: "  COSIGN_PASSWORD=... caasrel keygen",
-		Args:    cobra.NoArgs,
+CAASREL_RPM_PASSWORD. A key that exists is never replaced.
+
+With --key or --rpm-key, make no key, and write only the public halves of the
+ones named, such as keys in a KMS.`,
+		Example: `  COSIGN_PASSWORD=... caasrel keygen
+  caasrel keygen --key hashivault://release --rpm-key hashivault://rpm`,
+		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
+			if key != "" || rpmKey != "" {
+				return a.writePublicKeys(ctx, a.abs(dir), key, rpmKey)
+			}
 			return a.keygen(ctx, a.abs(dir), []keyPair{
 				{workspace.CosignKeyName, workspace.CosignPublicName, keyfile.CosignPassword, images.GenerateKey},
 				{workspace.RPMKeyName, workspace.RPMPublicName, keyfile.RPMPassword, pgp.Generate},
@@ -40,13 +50,57 @@ CAASREL_RPM_PASSWORD. A key that exists is never replaced.`,
 		}),
 	}
 	cmd.Flags().StringVar(&dir, "out", ".", "write the keys to `DIR`")
+	cmd.Flags().StringVar(&key, "key", "", "write the cosign.pub of this `KEY`")
+	cmd.Flags().StringVar(&rpmKey, "rpm-key", "", "write the rpm.pub.asc of this `KEY`")
 	return cmd
 }
 
-func (a *app) keygen(ctx context.Context, dir string, pairs []keyPair) error {
-	var written struct {
-		Files []string `json:"files"`
+// keyFiles is keygen's result.
+type keyFiles struct {
+	Files []string `json:"files"`
+}
+
+func (a *app) writePublicKeys(ctx context.Context, dir, key, rpmKey string) error {
+	contents := map[string][]byte{}
+	if key != "" {
+		public, err := keyfile.Public(ctx, a.env, key)
+		if err != nil {
+			return err
+		}
+		contents[filepath.Join(dir, workspace.CosignPublicName)] = public.PEM
 	}
+	if rpmKey != "" {
+		private, err := keyfile.RPM(ctx, a.env, rpmKey)
+		if err != nil {
+			return err
+		}
+		contents[filepath.Join(dir, workspace.RPMPublicName)] = private.Public
+	}
+	paths := slices.Sorted(maps.Keys(contents))
+	for _, path := range paths {
+		// After a rotation, this file may be all that still verifies the earlier releases.
+		if old, err := os.ReadFile(path); err == nil && textfile.Clean(old) != string(contents[path]) {
+			return problem.In(path, "holds another key, and is never replaced").Hint("keep it under another name, or pass --out DIR")
+		}
+	}
+	var written keyFiles
+	for _, path := range paths {
+		if err := safefile.WriteSynced(path, contents[path], 0o644); err != nil {
+			return err
+		}
+		written.Files = append(written.Files, a.shorten(path))
+	}
+	return a.result(written, func() { a.printWritten(written) })
+}
+
+func (a *app) printWritten(written keyFiles) {
+	for _, file := range written.Files {
+		a.printf("wrote %s\n", file)
+	}
+}
+
+func (a *app) keygen(ctx context.Context, dir string, pairs []keyPair) error {
+	var written keyFiles
 	for _, pair := range pairs {
 		privatePath, publicPath := filepath.Join(dir, pair.private), filepath.Join(dir, pair.public)
 		if _, err := os.Lstat(privatePath); err == nil {
@@ -79,9 +133,7 @@ func (a *app) keygen(ctx context.Context, dir string, pairs []keyPair) error {
 		return problem.In(filepath.Join(dir, pairs[0].private), "exists already, and is never replaced").Hint("move it away first, or pass --out DIR")
 	}
 	return a.result(written, func() {
-		for _, file := range written.Files {
-			a.printf("wrote %s\n", file)
-		}
+		a.printWritten(written)
 		a.printf("Never commit the private keys. Name them under `signing` in %s,\nor pass --key and --rpm-key.\n", workspace.ConfigName)
 	})
 }

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/caasrel/caasrel/internal/keyfile"
+	"github.com/caasrel/caasrel/internal/kms"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
@@ -24,12 +26,14 @@ func (a *app) keyLocations() []string {
 
 // scriptEnv is the environment for all that a spec runs.
 func (a *app) scriptEnv(config workspace.Config) []string {
+	signing := config.Signing
 	var keys []string
-	for _, location := range append(a.keyLocations(), config.Signing.Key, config.Signing.RPMKey) {
+	for _, location := range append(a.keyLocations(), signing.Key, signing.RPMKey) {
 		if name, ok := keyfile.Variable(location); ok {
 			keys = append(keys, name)
 		}
 	}
+	keys = append(keys, a.kmsVariables(slices.Concat(a.keyLocations(), []string{signing.Key, signing.RPMKey}, signing.Trust))...)
 	env := process.Scrub(a.env, keys...)
 	for _, name := range config.PassEnv {
 		if value := a.getenv(name); value != "" && !slices.Contains(append(keys, keyfile.CosignPassword, keyfile.RPMPassword), name) {
@@ -37,6 +41,22 @@ func (a *app) scriptEnv(config workspace.Config) []string {
 		}
 	}
 	return env
+}
+
+// kmsVariables returns the names in the environment that belong to the KMS of any of the keys.
+func (a *app) kmsVariables(locations []string) (names []string) {
+	for _, location := range locations {
+		reference, ok := kms.Parse(location)
+		if !ok {
+			continue
+		}
+		for _, entry := range a.env {
+			if name, _, _ := strings.Cut(entry, "="); reference.Reads(name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 // shellTimeout bounds one %( ).

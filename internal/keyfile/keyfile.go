@@ -1,4 +1,5 @@
-// Package keyfile opens signing keys by their location: a file, or env://NAME.
+// Package keyfile opens signing keys by their location: a file, env://NAME, or a
+// reference to a KMS.
 package keyfile
 
 import (
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/kms"
 	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
@@ -26,13 +28,19 @@ const (
 // Variable returns the NAME of env://NAME.
 func Variable(location string) (name string, ok bool) { return strings.CutPrefix(location, "env://") }
 
+// InKMS reports whether a location names a key in a KMS.
+func InKMS(location string) bool {
+	_, ok := kms.Parse(location)
+	return ok
+}
+
 // isKeyText tells a key from the location of one. It must never be printed.
 func isKeyText(location string) bool { return strings.Contains(location, "-----") }
 
 // From returns a location with a relative path resolved against dir.
 func From(dir, location string) string {
 	_, inVariable := Variable(location)
-	if location == "" || inVariable || isKeyText(location) || filepath.IsAbs(location) {
+	if location == "" || inVariable || InKMS(location) || isKeyText(location) || filepath.IsAbs(location) {
 		return location
 	}
 	return filepath.Join(dir, location)
@@ -69,7 +77,16 @@ func holds(env []string, location, mark string) bool {
 }
 
 // Cosign opens a private key. With a cache, it is decrypted only once it has to sign.
-func Cosign(_ context.Context, env []string, location string, cache *store.Store) (*images.Key, error) {
+func Cosign(ctx context.Context, env []string, location string, cache *store.Store) (*images.Key, error) {
+	if reference, ok := kms.Parse(location); ok {
+		key, err := cosignInKMS(ctx, reference)
+		if err != nil {
+			return nil, err
+		}
+		// A KMS may let a job read a key and refuse to sign, which must show before anything is published.
+		_, err = key.Sign([]byte("caasrel checks that this key signs"))
+		return key, err
+	}
 	pem, err := read(env, location)
 	if err != nil {
 		return nil, err
@@ -81,8 +98,23 @@ func Cosign(_ context.Context, env []string, location string, cache *store.Store
 	return images.OpenKey(cache, location, pem, password)
 }
 
+func cosignInKMS(ctx context.Context, reference kms.Reference) (*images.Key, error) {
+	signer, err := kms.Open(ctx, reference)
+	if err != nil {
+		return nil, err
+	}
+	return images.NewKey(signer)
+}
+
 // Public opens a cosign public key, or the public half of a private one.
 func Public(ctx context.Context, env []string, location string) (*images.PublicKey, error) {
+	if reference, ok := kms.Parse(location); ok {
+		key, err := cosignInKMS(ctx, reference)
+		if err != nil {
+			return nil, err
+		}
+		return key.PublicKey, nil
+	}
 	pem, err := read(env, location)
 	if err != nil {
 		return nil, err
@@ -97,8 +129,15 @@ func Public(ctx context.Context, env []string, location string) (*images.PublicK
 	return private.PublicKey, nil
 }
 
-// RPM opens an OpenPGP private key.
-func RPM(_ context.Context, env []string, location string) (*pgp.Key, error) {
+// RPM opens an OpenPGP private key, or makes one of an RSA key in a KMS.
+func RPM(ctx context.Context, env []string, location string) (*pgp.Key, error) {
+	if reference, ok := kms.Parse(location); ok {
+		signer, err := kms.Open(ctx, reference)
+		if err != nil {
+			return nil, err
+		}
+		return pgp.FromSigner(reference.String(), signer)
+	}
 	data, err := read(env, location)
 	if err != nil {
 		return nil, err

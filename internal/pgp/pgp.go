@@ -4,6 +4,7 @@ package pgp
 import (
 	"bytes"
 	"crypto"
+	"crypto/rsa"
 	"fmt"
 	"io"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
+	"github.com/sigstore/sigstore/pkg/signature"
 
 	"github.com/caasrel/caasrel/internal/problem"
 )
@@ -21,11 +23,24 @@ type Key struct {
 	// Public is the armoured public key, for `rpm --import`.
 	Public  []byte
 	signing *packet.PrivateKey
+	// signer holds an RSA key, in memory or in a KMS. It is nil for OpenPGP's other algorithms.
+	signer signature.Signer
 }
+
+const userName = "RPM signing key"
 
 // config keeps to what the rpm of EL7 reads, and makes RSA signatures repeatable.
 func config() *packet.Config {
 	return &packet.Config{DefaultHash: crypto.SHA256, RSABits: 3072, NonDeterministicSignaturesViaNotation: new(false)}
+}
+
+// keyConfig is for a key's signature of itself, in which rpm 4.17 refuses
+// critical key flags, and the yum of EL7 a critical date.
+func keyConfig() *packet.Config {
+	c := config()
+	c.InsecureGenerateNonCriticalKeyFlags = true
+	c.InsecureGenerateNonCriticalSignatureCreationTime = true
+	return c
 }
 
 func armoured(kind string, write func(io.Writer) error) ([]byte, error) {
@@ -42,7 +57,7 @@ func armoured(kind string, write func(io.Writer) error) ([]byte, error) {
 
 // Generate returns a new private key and its public key, armoured.
 func Generate(password string) (private, public []byte, err error) {
-	entity, err := openpgp.NewEntity("RPM signing key", "", "", config())
+	entity, err := openpgp.NewEntity(userName, "", "", keyConfig())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -100,8 +115,14 @@ func Load(origin string, data []byte, password string) (*Key, error) {
 	if key.PrivateKey.Decrypt([]byte(password)) != nil {
 		return nil, problem.In(origin, "the password does not open this key").Hint("set CAASREL_RPM_PASSWORD to the key's password")
 	}
-	public, err := armoured(openpgp.PublicKeyType, ring[0].Serialize)
-	return &Key{public, key.PrivateKey}, err
+	loaded := &Key{signing: key.PrivateKey}
+	if private, ok := key.PrivateKey.PrivateKey.(*rsa.PrivateKey); ok {
+		if loaded.signer, err = signature.LoadRSAPKCS1v15Signer(private, crypto.SHA256); err != nil {
+			return nil, err
+		}
+	}
+	loaded.Public, err = armoured(openpgp.PublicKeyType, ring[0].Serialize)
+	return loaded, err
 }
 
 // Fingerprint names the key that signs.
@@ -124,7 +145,7 @@ func (k *Key) Sign(message func(io.Writer) error) ([]byte, error) {
 		err = message(digest)
 	}
 	if err == nil {
-		err = sig.Sign(digest, k.signing, config())
+		err = k.withPrivate(func(private *packet.PrivateKey) error { return sig.Sign(digest, private, config()) })
 	}
 	var out bytes.Buffer
 	if err == nil {

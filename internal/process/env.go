@@ -12,6 +12,9 @@ var secretWords = []string{
 
 var secretParts = []string{"KEY", "KEYS", "PASS", "PW", "PAT", "AUTH", "JWT", "CREDS", "PSW"}
 
+// secretNames are credentials of Vault and Azure that no word gives away.
+var secretNames = []string{"VAULT_HEADERS", "VAULT_MFA", "AZURE_CLIENT_CERTIFICATE_PATH", "IDENTITY_HEADER"}
+
 // Scrub returns env without the variables that hold secrets, judged by name and
 // by value, and without the named ones. A URL only loses its user and password.
 func Scrub(env []string, named ...string) []string {
@@ -34,7 +37,8 @@ func Scrub(env []string, named ...string) []string {
 func IsSecretName(name string) bool {
 	name = strings.ToUpper(name)
 	parts := strings.Split(name, "_")
-	return slices.ContainsFunc(secretWords, func(w string) bool { return strings.Contains(name, w) }) ||
+	return slices.Contains(secretNames, name) ||
+		slices.ContainsFunc(secretWords, func(w string) bool { return strings.Contains(name, w) }) ||
 		slices.ContainsFunc(secretParts, func(p string) bool { return slices.Contains(parts, p) }) ||
 		len(parts) > 1 && parts[len(parts)-1] == "PWD"
 }

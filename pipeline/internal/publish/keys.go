@@ -75,6 +75,9 @@ func (o Options) openKeys(ctx context.Context, w *workspace.Workspace, env []str
 func (o Options) trustLocations(w *workspace.Workspace) []string {
 	locations := slices.Clone(o.Trust)
 	for _, location := range w.Config.Signing.Trust {
+		if o.DryRun && keyfile.InKMS(location) {
+			continue // A dry run needs no credentials, and leaves no trace in a KMS's audit log.
+		}
 		locations = append(locations, keyfile.From(w.Root, location))
 	}
 	return locations
