@@ -17,7 +17,7 @@ func checkBerkeley(file string) error {
 	if err != nil {
 		return nil //nolint:nilerr // It has another format, or rpmdb reports the same.
 	}
-	defer db.Close()
+	defer func() { _ = db.Close() }()
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return err

@@ -92,7 +92,7 @@ func readRPM(file string) (packages []Package, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer db.Close()
+	defer func() { _ = db.Close() }()
 	installed, err := db.ListPackages()
 	for _, p := range installed {
 		version := p.Version + "-" + p.Release

@@ -27,7 +27,7 @@ func stampedVersion(file string, info *buildinfo.BuildInfo) string {
 	if err != nil {
 		return ""
 	}
-	defer program.Close()
+	defer func() { _ = program.Close() }()
 	variables := readVariables(program)
 	if symbols, err := program.Symbols(); err == nil {
 		return soleVersion(info.Main.Path, variables.named(info.Main.Path, symbols))
