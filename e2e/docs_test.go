@@ -53,7 +53,9 @@ func readersWorkspace(t *testing.T, page string) *workspace {
 	case "adopting.md":
 		w = newWorkspace(t, "")
 		write(t, w.path("node-agent.spec"), read(t, testdata("packaging/node-agent.spec")))
-	case "life.md":
+	case "rotation.md":
+		w = newWorkspace(t, testdata("history"))
+	case "life.md", "approval.md":
 		w = newWorkspace(t, testdata("history"))
 		fallthrough
 	case "releases.md":

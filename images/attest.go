@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -155,34 +156,35 @@ func (p *Place) Copy(ctx context.Context, to *Place, name string, a *Artifact) e
 	if p.prefix != "" && p.prefix == to.prefix {
 		return nil
 	}
+	var immutable error
 	for _, digest := range a.Digests() {
-		if err := p.copyAttached(ctx, to, name, digest); err != nil {
-			return err
+		for _, tag := range []string{SignatureTag(digest), attestationTag(digest)} {
+			err := p.copyAttached(ctx, to, name, tag)
+			if errors.Is(err, ErrImmutable) {
+				immutable = err // The other tags may still be free.
+			} else if err != nil {
+				return err
+			}
 		}
 		if err := p.copyBundles(ctx, to, name, digest); err != nil {
 			return err
 		}
 	}
-	return nil
+	return immutable
 }
 
-// copyAttached gives to the signatures and attestations of a digest that it lacks.
-func (p *Place) copyAttached(ctx context.Context, to *Place, name, digest string) error {
-	for _, tag := range []string{SignatureTag(digest), attestationTag(digest)} {
-		ours, err := p.attached(ctx, name, tag)
-		if err != nil {
-			return err
-		}
-		theirs, err := to.attached(ctx, name, tag)
-		if err != nil {
-			return err
-		}
-		lacking := slices.DeleteFunc(ours, func(layer Blob) bool { return hasLayer(theirs, layer) })
-		if err := to.attach(ctx, name, tag, theirs, lacking); err != nil {
-			return err
-		}
+// copyAttached gives to the signatures or attestations under a tag that it lacks.
+func (p *Place) copyAttached(ctx context.Context, to *Place, name, tag string) error {
+	ours, err := p.attached(ctx, name, tag)
+	if err != nil {
+		return err
 	}
-	return nil
+	theirs, err := to.attached(ctx, name, tag)
+	if err != nil {
+		return err
+	}
+	lacking := slices.DeleteFunc(ours, func(layer Blob) bool { return hasLayer(theirs, layer) })
+	return to.attach(ctx, name, tag, theirs, lacking)
 }
 
 // hasLayer compares annotations too: two keys' signatures of an image differ only there.

@@ -29,7 +29,12 @@ func (r *Release) Export(ctx context.Context, trust Trust, path string) (File, e
 	}
 	defer remove()
 	to := Destination{History: &History{Dir: scratch}, Trusted: trust.Keys}
-	if err := to.pushImages(ctx, images.Layout(filepath.Join(scratch, LayoutDir), nil), draft.images(), false); err != nil {
+	layout := images.Layout(filepath.Join(scratch, LayoutDir), nil)
+	// In the layout, a caasrel that knows no approvals passes over them.
+	if err := pushApprovals(ctx, layout, draft.approvals); err != nil {
+		return File{}, err
+	}
+	if err := to.pushImages(ctx, layout, draft.images(), false); err != nil {
 		return File{}, err
 	}
 	if err := draft.save(filepath.Join(scratch, RecordName)); err != nil {
@@ -97,7 +102,7 @@ func Import(ctx context.Context, bundle string, registry *images.Place, trust Tr
 	}
 	vouched := slices.Concat(r.fileNames(), metadataNames(metadata), []string{RecordName, RecordName + SignatureSuffix, RecordName + SigstoreSuffix})
 	for _, e := range entries {
-		// Of the layout, only what the record leads to is ever read.
+		// Of the layout, only what the record leads to, and its approvals, are ever read.
 		if !slices.Contains(vouched, e.File) && !strings.HasPrefix(e.File, LayoutDir+"/") {
 			return nil, problem.In(bundle, "no signature covers %q", e.File).Hint(exportAgain)
 		}

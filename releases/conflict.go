@@ -19,7 +19,9 @@ type Conflict struct {
 	Unsigned bool
 	// Racing is set if the other content is not published yet.
 	Racing bool
-	err    error
+	// Revoked is set if the content is no matter, since a revoked key signed what stands.
+	Revoked bool
+	err     error
 }
 
 func (c Conflict) Error() string { return c.err.Error() }

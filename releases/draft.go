@@ -27,6 +27,8 @@ type Draft struct {
 	signature []byte
 	// sigstoreBundle, if set, holds the same signature.
 	sigstoreBundle []byte
+	// approvals go with a release that is copied.
+	approvals []approval
 	// from, if set, may have a cosign signature of the record's manifest.
 	from *images.Place
 	// index is set for a release that is imported. It has the signed yum metadata that came with it, by folder.

@@ -37,6 +37,8 @@ type Release struct {
 	inRegistry bool
 	// checked has the content of a part that Sign has checked and completed.
 	checked *Draft
+	// readApprovals is set once all approvals were read.
+	readApprovals []approval
 }
 
 // Options say where a release's parts are found.

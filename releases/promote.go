@@ -24,6 +24,9 @@ func (r *Release) Promote(ctx context.Context, registry *images.Place, trust Tru
 	if err != nil || path == "" {
 		return record, err
 	}
+	if err := saveApprovals(filepath.Dir(path), draft.approvals...); err != nil {
+		return nil, err
+	}
 	return record, draft.save(path)
 }
 
@@ -74,6 +77,9 @@ func (r *Release) verifiedDraft(ctx context.Context, trust Trust) (*Draft, error
 	}
 	draft, err := r.draft(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if draft.approvals, err = r.approvalsToCopy(ctx, trust.Revoked); err != nil {
 		return nil, err
 	}
 	return draft, r.keepSigstoreBundle(ctx, draft, trust.Keys)

@@ -33,6 +33,8 @@ type Destination struct {
 	Bundles bool
 	// Trusted are the keys whose signatures vouch for an image that is copied.
 	Trusted []*images.PublicKey
+	// Revoked keys may have signed no version that the release has.
+	Revoked Revoked
 }
 
 func (to Destination) pushes() bool { return to.Registry != nil && !to.ReadOnly }
@@ -52,6 +54,9 @@ func (to Destination) namedPath(record *Record) string {
 func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) {
 	to.init()
 	if err := draft.Record.refuseTwins(); err != nil {
+		return nil, err
+	}
+	if err := to.refuseRevoked(ctx, draft.Record); err != nil {
 		return nil, err
 	}
 	if _, err := to.checkRegistry(ctx, draft.Record); err != nil {
@@ -111,6 +116,7 @@ func (to Destination) settleRecord(ctx context.Context, draft *Draft) error {
 			break
 		}
 	}
+	draft.warnOfOtherRecord(ctx, earlier)
 	if to.Key != nil || draft.signature != nil {
 		to.warnOfUntrusted(ctx, earlier)
 	}

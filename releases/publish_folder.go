@@ -83,6 +83,9 @@ func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles
 	if err := writeRendered(to.Dir, draft); err != nil {
 		return err
 	}
+	if err := saveApprovals(to.Dir, draft.approvals...); err != nil {
+		return err
+	}
 	if err := to.saveRecords(draft); err != nil {
 		return err
 	}

@@ -77,10 +77,9 @@ func (to Destination) copy(ctx context.Context, place *images.Place, image Draft
 	} else {
 		err = image.From.Copy(ctx, place, image.Name, image.Artifact)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = to.sign(ctx, place, image)
 	}
-	err = to.sign(ctx, place, image)
 	if errors.Is(err, images.ErrImmutable) {
 		progress.Notef(ctx, "warning: %s:%s keeps only its earlier signature, since the registry's tags cannot change", image.Name, image.Tag)
 	} else if err != nil || to.Key != nil {

@@ -27,6 +27,7 @@ func (to Destination) writeIndex(ctx context.Context, draft *Draft) error {
 	}
 	for _, dir := range draft.Record.RPMDirs() {
 		repo := yum.Repository{Dir: filepath.Join(to.Dir, dir), Keys: keys, Key: to.RPMKey, Metadata: draft.index[dir], Hash: to.hash}
+		repo.Revoked = to.Revoked.RPMKeys
 		repo.Packages = yum.PackagesIn(repo.Dir)
 		if imported {
 			repo.Packages = slices.Collect(maps.Keys(draft.Record.packagesIn(dir)))

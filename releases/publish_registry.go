@@ -73,6 +73,9 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft) error {
 	if err != nil {
 		return err
 	}
+	if err := pushApprovals(ctx, to.Registry, draft.approvals); err != nil {
+		return err
+	}
 	if len(markersOf(unmarked, draft.Record.DryRun)) == 0 {
 		stored, err := to.hasFiles(ctx, draft)
 		if err != nil {

@@ -70,6 +70,11 @@ func WriteRepo(ctx context.Context, chosen []RepoSource, opts RepoOptions) (*Rep
 	if err := checkRepoURL(opts.URL); err != nil {
 		return nil, err
 	}
+	for _, c := range chosen {
+		if err := c.Trust.Revoked.CheckSigners(nil, opts.Key); err != nil {
+			return nil, err
+		}
+	}
 	content, err := gatherRPMs(ctx, chosen)
 	if err != nil {
 		return nil, err

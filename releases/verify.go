@@ -56,6 +56,10 @@ func (faults *Faults) add(artifact string, errs ...error) {
 type Trust struct {
 	// Keys are cosign public keys. Any one of them will do.
 	Keys []*images.PublicKey
+	// Approvers must each have approved the release.
+	Approvers []Approver
+	// Revoked keys may have signed neither the record nor an RPM.
+	Revoked Revoked
 }
 
 // verifying says how much to check.
@@ -77,8 +81,13 @@ func (r *Release) Verify(ctx context.Context, trust Trust, deep bool) Faults {
 }
 
 func (r *Release) verify(ctx context.Context, how verifying) (faults Faults) {
+	if err := how.Revoked.checkRecord(r); err != nil {
+		return Faults{{"record", err}}
+	}
+	how.Keys = slices.DeleteFunc(slices.Clone(how.Keys), how.Revoked.Has)
 	faults.add("record", r.checkSignature(how.Keys...))
 	how.forged = len(faults) > 0
+	faults = append(faults, r.checkApprovals(ctx, how.Approvers)...)
 	faults = append(faults, r.verifyContent(ctx, how)...)
 	if !how.copying && r.Dir != "" {
 		faults = append(faults, r.verifyFolder(ctx)...)

@@ -74,6 +74,7 @@ does, and write its yum repository and the record for the new place.`,
 		}),
 	}
 	a.addTrustFlags(cmd, &f)
+	addApprovalFlag(cmd, &f)
 	addDestinationFlag(cmd, &address)
 	cmd.Flags().StringVar(&out, "out", "dist", "write the RPMs and the record to `DIR`")
 	return cmd

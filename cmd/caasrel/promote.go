@@ -39,6 +39,7 @@ for the new place, and needs only the public key.`,
 		}),
 	}
 	a.addVerifyFlags(cmd, &f)
+	addApprovalFlag(cmd, &f)
 	addDestinationFlag(cmd, &address)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the record to `FILE` (default: beside RECORD)")
 	return cmd

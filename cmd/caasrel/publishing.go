@@ -19,6 +19,7 @@ func (a *app) addPublishingFlags(cmd *cobra.Command) {
 	flags.StringArrayVar(&a.keys, "key", nil, "sign with this cosign `KEY`; repeat it with public keys to trust")
 	flags.StringVar(&a.publishing.RPMKey, "rpm-key", "", "sign RPMs and the repository with this `KEY`")
 	flags.BoolVar(&a.publishing.Bundles, "bundles", false, "also write signatures as sigstore bundles")
+	addRevokedFlag(cmd, &a.publishing.Revoked)
 	flags.BoolVar(&a.publishing.Repo, "repo", false, "make the RPMs' folder a yum repository")
 }
 

@@ -16,8 +16,10 @@ import (
 
 // verifyFlags are for commands that start by verifying a record.
 type verifyFlags struct {
-	keys []string
-	dir  string
+	keys, approvers, revoked []string
+	dir                      string
+	// keyOptional lets a command go on with no key to trust.
+	keyOptional bool
 }
 
 func (a *app) addVerifyFlags(cmd *cobra.Command, f *verifyFlags) {
@@ -28,6 +30,11 @@ func (a *app) addVerifyFlags(cmd *cobra.Command, f *verifyFlags) {
 func (a *app) addTrustFlags(cmd *cobra.Command, f *verifyFlags) {
 	a.addNetworkFlags(cmd)
 	cmd.Flags().StringArrayVar(&f.keys, "key", nil, "trust this cosign `KEY`: a file, or env://NAME; repeatable")
+	addRevokedFlag(cmd, &f.revoked)
+}
+
+func addRevokedFlag(cmd *cobra.Command, locations *[]string) {
+	cmd.Flags().StringArrayVar(locations, "revoked", nil, "refuse what this stolen public `KEY` signed; repeatable")
 }
 
 // recordPath resolves a record from the command line.
@@ -72,7 +79,7 @@ func (a *app) trust(ctx context.Context, f verifyFlags, fallbacks ...string) (tr
 			a.notef("warning: %s came with the release, so it proves nothing about its origin: pass --key", path)
 		}
 	}
-	if len(locations) == 0 {
+	if len(locations) == 0 && !f.keyOptional {
 		return trust, problem.Usage("there is no key to verify the release with").Hint("pass --key with the cosign.pub of whoever built it")
 	}
 	for _, location := range locations {
@@ -82,7 +89,27 @@ func (a *app) trust(ctx context.Context, f verifyFlags, fallbacks ...string) (tr
 		}
 		trust.Keys = append(trust.Keys, key)
 	}
-	return trust, nil
+	if trust.Revoked, err = a.revoked(f.revoked); err != nil {
+		return trust, err
+	}
+	trust.Approvers, err = a.approvers(ctx, f.approvers, trust.Revoked)
+	return trust, err
+}
+
+// revoked opens the flags' keys and the workspace's. No flag takes a revocation back.
+func (a *app) revoked(locations []string) (revoked releases.Revoked, err error) {
+	if root, outside := workspace.FindRoot(a.dir); outside == nil {
+		config, err := workspace.ReadConfig(root)
+		// A mistake in the file stops only those who may have revoked a key in it.
+		if text, _ := os.ReadFile(config.Pos.File); err != nil && strings.Contains(strings.ToLower(string(text)), "revoked") {
+			return revoked, err
+		}
+		for _, location := range config.Signing.Revoked {
+			locations = append(locations, keyfile.From(root, location))
+		}
+	}
+	revoked.Keys, revoked.RPMKeys, err = keyfile.Revoked(a.env, locations)
+	return revoked, err
 }
 
 func (a *app) configuredTrust() (locations []string, err error) {

@@ -84,7 +84,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Make a release", a.planCommand(), a.renderCommand(), a.checkCommand(), a.smokeCommand(), a.buildCommand(),
 		a.mergeCommand(), a.publishCommand())
 	addGroup(root, "Work from a record", a.releasesCommand(), a.verifyCommand(), a.diffCommand(), a.pullCommand(), a.repoCommand(),
-		a.sbomCommand(), a.findCommand(), a.promoteCommand(), a.exportCommand(), a.importCommand())
+		a.sbomCommand(), a.findCommand(), a.approveCommand(), a.promoteCommand(), a.exportCommand(), a.importCommand())
 	root.AddCommand(a.keygenCommand(), a.pkiCommand(), a.cacheCommand(), a.schemaCommand())
 	finishHelp(root)
 	return root

@@ -50,6 +50,7 @@ oci://HOST/PATH:NAME.`,
 		}),
 	}
 	a.addVerifyFlags(cmd, &f)
+	addApprovalFlag(cmd, &f)
 	cmd.Flags().BoolVar(&deep, "deep", false, "also read every layer in the registry")
 	return cmd
 }

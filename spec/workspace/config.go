@@ -60,6 +60,7 @@ type Signing struct {
 	RPMKey  string   `yaml:"rpmKey" doc:"The OpenPGP private key for RPMs: a file, or env://NAME."`
 	Trust   []string `yaml:"trust" doc:"Further cosign public keys whose releases are reused, such as those of earlier years."`
 	Bundles bool     `yaml:"bundles" doc:"Also write sigstore bundles, which cosign 3 prefers, for the images and the record."`
+	Revoked []string `yaml:"revoked" doc:"Stolen keys, as cosign or OpenPGP public keys. Nothing that they signed is reused or verifies."`
 }
 
 // Manifest is component.yaml: what a spec cannot say.

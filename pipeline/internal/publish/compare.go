@@ -189,5 +189,6 @@ func (t *Target) VerifyFrom(ctx context.Context) error {
 	if len(trusted) == 0 {
 		return problem.Usage("there is no key to verify %s with", t.From.Path).Hint("pass the key that signed it as --key, or list its cosign.pub under signing.trust")
 	}
-	return t.From.VerifyForReuse(ctx, releases.Trust{Keys: trusted})
+	k, _ := t.openedKeys() // Trusted has reported a failure.
+	return t.From.VerifyForReuse(ctx, releases.Trust{Keys: trusted, Revoked: k.revoked})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -19,6 +20,7 @@ type keys struct {
 	rpm    *pgp.Key
 	// trusted are the keys whose releases are reused: the signing key, and those of signing.trust.
 	trusted []*images.PublicKey
+	revoked releases.Revoked
 }
 
 // keyLocations takes each key from the options, else the environment, else the
@@ -69,7 +71,20 @@ func (o Options) openKeys(ctx context.Context, w *workspace.Workspace, env []str
 		}
 		k.trusted = append(k.trusted, key)
 	}
-	return k, nil
+	if k.revoked, err = o.openRevoked(w, env); err != nil {
+		return k, err
+	}
+	k.trusted = slices.DeleteFunc(k.trusted, k.revoked.Has)
+	return k, k.revoked.CheckSigners(k.cosign, k.rpm)
+}
+
+func (o Options) openRevoked(w *workspace.Workspace, env []string) (revoked releases.Revoked, err error) {
+	locations := slices.Clone(o.Revoked)
+	for _, location := range w.Config.Signing.Revoked {
+		locations = append(locations, keyfile.From(w.Root, location))
+	}
+	revoked.Keys, revoked.RPMKeys, err = keyfile.Revoked(env, locations)
+	return revoked, err
 }
 
 func (o Options) trustLocations(w *workspace.Workspace) []string {

@@ -50,5 +50,6 @@ func (p Parts) destination(ctx context.Context, needsRPMKey bool) (to releases.D
 	to.Key = k.cosign
 	to.RPMKey = k.rpm
 	to.Trusted = k.trusted
+	to.Revoked = k.revoked
 	return to, err
 }

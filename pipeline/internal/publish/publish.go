@@ -34,6 +34,8 @@ type Options struct {
 	Trust []string
 	// Bundles also writes signatures as sigstore bundles. The workspace can ask for it too.
 	Bundles bool
+	// Revoked has stolen keys, as cosign or OpenPGP public keys, besides the workspace's.
+	Revoked []string
 	// NoSign signs nothing. If any key is trusted, it also pushes nothing, and
 	// leaves the release for Publish. Otherwise it allows a push without a key.
 	NoSign bool
@@ -96,6 +98,7 @@ func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[s
 		History: t.History, ReadOnly: !t.pushes(), Named: t.Name != "" && !t.DryRun, Repo: t.Repo, Overwrite: t.Overwrite,
 		Key: prepared.keys.cosign, RPMKey: prepared.keys.rpm, Trusted: prepared.keys.trusted,
 		Bundles: t.Bundles || t.workspace().Config.Signing.Bundles,
+		Revoked: prepared.keys.revoked,
 	})
 	return published, t.Explain(err, prepared.found)
 }

@@ -37,6 +37,8 @@ type Repository struct {
 	URL string
 	// Keys may have signed the packages. The key file gets those that did.
 	Keys Keys
+	// Revoked keys have their packages left out.
+	Revoked Keys
 	// Key, if set, signs the index.
 	Key *pgp.Key
 	// Metadata, if set, describes Packages already.
@@ -68,6 +70,7 @@ func (r Repository) Write(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	packages = r.withoutRevoked(ctx, packages)
 	metadata := r.Metadata
 	if metadata == nil {
 		if metadata, err = newMetadata(ctx, r.Dir, packages, r.Key); err != nil {
@@ -95,6 +98,17 @@ func (r Repository) Write(ctx context.Context) (err error) {
 		checkRPMs: len(signers) > 0, checkIndex: metadata.Signed(),
 	}
 	return r.replace(ctx, metadata, s, keys, present)
+}
+
+func (r Repository) withoutRevoked(ctx context.Context, packages []described) []described {
+	ring := r.Revoked.Ring()
+	return slices.DeleteFunc(packages, func(p described) bool {
+		revoked := len(ring.KeysById(p.signer)) > 0
+		if revoked {
+			progress.Notef(ctx, "warning: the index leaves out %s, which a revoked key signed: remove it", filepath.Join(r.Dir, p.primary.Location.Href))
+		}
+		return revoked
+	})
 }
 
 // replace writes in such an order that a client can install at every moment.
