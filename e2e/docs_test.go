@@ -61,8 +61,6 @@ func readersWorkspace(t *testing.T, page string) *workspace {
 	case "releases.md":
 		must(t, os.CopyFS(w.dir, os.DirFS(inShared("keys"))))
 		w.env = append(w.env, "CAASREL_KEY=cosign.key", "CAASREL_RPM_KEY=rpm.asc")
-	case "ci.md":
-		w.env = append(w.env, "CAASREL_KEY="+inShared("keys/cosign.key"))
 	}
 	write(t, w.path("hosts.yaml"), read(t, testdata("inventory/hosts.yaml")))
 	write(t, w.path("daemonset.yaml"), "apiVersion: apps/v1\nkind: DaemonSet\nmetadata: {name: agent}\n")

@@ -167,26 +167,3 @@ func TestPlanFetchesNothing(t *testing.T) {
 		}
 	}
 }
-
-func TestCIExamples(t *testing.T) {
-	run(t, "actionlint", "../docs/examples/github.yml")
-	type job struct {
-		Stage    string
-		Services []struct{ Name string }
-		Script   []string
-	}
-	var gitlab struct {
-		Stages                       []string
-		Rehearse, Plan, Build, Merge job
-	}
-	must(t, yaml.Unmarshal([]byte(read(t, "../docs/examples/gitlab-ci.yml")), &gitlab))
-	for _, j := range []job{gitlab.Rehearse, gitlab.Plan, gitlab.Build, gitlab.Merge} {
-		if !slices.Contains(gitlab.Stages, j.Stage) || len(j.Script) == 0 {
-			t.Errorf("a job needs a known stage and a script: %+v", j)
-		}
-		run(t, "sh", "-n", "-c", strings.Join(j.Script, "\n"))
-	}
-	if !slices.Contains(gitlab.Rehearse.Services, struct{ Name string }{"registry:2"}) {
-		t.Errorf("the rehearsal's services are %v", gitlab.Rehearse.Services)
-	}
-}

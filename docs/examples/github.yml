@@ -4,7 +4,7 @@ name: release
 on:
   pull_request:
   push:
-    branches: [main]
+    tags: ["20*"] # The tag is the release's name, such as 2027.1.
 
 permissions:
   contents: read
@@ -12,10 +12,15 @@ permissions:
 concurrency: ${{ github.workflow }}-${{ github.ref }}
 
 env:
-  CAASREL: github.com/caasrel/caasrel/cmd/caasrel@latest # Pin a version.
-  CAASREL_REGISTRY: ghcr.io/example/caas
+  STAGING: ghcr.io/example/staging
+  PRODUCTION: ghcr.io/example/caas
+  YUM_URL: https://rpms.example.com/caas
+  RELEASE: ${{ github.ref_name }}
+  COSIGN_PUB: ${{ vars.COSIGN_PUB }}
+  APPROVER_PUB: ${{ vars.APPROVER_PUB }}
 
 jobs:
+  # The first three jobs run specs, so they get no secret and cannot push.
   rehearse:
     if: github.event_name == 'pull_request'
     runs-on: ubuntu-latest
@@ -24,11 +29,17 @@ jobs:
         image: registry:2
         ports: ["5000:5000"]
     steps:
-      - uses: actions/checkout@v4
-        with: {fetch-depth: 0} # --base needs the merge base.
-      - uses: actions/setup-go@v5
-        with: {go-version: stable, cache: false}
-      - run: go install "$CAASREL"
+      # Every job fetches your own build, and never takes it from a cache or another job.
+      - &install
+        name: Install caasrel
+        run: |
+          tools=$(mktemp -d)
+          curl -fsSL -o "$tools/caasrel" https://tools.example.com/caasrel
+          echo "PUT_ITS_SHA256_HERE  $tools/caasrel" | sha256sum -c
+          chmod +x "$tools/caasrel"
+          echo "$tools" >> "$GITHUB_PATH"
+      - uses: actions/checkout@v6
+        with: {fetch-depth: 0, persist-credentials: false} # --base needs the merge base.
       - run: caasrel check --base "origin/$GITHUB_BASE_REF"
       - run: caasrel build --locked --dry-run --dry-run-registry localhost:5000/caas
 
@@ -38,11 +49,10 @@ jobs:
     outputs:
       matrix: ${{ steps.plan.outputs.matrix }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
-        with: {go-version: stable, cache: false}
-      - run: go install "$CAASREL"
-      # A part checks only itself, so check the whole before any part pushes.
+      - *install
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      # A part checks only itself, so check the whole first.
       - run: caasrel check
       - id: plan
         shell: bash
@@ -54,47 +64,80 @@ jobs:
     needs: plan
     name: ${{ matrix.component }} ${{ matrix.tag }}
     runs-on: ubuntu-latest
-    permissions:
-      contents: read
-      packages: write
+    permissions: {contents: read, packages: read}
     strategy:
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
-        with: {go-version: stable, cache: false}
-      - run: go install "$CAASREL"
-      - uses: docker/login-action@v3
+      - *install
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - &login
+        uses: docker/login-action@v4
         with:
           registry: ghcr.io
           username: ${{ github.actor }}
-          password: ${{ secrets.GITHUB_TOKEN }}
-      - run: caasrel build "$COMPONENT" --locked --key env://COSIGN_KEY --rpm-key env://RPM_KEY
+          password: ${{ github.token }}
+      - run: caasrel build "$COMPONENT" --locked --no-sign --key env://COSIGN_PUB --registry "$STAGING" --out "parts/$COMPONENT"
         env:
           COMPONENT: ${{ matrix.component }}
-          COSIGN_KEY: ${{ secrets.COSIGN_KEY }}
-          COSIGN_PASSWORD: ${{ secrets.COSIGN_PASSWORD }}
-          RPM_KEY: ${{ secrets.RPM_KEY }}
-          CAASREL_RPM_PASSWORD: ${{ secrets.CAASREL_RPM_PASSWORD }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: part-${{ matrix.component }}
-          path: dist
+          path: parts
 
-  merge:
+  # The other jobs have no checkout, and run no spec.
+  publish:
     needs: build
     runs-on: ubuntu-latest
+    environment: signing
+    permissions: {packages: write}
     steps:
-      - uses: actions/setup-go@v5
-        with: {go-version: stable, cache: false}
-      - run: go install "$CAASREL"
-      - uses: actions/download-artifact@v4
-        with: {pattern: part-*, path: parts}
-      - run: caasrel merge parts/* --repo --key env://COSIGN_KEY --rpm-key env://RPM_KEY
+      - *install
+      - *login
+      - uses: actions/download-artifact@v7
+        with: {pattern: part-*, path: parts, merge-multiple: true}
+      - run: caasrel publish parts/* --name "$RELEASE" --registry "$STAGING" --bundles --key env://COSIGN_KEY --rpm-key env://RPM_KEY
         env:
           COSIGN_KEY: ${{ secrets.COSIGN_KEY }}
           COSIGN_PASSWORD: ${{ secrets.COSIGN_PASSWORD }}
           RPM_KEY: ${{ secrets.RPM_KEY }}
           CAASREL_RPM_PASSWORD: ${{ secrets.CAASREL_RPM_PASSWORD }}
-      - uses: actions/upload-artifact@v4
-        with: {name: release, path: dist}
+
+  # From here on, a job needs only the registry.
+  approve:
+    needs: publish
+    runs-on: ubuntu-latest
+    environment: approval # Give it required reviewers.
+    permissions: {packages: write}
+    steps:
+      - *install
+      - *login
+      - run: caasrel approve "oci://$STAGING:$RELEASE" --key env://COSIGN_PUB --key env://APPROVER_KEY
+        env:
+          APPROVER_KEY: ${{ secrets.APPROVER_KEY }}
+          COSIGN_PASSWORD: ${{ secrets.APPROVER_PASSWORD }}
+
+  promote:
+    needs: approve
+    runs-on: ubuntu-latest
+    environment: production
+    permissions: {packages: write}
+    steps:
+      - *install
+      - *login
+      - run: caasrel promote "oci://$STAGING:$RELEASE" --to "$PRODUCTION" --key env://COSIGN_PUB --approved-by env://APPROVER_PUB
+
+  repository:
+    needs: promote
+    runs-on: ubuntu-latest
+    environment: signing
+    permissions: {packages: read}
+    steps:
+      - *install
+      - *login
+      - run: caasrel repo "oci://$PRODUCTION:$RELEASE" --out yum --url "$YUM_URL" --key env://COSIGN_PUB --rpm-key env://RPM_KEY
+        env:
+          RPM_KEY: ${{ secrets.RPM_KEY }}
+          CAASREL_RPM_PASSWORD: ${{ secrets.CAASREL_RPM_PASSWORD }}
+      - uses: actions/upload-artifact@v6
+        with: {name: yum, path: yum}

@@ -1,19 +1,40 @@
 # Copy to .gitlab-ci.yml. docs/ci.md explains it.
-stages: [plan, build, merge]
+stages: [plan, build, publish, approve, promote, repository]
 
 variables:
-  CAASREL: github.com/caasrel/caasrel/cmd/caasrel@latest # Pin a version.
-  CAASREL_REGISTRY: $CI_REGISTRY_IMAGE
+  # Not this project's own registry, to which every job's token can push.
+  REGISTRY_HOST: registry.example.com
+  STAGING: $REGISTRY_HOST/staging
+  PRODUCTION: $REGISTRY_HOST/caas
+  YUM_URL: https://rpms.example.com/caas
+  RELEASE: $CI_COMMIT_TAG
 
 default:
-  image: golang:1.26
+  image: buildpack-deps:bookworm
   before_script:
-    - go install "$CAASREL"
+    # Every job fetches your own build, and never takes it from a cache or another job.
+    - |
+      tools=$(mktemp -d)
+      curl -fsSL -o "$tools/caasrel" https://tools.example.com/caasrel
+      echo "PUT_ITS_SHA256_HERE  $tools/caasrel" | sha256sum -c || exit 1
+      chmod +x "$tools/caasrel"
+      export PATH="$tools:$PATH"
+    # This user can only pull, except in the environments that have their own.
+    - |
+      export DOCKER_CONFIG="$(mktemp -d)"
+      auth=$(printf %s "$REGISTRY_USER:$REGISTRY_PASSWORD" | base64 -w0)
+      printf '{"auths":{"%s":{"auth":"%s"}}}' "$REGISTRY_HOST" "$auth" > "$DOCKER_CONFIG/config.json"
 
 .release:
   rules:
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_COMMIT_TAG =~ /^20/ # The tag is the release's name, such as 2027.1.
 
+.no-checkout:
+  extends: .release
+  variables:
+    GIT_STRATEGY: empty
+
+# The first three jobs run specs, so they have no environment, and none of its secrets.
 rehearse:
   stage: build
   rules:
@@ -24,14 +45,14 @@ rehearse:
     GIT_DEPTH: "0" # --base needs the merge base.
   script:
     - caasrel check --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
-    - caasrel build --locked --dry-run --dry-run-registry registry:5000/caas
+    - caasrel build --locked --dry-run --dry-run-registry registry:5000/caas --plain-http
 
 plan:
   extends: .release
   stage: plan
   script:
     - apt-get update && apt-get install -y jq
-    # A part checks only itself, so check the whole before any part pushes.
+    # A part checks only itself, so check the whole first.
     - caasrel check
     - caasrel plan --json | jq -r '.include[].component' > components.txt
   artifacts:
@@ -42,20 +63,48 @@ build:
   extends: .release
   stage: build
   parallel: 3
+  dependencies: [plan]
   script:
-    - mkdir -p ~/.docker
-    - |
-      auth=$(printf %s "$CI_REGISTRY_USER:$CI_REGISTRY_PASSWORD" | base64 -w0)
-      printf '{"auths":{"%s":{"auth":"%s"}}}' "$CI_REGISTRY" "$auth" > ~/.docker/config.json
     - sed -n "$CI_NODE_INDEX~${CI_NODE_TOTAL}p" components.txt > mine.txt
-    - xargs -r -a mine.txt caasrel build --locked --out "parts/$CI_NODE_INDEX" --key env://COSIGN_KEY --rpm-key env://RPM_KEY
+    - xargs -r -a mine.txt caasrel build --locked --no-sign --key env://COSIGN_PUB --registry "$STAGING" --out "parts/$CI_NODE_INDEX"
   artifacts:
     paths: [parts]
 
-merge:
-  extends: .release
-  stage: merge
+publish:
+  extends: .no-checkout
+  stage: publish
+  environment: signing
+  dependencies: [build]
   script:
-    - caasrel merge parts/* --repo --key env://COSIGN_KEY --rpm-key env://RPM_KEY
+    # An artifact could hold a caasrel.yaml, so work where none can be.
+    - cd "$(mktemp -d)"
+    - caasrel publish "$CI_PROJECT_DIR"/parts/* --name "$RELEASE" --registry "$STAGING" --bundles --key env://COSIGN_KEY --rpm-key env://RPM_KEY
+
+# From here on, a job needs only the registry.
+approve:
+  extends: .no-checkout
+  stage: approve
+  environment: approval # Protect it, so that only approvers can start this job.
+  when: manual
+  allow_failure: false
+  dependencies: []
+  script:
+    - COSIGN_PASSWORD="$APPROVER_PASSWORD" caasrel approve "oci://$STAGING:$RELEASE" --key env://COSIGN_PUB --key env://APPROVER_KEY
+
+promote:
+  extends: .no-checkout
+  stage: promote
+  environment: production
+  dependencies: []
+  script:
+    - caasrel promote "oci://$STAGING:$RELEASE" --to "$PRODUCTION" --key env://COSIGN_PUB --approved-by env://APPROVER_PUB
+
+repository:
+  extends: .no-checkout
+  stage: repository
+  environment: signing
+  dependencies: []
+  script:
+    - caasrel repo "oci://$PRODUCTION:$RELEASE" --out yum --url "$YUM_URL" --key env://COSIGN_PUB --rpm-key env://RPM_KEY
   artifacts:
-    paths: [dist]
+    paths: [yum]
