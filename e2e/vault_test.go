@@ -135,7 +135,7 @@ func TestOneJobBuildsAndAnotherSignsInVault(t *testing.T) {
 	builder.env = []string{"PATH=" + inShared("bin"), "HOME=" + t.TempDir()}
 	builder.ok("build", "--no-sign", "--rpm", "--image")
 	publish := func(key, rpmKey string) []string {
-		return []string{"publish", "unsigned", "--registry", registry + "/caas", "--key", key, "--rpm-key", rpmKey, "--repo", "--name", "r1"}
+		return []string{"publish", "unsigned", "--registry", registry + "/caas", "--key", key, "--rpm-key", rpmKey, "--repo", "--bundles", "--name", "r1"}
 	}
 
 	for _, c := range []struct{ token, key, rpmKey, want string }{
@@ -155,8 +155,12 @@ func TestOneJobBuildsAndAnotherSignsInVault(t *testing.T) {
 	job := signingJob(t, v, v.tokenFor("signer", "release", "rpm"), builder.path("dist"))
 	record := decode[*releases.Record](t, job.ok(append(publish(key, rpmKey), "--json")...))
 	equal(t, "images", len(record.Images()), 1)
-	image := registry + "/caas/" + record.Images()[0].Name + "@" + record.Images()[0].Digest
-	succeed(t, v.reaching(cosignVerify(t, key, image)))
+	path := "/caas/" + record.Images()[0].Name + "@" + record.Images()[0].Digest
+	image := registry + path
+	succeed(t, v.reaching(cosignVerify(t, key, "--new-bundle-format=false", image)))
+	bundled := withoutClassicTags(t, registry) + path
+	succeed(t, v.reaching(cosignVerify(t, key, bundled)))
+	succeed(t, v.reaching(judge(t, "cosign", "verify-attestation", "--insecure-ignore-tlog", "--key", key, "--type", "spdxjson", bundled)))
 	if execute(t, v.reaching(cosignVerify(t, v.key("other", "ecdsa-p256"), image))).code == 0 {
 		t.Error("cosign accepted another key")
 	}

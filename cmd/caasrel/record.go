@@ -29,7 +29,7 @@ func (a *app) addVerifyFlags(cmd *cobra.Command, f *verifyFlags) {
 
 func (a *app) addTrustFlags(cmd *cobra.Command, f *verifyFlags) {
 	a.addNetworkFlags(cmd)
-	cmd.Flags().StringArrayVar(&f.keys, "key", nil, "trust this cosign `KEY`: a file, or env://NAME; repeatable")
+	cmd.Flags().StringArrayVar(&f.keys, "key", nil, "trust this cosign `KEY`: file, env://NAME or KMS; repeatable")
 	addRevokedFlag(cmd, &f.revoked)
 }
 

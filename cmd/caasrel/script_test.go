@@ -20,7 +20,9 @@ import (
 	"github.com/caasrel/caasrel/internal/safefile"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"caasrel": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"caasrel": main, "sigstore-kms-standin": kmsPlugin})
+}
 
 // TestScripts starts each script in a copy of testdata/workspace, to which the
 // script's own files are added.

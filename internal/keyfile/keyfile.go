@@ -51,6 +51,11 @@ func read(env []string, location string) ([]byte, error) {
 	if isKeyText(location) {
 		return nil, problem.Usage("a key was given in place of its location").Hint("put it in a variable, and pass env://NAME")
 	}
+	// Only a revoked key gets here with one, and it must not follow the KMS to a new version.
+	if reference, ok := kms.Parse(location); ok {
+		return nil, problem.In(reference.String(), "is in a KMS, and here only a file or env://NAME will do").
+			Hint("name the public key that `caasrel keygen --key` or `--rpm-key` exported")
+	}
 	if name, ok := Variable(location); ok {
 		text := process.Getenv(env, name)
 		if text == "" {

@@ -35,7 +35,7 @@ const (
 // Key is one version of a key in a KMS. It is a signature.Signer.
 type Key struct {
 	// ctx is kept because sigstore's and OpenPGP's callers pass none.
-	ctx       context.Context //nolint:containedctx // See above.
+	ctx       context.Context
 	reference Reference
 	timeout   time.Duration
 	remote    signature.Signer

@@ -7,7 +7,7 @@ import (
 
 func TestScrub(t *testing.T) {
 	harmless := []string{"PATH=/bin", "PWD=/src", "KEYBOARD=us", "GIT_AUTHOR_EMAIL=a@example.com", "REPO=ssh://git@example.com/r"}
-	secret := []string{"COSIGN_PASSWORD=x", "github_token=x", "API_KEY=x", "MYSQL_PWD=x", "NAMED=x", "PEM=-----BEGIN PRIVATE KEY-----"}
+	secret := []string{"COSIGN_PASSWORD=x", "github_token=x", "API_KEY=x", "MYSQL_PWD=x", "NAMED=x", "IDENTITY_HEADER=x", "AWS_ACCESS_KEY_ID=x", "PEM=-----BEGIN PRIVATE KEY-----"}
 	if got := Scrub(slices.Concat(secret, harmless), "NAMED"); !slices.Equal(got, harmless) {
 		t.Errorf("got %q, want %q", got, harmless)
 	}

@@ -54,10 +54,10 @@ type Waiver struct {
 	Reason string `yaml:"reason,required" doc:"Why the finding is acceptable."`
 }
 
-// Signing names the keys: each a file, or env://NAME.
+// Signing names the keys: each a file, env://NAME, or a key in a KMS.
 type Signing struct {
-	Key     string   `yaml:"key" doc:"The cosign private key: a file, or env://NAME."`
-	RPMKey  string   `yaml:"rpmKey" doc:"The OpenPGP private key for RPMs: a file, or env://NAME."`
+	Key     string   `yaml:"key" doc:"The cosign private key: a file, env://NAME, or a key in a KMS."`
+	RPMKey  string   `yaml:"rpmKey" doc:"The OpenPGP private key for RPMs: a file, env://NAME, or a key in a KMS."`
 	Trust   []string `yaml:"trust" doc:"Further cosign public keys whose releases are reused, such as those of earlier years."`
 	Bundles bool     `yaml:"bundles" doc:"Also write sigstore bundles, which cosign 3 prefers, for the images and the record."`
 	Revoked []string `yaml:"revoked" doc:"Stolen keys, as cosign or OpenPGP public keys. Nothing that they signed is reused or verifies."`

@@ -27,7 +27,7 @@ type Options struct {
 	Registry string
 	// Repo makes the RPMs' folder a yum repository.
 	Repo bool
-	// Key and RPMKey are each a file, or env://NAME. The defaults are CAASREL_KEY
+	// Key and RPMKey are each a file, env://NAME or a KMS key. The defaults are CAASREL_KEY
 	// and CAASREL_RPM_KEY, or else the workspace's.
 	Key, RPMKey string
 	// Trust has further keys whose releases count, besides Key and the workspace's.
