@@ -30,8 +30,8 @@ func (a *app) publishingOptions() (pipeline.Publishing, error) {
 	p.Out = a.abs(p.Out)
 	p.Trust = slices.DeleteFunc(slices.Clone(a.keys), func(key string) bool { return key == "" })
 	if p.NoSign {
-		if slices.ContainsFunc(p.Trust, func(key string) bool { return keyfile.IsPrivate(a.env, key) }) {
-			return p, problem.Usage("--no-sign takes only public keys as --key").Hint("pass the cosign.pub, or leave out one of the two flags")
+		if slices.ContainsFunc(p.Trust, func(key string) bool { return !keyfile.IsPublic(a.env, key) && !keyfile.InKMS(key) }) {
+			return p, problem.Usage("--no-sign takes only public keys as --key").Hint("pass a cosign.pub that can be read, or leave out one of the two flags")
 		}
 		return p, nil
 	}

@@ -71,14 +71,9 @@ func read(env []string, location string) ([]byte, error) {
 }
 
 // IsPublic reports whether a location holds a public key, which cannot sign.
-func IsPublic(env []string, location string) bool { return holds(env, location, "PUBLIC KEY-----") }
-
-// IsPrivate reports whether a location holds a private key itself.
-func IsPrivate(env []string, location string) bool { return holds(env, location, "PRIVATE KEY-----") }
-
-func holds(env []string, location, mark string) bool {
+func IsPublic(env []string, location string) bool {
 	pem, _ := read(env, location) // Opening the key reports a failure.
-	return bytes.Contains(pem, []byte(mark))
+	return bytes.Contains(pem, []byte("PUBLIC KEY-----"))
 }
 
 // Cosign opens a private key. With a cache, it is decrypted only once it has to sign.
