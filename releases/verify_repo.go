@@ -20,7 +20,7 @@ func (r *Release) verifyRepos(ctx context.Context, trust Trust) (faults Faults) 
 	audit := yum.Audit{Trusted: slices.Clone(r.RPMKeys())}
 	for _, other := range r.neighbours() {
 		audit.Named = append(audit.Named, other.RPMKeys()...)
-		if other.checkSignature(trust.Keys...) == nil {
+		if other.checkSignature(trust.Keys...) == nil && trust.Revoked.checkRecord(other) == nil {
 			audit.Trusted = append(audit.Trusted, other.RPMKeys()...)
 		}
 	}
