@@ -3,10 +3,12 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/caasrel/caasrel/e2e/internal/rig"
@@ -85,4 +87,24 @@ func TestTheReleasedVersionImportsABundleWithApprovals(t *testing.T) {
 	w.ok(trusting("import", "release.tar", "--to", registry+"/new", "--out", "new", "--approved-by", inShared("other-keys/cosign.pub"))...)
 	released(w, trusting("import", "release.tar", "--to", registry+"/old", "--out", "old")...)
 	succeed(t, cosignVerify(t, inShared("keys/cosign.pub"), registry+"/old/app:1.0.0-1"))
+}
+
+func TestALoginThatMayNotListTagsStillPromotes(t *testing.T) {
+	behind, _ := startRegistry(t)
+	var denying atomic.Bool
+	forward := rig.Forward(behind)
+	dev := serve(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if denying.Load() && strings.HasSuffix(req.URL.Path, "/tags/list") {
+			regDeny(w, req, http.StatusForbidden, "DENIED", "no listing")
+			return
+		}
+		forward.ServeHTTP(w, req)
+	}))
+	w, _ := buildSigned(t, dev+"/dev")
+	denying.Store(true)
+	promotion := trusting("promote", "dist", "--to", behind+"/prod")
+	contains(t, w.fails(append(promotion, "--approved-by", inShared("other-keys/cosign.pub"))...), "approvals cannot be read")
+	promoted := execute(t, w.command(promotion...))
+	equal(t, "exit code", promoted.code, 0)
+	contains(t, promoted.stderr, "approvals may stay behind")
 }

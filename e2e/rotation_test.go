@@ -152,7 +152,9 @@ func TestStolenKeysAreDropped(t *testing.T) {
 	team.dnf("install", "app", "stamp")
 	thiefs := team.site.path("thiefs.rpm")
 	write(t, thiefs, read(t, team.site.path("dist/rpms/"+exposed.RPMs()[0].FileName())))
-	hostTrustsThief := func() bool { return execute(t, asRoot(t, "rpmkeys", "--root", team.root, "--checksig", thiefs)).code == 0 }
+	hostTrustsThief := func() bool {
+		return execute(t, asRoot(t, "rpmkeys", "--root", team.root, "--checksig", thiefs)).code == 0
+	}
 	equal(t, "the host trusts the stolen key at first", hostTrustsThief(), true)
 
 	revoking := []string{"--key", old.public, "--key", stolen.public, "--revoked", stolen.public, "--revoked", stolen.rpmPublic}

@@ -15,6 +15,9 @@ import (
 // ErrNoRepository is in the chain of an error about a push to a registry that makes no repositories by itself.
 var ErrNoRepository = errors.New("is no repository, and the registry does not make one on a push")
 
+// ErrDenied is in the chain of an error about what the login may not do.
+var ErrDenied = errors.New("not allowed")
+
 // The verbs of messages.
 const (
 	read = "read"
@@ -50,7 +53,7 @@ func (r *registry) explain(err error, verb, repository string) error {
 	case code == transport.DigestInvalidErrorCode:
 		return errors.Join(oci.ErrDamaged, err)
 	case isDenial(err):
-		return problem.New("not allowed to %s %s: %s", verb, repository, detail).
+		return problem.New("%w to %s %s: %s", ErrDenied, verb, repository, detail).
 			Hint("log in with `docker login %s`, as a user who has that right", r.host)
 	}
 	return problem.New("cannot %s %s: the registry answered %d, %s", verb, repository, refusal.StatusCode, detail).

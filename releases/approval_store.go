@@ -167,11 +167,13 @@ func (r *Release) readApprovalTags(ctx context.Context, record string, documents
 	return nil
 }
 
-// approvalsToCopy lets a copy go on with a login that may pull, but not list tags.
+// approvalsToCopy lets a copy go on with a login that may pull, but not list tags,
+// and without a registry from which it needs nothing else.
 func (r *Release) approvalsToCopy(ctx context.Context, revoked Revoked) ([]approval, error) {
 	found, err := r.approvals(ctx)
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
+	needsPlace := r.inRegistry || len(r.Images()) > 0
+	if err != nil && needsPlace && !errors.Is(err, images.ErrDenied) {
+		return nil, err
 	}
 	if err != nil {
 		progress.Notef(ctx, "warning: approvals may stay behind, since %v", err)
