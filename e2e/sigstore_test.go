@@ -151,3 +151,15 @@ func TestSigstoreBundlesOfASecondKey(t *testing.T) {
 		})
 	}
 }
+
+// The manual tells users to keep bundles on for this reason.
+func TestCosignIgnoresTheTagsOfAnImageThatHasSigstoreBundles(t *testing.T) {
+	address := serve(t, newBundleRegistry(false, false))
+	w := newWorkspace(t, testdata("small"))
+	w.pushTo(address + "/dev")
+	reference := address + "/dev/app@" + w.build("--image", "--bundles").Images()[0].Digest
+	w.build(trusting("--image", "--key", inShared("other-keys/cosign.key"))...)
+	key := inShared("other-keys/cosign.pub")
+	equal(t, "cosign accepts a key that made no bundle", execute(t, cosignVerify(t, key, reference)).code == 0, false)
+	succeed(t, cosignVerify(t, key, "--new-bundle-format=false", reference))
+}
