@@ -72,9 +72,11 @@ func TestAFolderThatChangedBetweenTheJobsIsRefused(t *testing.T) {
 	registry, meter := meteredRegistry(t)
 	built := onABase(t)
 	built.build("--no-sign", "--srpm")
-	publish := []string{"publish", "dist", "--repo", "--registry", registry, "--key", inShared("keys/cosign.key"), "--rpm-key", inShared("keys/rpm.asc")}
+	v := startVault(t)
+	publish := []string{"publish", "dist", "--repo", "--registry", registry, "--key", v.key("release", "ecdsa-p256"), "--rpm-key", v.key("rpm", "rsa-2048")}
 	arrive := func() changedFolder {
 		job := newWorkspace(t, "")
+		job.env = append(job.env, v.env()...)
 		must(t, os.CopyFS(job.path("dist"), os.DirFS(built.path("dist"))))
 		return changedFolder{job, decode[*releases.Record](t, read(t, job.path("dist/release.json")))}
 	}

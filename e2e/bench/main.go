@@ -4,6 +4,7 @@ package main
 
 import (
 	"flag"
+	"fmt"
 	"log"
 	"os"
 	"path/filepath"
@@ -18,6 +19,8 @@ type bench struct {
 	runs         int
 	samples      map[string][]sample
 	order        []string
+	// fetches has, for each run, how many requests the origin of locked URLs got.
+	fetches []float64
 }
 
 type failure struct{ error }
@@ -37,7 +40,7 @@ func main() {
 	b := &bench{samples: map[string][]sample{}}
 	flag.StringVar(&b.caasrel, "caasrel", "bin/caasrel", "the program")
 	flag.IntVar(&b.runs, "runs", 5, "runs of each case")
-	parts := flag.String("parts", "release,peers,commands,scale", "the parts to run")
+	parts := flag.String("parts", "release,peers,urls,far,history,commands,growth,scale", "the parts to run")
 	flag.StringVar(&b.dir, "keep", "", "a new folder in which to keep the workspaces, for profiling")
 	flag.Parse()
 	log.SetFlags(0)
@@ -48,12 +51,12 @@ func main() {
 
 func (b *bench) run(parts string) (err error) {
 	defer func() {
-
 		if p := recover(); p != nil {
 			f, ok := p.(failure)
-			if err = f.error; !ok {
+			if !ok {
 				panic(p)
 			}
+			err = f.error
 		}
 	}()
 	if b.dir == "" {
@@ -65,10 +68,17 @@ func (b *bench) run(parts string) (err error) {
 	check(os.Setenv("PATH", filepath.Dir(b.caasrel)+":"+os.Getenv("CAASREL_TOOLS")+":"+os.Getenv("PATH")))
 	must(rig.Output(b.caasrel, "keygen", "--out", b.dir))
 	b.prepareRelease()
+	known := map[string]func(){
+		"release": b.release, "peers": b.peers, "urls": b.urls, "far": b.far, "history": b.history,
+		"commands": b.commands, "growth": b.growth, "scale": b.scale,
+	}
 	for run := range b.runs {
 		log.Printf("run %d of %d", run+1, b.runs)
 		for part := range strings.SplitSeq(parts, ",") {
-			map[string]func(){"release": b.release, "peers": b.peers, "commands": b.commands, "scale": b.scale}[part]()
+			if known[part] == nil {
+				return fmt.Errorf("there is no part %q; -h lists them", part)
+			}
+			known[part]()
 		}
 	}
 	b.report()

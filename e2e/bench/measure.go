@@ -64,18 +64,29 @@ func timed(cmd *exec.Cmd) sample {
 	return sample{wall: wall.Seconds(), cpu: (state.UserTime() + state.SystemTime()).Seconds()}
 }
 
-// script times a bash script. What it uploads is what the registry's storage grows by.
-func (s stage) script(name, dir, script string) {
+// bash prepares a script that has the stage's registry, cache and output folder.
+func (s stage) bash(dir, script string) *exec.Cmd {
 	// GNU time gives the largest process's memory. A child of this process would start at this one's.
 	cmd := exec.Command("time", "-f", "%M", "-o", s.dir+"/memory", "bash", "-euo", "pipefail", "-c", script)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "STAGE="+s.dir, "OUT="+s.dir+"/out", "BIN="+s.path("bin"),
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "STAGE="+s.dir, "OUT="+s.dir+"/out", "BIN="+s.path("bin"),
 		"CAASREL_CACHE="+s.dir+"/cache", "CAASREL_REGISTRY="+s.registry, "CAASREL_KEY="+s.path("cosign.key"))
 	check(os.MkdirAll(s.dir+"/out", 0o755))
+	return cmd
+}
+
+// run runs a script that only sets the stage.
+func (s stage) run(dir, script string) { timed(s.bash(dir, script)) }
+
+// script times a bash script. What it uploads is what the registry's storage grows by.
+func (s stage) script(name, dir, script string) {
+	cmd := s.bash(dir, script)
 	before := megabytes(s.dir+"/data", "")
 	syscall.Sync() // So that no run pays for writing out the one before.
 	result := timed(cmd)
 	result.memory = must(strconv.ParseFloat(strings.TrimSpace(string(must(os.ReadFile(s.dir+"/memory")))), 64)) * 1024 / 1e6
-	result.rpms, result.uploaded = megabytes(s.dir+"/out", ".rpm"), megabytes(s.dir+"/data", "")-before
+	result.rpms = megabytes(s.dir+"/out", ".rpm")
+	result.uploaded = megabytes(s.dir+"/data", "") - before
 	s.keep(name, result)
 }
 

@@ -57,16 +57,19 @@ defaults="-C $PWD roles/kube_master/defaults"
 export RELEASE=1
 `
 
+// chain times nfpm, crane and cosign. They keep no cache, so an empty runner is no slower.
+func (s stage) chain(suffix string) {
+	dir := s.dir + "/peers"
+	check(os.CopyFS(dir, os.DirFS(s.path("peers"))))
+	s.script(chainCold+suffix, dir, peerFunctions+`start with_nfpm; start with_crane $control_plane $defaults;
+		start with_crane etcd etcd etcdctl; start with_crane coredns coredns; join`)
+	// Only what the edit touches is made again.
+	s.script(chainEdited+suffix, dir, peerFunctions+`RELEASE=2; echo "# edited" >> roles/kube_master/defaults/main.yaml.in
+		start with_nfpm; start with_crane $control_plane $defaults; join`)
+}
+
 func (b *bench) peers() {
-	b.onStage(func(s stage) {
-		dir := s.dir + "/peers"
-		check(os.CopyFS(dir, os.DirFS(b.path("peers"))))
-		s.script(chainCold, dir, peerFunctions+`start with_nfpm; start with_crane $control_plane $defaults;
-			start with_crane etcd etcd etcdctl; start with_crane coredns coredns; join`)
-		// Only what the edit touches is made again.
-		s.script(chainEdited, dir, peerFunctions+`RELEASE=2; echo "# edited" >> roles/kube_master/defaults/main.yaml.in
-			start with_nfpm; start with_crane $control_plane $defaults; join`)
-	})
+	b.onStage(func(s stage) { s.chain("") })
 	for _, c := range [][2]string{
 		{buildahCold, `start with_rpmbuild; start with_buildah $control_plane $PWD/roles/kube_master/defaults;
 			start with_buildah etcd etcd etcdctl; start with_buildah coredns coredns; join`},

@@ -69,16 +69,19 @@ func (b *bench) prepareRelease() {
 	write(b.path("peers/peer.spec"), peerSpec)
 }
 
-const build = `caasrel build --rpm --image --out "$OUT"`
+const (
+	build = `caasrel build --rpm --image --out "$OUT"`
+	edit  = `echo "# edited" >> components/kubernetes/ansible/roles/kube_master/defaults/main.yaml.in; caasrel bump kubernetes; `
+)
 
 func (b *bench) release() {
 	b.onStage(func(s stage) {
-		dir := s.dir + "/workspace"
-		check(os.CopyFS(dir, os.DirFS(b.path("workspace"))))
+		dir := s.checkOut()
 		s.script(cold, dir, build)
 		s.script(unchanged, dir, build)
-		s.script(edited, dir, `echo "# edited" >> components/kubernetes/ansible/roles/kube_master/defaults/main.yaml.in
-			caasrel bump kubernetes; `+build)
+		s.script(edited, dir, edit+build)
+		s.fresh(freshUnchanged, dir, build)
+		s.fresh(freshEdited, dir, edit+build)
 	})
 	b.onStage(func(s stage) {
 		dir, component := s.dir+"/workspace", "/components/kubernetes"

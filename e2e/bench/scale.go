@@ -45,7 +45,10 @@ var dimensions = []struct {
 		check(os.Mkdir(workspace+"/layers", 0o755))
 		for i := range n {
 			for _, name := range allBinaries() {
-				dir := map[bool]string{true: data, false: workspace + "/layers"}[slices.Contains(inRPM, name)]
+				dir := workspace + "/layers"
+				if slices.Contains(inRPM, name) {
+					dir = data
+				}
 				// Each copy ends differently, so that none is a cache hit.
 				must(rig.Output("sh", "-c", `{ cat "$1"; echo "$3"; } >"$2-$3"`, "sh", b.path("bin", name), filepath.Join(dir, name), fmt.Sprint(i)))
 			}
