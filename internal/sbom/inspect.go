@@ -11,7 +11,7 @@ import (
 
 // Edition is part of the key of whatever is remembered with Facts in it. Raise
 // it when the same file should give other facts.
-const Edition = 2
+const Edition = 3
 
 // File is a regular file, with what an SBOM says of it.
 type File struct {
@@ -22,8 +22,8 @@ type File struct {
 
 // Facts are what a file's content shows.
 type Facts struct {
-	// SHA1 is there because SPDX 2 demands it of every file.
-	SHA1    string
+	// SHA1 is there because SPDX 2 demands it of every file. A large file has none.
+	SHA1    string   `json:",omitempty"`
 	Modules []Module `json:",omitempty"`
 	// Main is the path of a Go program's own module, which is among Modules.
 	Main string `json:",omitempty"`
@@ -32,24 +32,33 @@ type Facts struct {
 // smallestBinary is a size below which no Go program lies.
 const smallestBinary = 256 << 10
 
+// largeFile is the size from which a file is not read again for its SHA-1.
+const largeFile = 1 << 20
+
 // Inspect reads a file's facts, unless the cache has them.
-func Inspect(cache *store.Store, f store.File) (Facts, error) {
-	var facts Facts
-	key := store.KeyOf("facts", Edition, f.Digest)
-	large := f.Size >= smallestBinary
-	if large {
-		if cache.Recall(key, &facts) {
-			return facts, nil
-		}
-		facts.readProgram(f.Path)
-	}
-	sum := sha1.New()
-	if err := f.CopyTo(sum); err != nil {
+func Inspect(cache *store.Store, f store.File) (facts Facts, err error) {
+	if f.Size < smallestBinary {
+		facts.SHA1, err = sha1Of(f)
 		return facts, err
 	}
-	facts.SHA1 = hex.EncodeToString(sum.Sum(nil))
-	if large {
+	key := store.KeyOf("facts", Edition, f.Digest)
+	if cache.Recall(key, &facts) {
+		return facts, nil
+	}
+	facts.readProgram(f.Path)
+	if f.Size < largeFile {
+		facts.SHA1, err = sha1Of(f)
+	} else {
+		err = f.Unchanged()
+	}
+	if err == nil {
 		cache.Remember(key, facts)
 	}
-	return facts, nil
+	return facts, err
+}
+
+func sha1Of(f store.File) (string, error) {
+	sum := sha1.New()
+	err := f.CopyTo(sum)
+	return hex.EncodeToString(sum.Sum(nil)), err
 }

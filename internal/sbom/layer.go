@@ -105,7 +105,10 @@ func (in *Inspector) readFile(ctx context.Context, name string, size int64, cont
 	}
 	digester := store.NewDigester()
 	sum := sha1.New()
-	writers := []io.Writer{digester, sum, progress.Meter{Ctx: ctx}}
+	writers := []io.Writer{digester, progress.Meter{Ctx: ctx}}
+	if size < largeFile {
+		writers = append(writers, sum)
+	}
 	isProgram := string(head) == "\x7fELF" && size >= smallestBinary
 	var spool string
 	if size <= maxSpooled && (isProgram || isOSRelease(name) || databaseAt(name) != nil) {
@@ -122,7 +125,9 @@ func (in *Inspector) readFile(ctx context.Context, name string, size int64, cont
 		return entry, err
 	}
 	entry.Blob = digester.Blob()
-	entry.SHA1 = hex.EncodeToString(sum.Sum(nil))
+	if size < largeFile {
+		entry.SHA1 = hex.EncodeToString(sum.Sum(nil))
+	}
 	if spool != "" {
 		entry.readProgram(spool)
 		entry.readSystem(spool)

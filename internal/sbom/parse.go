@@ -3,6 +3,7 @@ package sbom
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 )
@@ -28,11 +29,13 @@ type document struct {
 		Checksums                          checksums
 		ExternalRefs                       []struct{ ReferenceLocator string }
 	}
-	Files []struct {
-		SPDXID, FileName string
-		Checksums        checksums
-	}
+	Files         []documentFile
 	Relationships []struct{ SPDXElementID, RelatedSPDXElement string }
+}
+
+type documentFile struct {
+	SPDXID, FileName string
+	Checksums        checksums
 }
 
 type checksums []struct{ Algorithm, ChecksumValue string }
@@ -53,11 +56,14 @@ func (doc document) subject() Subject {
 		PURL: first.ExternalRefs[0].ReferenceLocator, Comment: first.Comment, Container: first.PrimaryPackagePurpose == containerPurpose,
 	}
 	modules := map[string]Module{}
+	files := doc.Files
 	for _, p := range doc.Packages[1:] {
 		source, installed := strings.CutPrefix(p.SourceInfo, sourcePrefix)
 		switch {
 		case p.PrimaryPackagePurpose == systemPurpose:
 			s.System = Listed{Name: p.Name, Version: p.VersionInfo}
+		case p.PrimaryPackagePurpose == filePurpose:
+			files = append(files, documentFile{SPDXID: p.SPDXID, FileName: p.Name, Checksums: p.Checksums})
 		case installed && len(p.ExternalRefs) > 0:
 			s.Packages = append(s.Packages, Listed{Name: p.Name, Version: p.VersionInfo, PURL: p.ExternalRefs[0].ReferenceLocator, Source: source})
 		default:
@@ -70,12 +76,13 @@ func (doc document) subject() Subject {
 			contained[r.SPDXElementID] = append(contained[r.SPDXElementID], module)
 		}
 	}
-	for _, f := range doc.Files {
+	for _, f := range files {
 		file := File{Path: strings.TrimPrefix(f.FileName, ".")}
 		file.Digest = "sha256:" + f.Checksums.by("SHA256")
 		file.SHA1 = f.Checksums.by("SHA1")
 		file.Modules = contained[f.SPDXID]
 		s.Files = append(s.Files, file)
 	}
+	slices.SortStableFunc(s.Files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	return s
 }

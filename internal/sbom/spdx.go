@@ -1,13 +1,14 @@
 package sbom
 
 import (
+	"bytes"
 	"crypto/sha1"
 	"encoding/hex"
 	"encoding/json"
+	"io"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spdx/tools-golang/spdx/v2/common"
@@ -37,26 +38,47 @@ type Subject struct {
 
 const (
 	containerPurpose = "CONTAINER"
+	filePurpose      = "FILE"
 	systemPurpose    = "OPERATING-SYSTEM"
 	// trivy knows a distribution and a source package by these prefixes alone.
 	systemPrefix = "OperatingSystem-"
 	sourcePrefix = "built package from: "
 )
 
+// writer gathers a document. Its files and relationships are kept apart, in a small form.
 type writer struct {
-	doc     spdx.Document
-	modules map[Module]common.ElementID
+	doc           spdx.Document
+	modules       map[Module]common.ElementID
+	files         []*File
+	relationships []relationship
 }
 
-// SPDX returns an SPDX 2.3 document. Equal subjects give equal bytes.
-func SPDX(s Subject, created time.Time) (json.RawMessage, error) {
+type relationship struct {
+	from, to common.ElementID
+	how      string
+}
+
+func newWriter(s Subject, created time.Time) *writer {
 	w := &writer{modules: map[Module]common.ElementID{}, doc: spdx.Document{
 		SPDXVersion: spdx.Version, DataLicense: spdx.DataLicense, SPDXIdentifier: "DOCUMENT", DocumentName: s.Name,
 		DocumentNamespace: "https://spdx.org/spdxdocs/" + url.PathEscape(s.Name) + "-" + store.Hex(s.Digest),
 		CreationInfo:      &spdx.CreationInfo{Creators: []common.Creator{{CreatorType: "Tool", Creator: "caasrel"}}, Created: created.UTC().Format(time.RFC3339)},
 	}}
 	w.relate("DOCUMENT", common.TypeRelationshipDescribe, w.add(s))
-	return json.Marshal(w.doc)
+	return w
+}
+
+// WriteSPDX writes an SPDX 2.3 document. Equal subjects give equal bytes.
+func WriteSPDX(to io.Writer, s Subject, created time.Time) error {
+	return newWriter(s, created).encode(to)
+}
+
+// SPDX returns what WriteSPDX writes.
+func SPDX(s Subject, created time.Time) (json.RawMessage, error) {
+	w := newWriter(s, created)
+	document := bytes.NewBuffer(make([]byte, 0, w.estimate()))
+	err := w.encode(document)
+	return document.Bytes(), err
 }
 
 // maxAttested is the size of a document that still fits an attestation, which holds it in base64.
@@ -88,9 +110,7 @@ func (s Subject) withProgramsOnly() Subject {
 }
 
 func (w *writer) relate(from common.ElementID, how string, to common.ElementID) {
-	w.doc.Relationships = append(w.doc.Relationships, &spdx.Relationship{
-		RefA: common.DocElementID{ElementRefID: from}, RefB: common.DocElementID{ElementRefID: to}, Relationship: how,
-	})
+	w.relationships = append(w.relationships, relationship{from: from, to: to, how: how})
 }
 
 func (w *writer) addPackage(name, version, purl string) *spdx.Package {
@@ -110,12 +130,26 @@ func (w *writer) add(s Subject) common.ElementID {
 		p.PrimaryPackagePurpose = containerPurpose
 	}
 	w.addInstalled(p.PackageSPDXIdentifier, s)
-	var sums []string
-	for _, f := range s.Files {
-		id := common.ElementID("File-" + strconv.Itoa(len(w.doc.Files)))
-		w.doc.Files = append(w.doc.Files, &spdx.File{FileName: "." + f.Path, FileSPDXIdentifier: id, FileCopyrightText: "NOASSERTION", Checksums: []common.Checksum{
-			{Algorithm: common.SHA1, Value: f.SHA1}, {Algorithm: common.SHA256, Value: store.Hex(f.Digest)},
-		}})
+	w.addFiles(p, s.Files)
+	for _, part := range s.Parts {
+		w.relate(p.PackageSPDXIdentifier, common.TypeRelationshipContains, w.add(part))
+	}
+	return p.PackageSPDXIdentifier
+}
+
+func (w *writer) addFiles(p *spdx.Package, files []File) {
+	var sums, unsummed []string
+	for i := range files {
+		f := &files[i]
+		var id common.ElementID
+		if f.SHA1 == "" {
+			id = w.addLargeFile(f)
+			unsummed = append(unsummed, "."+f.Path)
+		} else {
+			id = fileID(len(w.files))
+			w.files = append(w.files, f)
+			sums = append(sums, f.SHA1)
+		}
 		w.relate(p.PackageSPDXIdentifier, common.TypeRelationshipContains, id)
 		for _, m := range f.Modules {
 			if w.modules[m] == "" {
@@ -123,17 +157,30 @@ func (w *writer) add(s Subject) common.ElementID {
 			}
 			w.relate(id, common.TypeRelationshipContains, w.modules[m])
 		}
-		sums = append(sums, f.SHA1)
 	}
-	if p.FilesAnalyzed = len(sums) > 0; p.FilesAnalyzed {
-		slices.Sort(sums)
-		code := sha1.Sum([]byte(strings.Join(sums, "")))
-		p.PackageVerificationCode = &common.PackageVerificationCode{Value: hex.EncodeToString(code[:])}
+	p.FilesAnalyzed = len(sums) > 0
+	if !p.FilesAnalyzed {
+		return
 	}
-	for _, part := range s.Parts {
-		w.relate(p.PackageSPDXIdentifier, common.TypeRelationshipContains, w.add(part))
+	slices.Sort(sums)
+	code := sha1.New()
+	for _, sum := range sums {
+		code.Write([]byte(sum))
 	}
-	return p.PackageSPDXIdentifier
+	p.PackageVerificationCode = &common.PackageVerificationCode{Value: hex.EncodeToString(code.Sum(nil)), ExcludedFiles: unsummed}
+}
+
+func fileID(index int) common.ElementID { return common.ElementID("File-" + strconv.Itoa(index)) }
+
+// addLargeFile lists a file as a package of one file. Unlike a file, that needs no SHA-1.
+func (w *writer) addLargeFile(f *File) common.ElementID {
+	id := common.ElementID("Package-" + strconv.Itoa(len(w.doc.Packages)))
+	w.doc.Packages = append(w.doc.Packages, &spdx.Package{
+		PackageName: "." + f.Path, PackageFileName: "." + f.Path, PackageDownloadLocation: "NOASSERTION",
+		PackageSPDXIdentifier: id, PrimaryPackagePurpose: filePurpose,
+		PackageChecksums: []common.Checksum{{Algorithm: common.SHA256, Value: store.Hex(f.Digest)}},
+	})
+	return id
 }
 
 // addInstalled adds an image's distribution, which contains its packages.

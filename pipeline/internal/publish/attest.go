@@ -153,16 +153,10 @@ func (t *Target) rpmSBOM(c *workspace.Component, rpm rpmbuild.Built, digest stri
 	return t.Cache.Make(store.KeyOf("rpm sbom", sbom.Edition, digest, programs), func(w io.Writer) error {
 		version := rpm.Version + "-" + rpm.Release
 		purl := "pkg:rpm/" + url.QueryEscape(rpm.Name) + "@" + url.QueryEscape(version) + "?arch=" + rpm.Arch
-		subject := sbom.Subject{Name: rpm.Name, Version: version, Digest: digest, PURL: purl}
-		for _, f := range rpm.Files {
-			f.Facts = programs.Stamp(f.Facts)
-			subject.Files = append(subject.Files, f)
+		subject := sbom.Subject{Name: rpm.Name, Version: version, Digest: digest, PURL: purl, Files: slices.Clone(rpm.Files)}
+		for i, f := range rpm.Files {
+			subject.Files[i].Facts = programs.Stamp(f.Facts)
 		}
-		document, err := sbom.SPDX(subject, t.Read.BuildTime(c))
-		if err != nil {
-			return err
-		}
-		_, err = w.Write(document)
-		return err
+		return sbom.WriteSPDX(w, subject, t.Read.BuildTime(c))
 	})
 }
