@@ -72,6 +72,8 @@ type registry struct {
 	current *session
 	// homes remembers a repository that has each blob.
 	homes sync.Map
+	// uploads is nil unless blobs are sent ahead.
+	uploads *Uploads
 }
 
 // session keeps the handshakes. It keeps their failures too, so a retry starts a new one.
@@ -227,6 +229,10 @@ func (r *registry) probeBlob(ctx context.Context, image, digest string) error {
 }
 
 func (r *registry) putBlob(ctx context.Context, image string, b Blob) error {
+	if r.uploads.commit(ctx, image, b) {
+		r.homes.Store(b.Digest, r.prefix+image)
+		return nil
+	}
 	if home, ok := r.homes.Load(b.Digest); ok {
 		b.Home = home.(string)
 	}

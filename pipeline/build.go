@@ -82,7 +82,11 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 		return nil, err
 	}
 
-	artifacts, err := packFor(ctx, in.packRequest(wanted), target, found)
+	request := in.packRequest(wanted)
+	ahead, cancelUploads := target.SendAhead(ctx)
+	defer cancelUploads()
+	request.Ahead = ahead
+	artifacts, err := packFor(ctx, request, target, found)
 	if err != nil {
 		return nil, err
 	}

@@ -41,6 +41,7 @@ type Request struct {
 	Cache       *store.Store
 	Scratch     string
 	Jobs        int
+	Ahead       Ahead
 	// Reused is taken as it is: no script runs for it, and no source is fetched.
 	Reused read.Reused
 	// Rebuild runs every spec, whatever the cache has.
@@ -49,6 +50,13 @@ type Request struct {
 	Earlier func(ctx context.Context, name, tag string) (*oci.Artifact, error)
 	// Published, if set, returns the published image that has the same content as one that was made, or else that one.
 	Published func(ctx context.Context, name, tag string, made *oci.Artifact) (*oci.Artifact, error)
+}
+
+// Ahead is told of each blob that holds one large file, as soon as it is in the cache. Either function may be nil.
+type Ahead struct {
+	Layer func(image string, blob oci.Blob, fileSize int64)
+	// Piece is for the pieces of RPMs.
+	Piece func(blob oci.Blob, fileSize int64)
 }
 
 // Plan is the steps for a request. Making a plan does no work.

@@ -28,7 +28,7 @@ type specRun struct {
 func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 	req := rpmbuild.Request{
 		Spec: v.Spec, Arch: v.Arch(), Time: p.request.Release.BuildTime(v.Component), Env: v.Workspace.Options.Spec.Env, Pack: p.packs(v),
-		Rebuild: p.request.Rebuild,
+		Rebuild: p.request.Rebuild, Made: p.request.Ahead.Piece,
 	}
 	for _, image := range v.Manifest.Images {
 		if image.Archive != "" {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/sbom"
@@ -51,6 +52,8 @@ type Request struct {
 	Rebuild bool `json:"-"`
 	Time    time.Time
 	Env     []string `json:"-"`
+	// Made is as in rpmfile.Package.
+	Made func(blob oci.Blob, fileSize int64) `json:"-"`
 }
 
 // Result is what a run made. All of it is in the cache.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/rpmpieces"
 	"github.com/caasrel/caasrel/internal/store"
@@ -194,6 +195,9 @@ func packPayload(ctx context.Context, cache *store.Store, pkg Package) (Payload,
 			piece.Check = check.Sum32()
 			if err == nil && r.key != "" {
 				cache.Remember(r.key, piece)
+				if pkg.Made != nil {
+					pkg.Made(oci.FromCache(cache, rpmpieces.FileType, kept), piece.Span.Raw)
+				}
 			}
 			return err
 		})

@@ -1,0 +1,31 @@
+package publish
+
+import (
+	"context"
+
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/pipeline/internal/pack"
+	"github.com/caasrel/caasrel/pipeline/internal/render"
+	"github.com/caasrel/caasrel/releases"
+)
+
+// SendAhead returns what sends large blobs to the registry while the rest is packed and
+// checked. Only Release commits them, and cancel drops those that it did not.
+func (t *Target) SendAhead(ctx context.Context) (ahead pack.Ahead, cancel func()) {
+	embedded := t.address == ""
+	if !t.pushes() || embedded {
+		return ahead, func() {}
+	}
+	uploads := t.History.Registry.BeginUploads(ctx)
+	send := func(repository string, blob oci.Blob, fileSize int64) {
+		// What is small enough to be searched for secrets does not leave the machine before that.
+		if fileSize > render.MaxText && blob.Home == "" {
+			uploads.Start(repository, blob)
+		}
+	}
+	ahead.Layer = send
+	if stores := t.workspace().Config.StoreRPMs; stores == nil || *stores {
+		ahead.Piece = func(blob oci.Blob, fileSize int64) { send(releases.MarkerRepository, blob, fileSize) }
+	}
+	return ahead, uploads.Close
+}
