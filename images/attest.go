@@ -11,11 +11,8 @@ import (
 
 	"github.com/in-toto/in-toto-golang/in_toto"
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
-	"github.com/sigstore/cosign/v2/pkg/oci/static"
-	cosigntypes "github.com/sigstore/cosign/v2/pkg/types"
 	sigstoredsse "github.com/sigstore/sigstore/pkg/signature/dsse"
 
-	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
 )
@@ -98,32 +95,13 @@ func (p *Place) Attest(ctx context.Context, name, digest string, key *Key, claim
 		}
 		subject := in_toto.Subject{Name: p.Repository(name), Digest: map[string]string{"sha256": store.Hex(digest)}}
 		header := in_toto.StatementHeader{Type: in_toto.StatementInTotoV01, PredicateType: claim.Type, Subject: []in_toto.Subject{subject}}
-		layer, err := signStatement(in_toto.Statement{StatementHeader: header, Predicate: predicate}, key)
+		layer, err := signStatement(header, predicate, key)
 		if err != nil {
 			return err
 		}
 		added = append(added, layer)
 	}
 	return p.attach(ctx, name, attestationTag(digest), had, added)
-}
-
-// signStatement returns the layer that holds a statement in a DSSE envelope.
-func signStatement(statement in_toto.Statement, key *Key) (Blob, error) {
-	payload, err := json.Marshal(statement)
-	if err != nil {
-		return Blob{}, err
-	}
-	signer, err := key.signer()
-	if err != nil {
-		return Blob{}, err
-	}
-	envelope, err := sigstoredsse.WrapSigner(signer, cosigntypes.IntotoPayloadType).SignMessage(bytes.NewReader(payload))
-	if err != nil {
-		return Blob{}, err
-	}
-	layer := oci.InMemory(cosigntypes.DssePayloadType, envelope)
-	layer.Annotations = map[string]string{static.SignatureAnnotationKey: "", typeAnnotation: statement.PredicateType}
-	return layer, nil
 }
 
 // VerifyAttestation fails unless one of the keys has attested a claim of that type about the digest.

@@ -46,7 +46,7 @@ func (p *Place) bundleManifest(ctx context.Context, name string, subject *Artifa
 	for _, predicateType := range slices.Sorted(maps.Keys(claims)) {
 		about := in_toto.Subject{Name: p.Repository(name), Digest: map[string]string{"sha256": store.Hex(subject.Digest)}}
 		header := in_toto.StatementHeader{Type: statementV1, PredicateType: predicateType, Subject: []in_toto.Subject{about}}
-		layer, err := signStatement(in_toto.Statement{StatementHeader: header, Predicate: claims[predicateType]}, key)
+		layer, err := signStatement(header, claims[predicateType], key)
 		if err != nil {
 			return err
 		}

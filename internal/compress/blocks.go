@@ -142,7 +142,10 @@ func (s *splitter) submit() {
 			encoders[s.codec] = s.codec.newEncoder()
 		}
 		b.packed.Reset()
-		b.crc = crc32.ChecksumIEEE(b.raw)
+		b.crc = 0
+		if s.codec.Format == Gzip || s.codec.Format == XZ { // Only their trailers hold it.
+			b.crc = crc32.ChecksumIEEE(b.raw)
+		}
 		b.done <- encoders[s.codec](&b.packed, b.raw)
 	}()
 }

@@ -64,7 +64,7 @@ type Recipe struct {
 	Codec compress.Codec
 	// Made, if set, is told of each layer that holds a single file, as soon as that is ready.
 	Made func(blob Blob, fileSize int64)
-	// tree is the image's file system. Only Resolve sets it.
+	// tree has the image's folders. Only Resolve sets it.
 	tree *tree
 }
 
@@ -95,7 +95,7 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 	for i, files := range groups {
 		group.Go(func() (err error) {
 			fill := func(w io.Writer) error { return writeTar(ctx, w, files) }
-			added[i], err = makeLayer(ctx, cache, r.Codec, store.KeyOf("layer", files, r.Codec), fill)
+			added[i], err = makeLayer(ctx, cache, r.Codec, store.KeyOf("layer", store.KeyOfList(files), r.Codec), fill)
 			if size := soleFileSize(files); err == nil && size > 0 && r.Made != nil {
 				r.Made(added[i].blob, size)
 			}

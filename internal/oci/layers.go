@@ -23,16 +23,22 @@ func (r Recipe) baseLayers() int {
 	return len(r.Base.Layers)
 }
 
+// roomForParents is for the folders above all files, so that a long list need not be copied to add them.
+const roomForParents = 16
+
 // groups returns the files of each layer: the large ones, then the rest.
 func (r Recipe) groups() [][]File {
-	var large, small []File
-	for _, f := range slices.SortedFunc(slices.Values(r.Files), byPath) {
+	var large []File
+	small := make([]File, 0, len(r.Files)+roomForParents)
+	for _, f := range r.Files {
 		if f.Content.Size >= ownLayer {
 			large = append(large, f)
 		} else {
 			small = append(small, f)
 		}
 	}
+	slices.SortFunc(large, byPath)
+	slices.SortFunc(small, byPath)
 	room := len(large)
 	if r.tree != nil {
 		room = max(1, maxLayers-r.baseLayers()-1)
@@ -90,7 +96,9 @@ func byPath(a, b File) int { return strings.Compare(a.Path, b.Path) }
 func (r Recipe) withParents(files []File) []File {
 	known := map[string]bool{"/": true}
 	for _, f := range files {
-		known[f.Path] = true
+		if f.Content.Digest == "" {
+			known[f.Path] = true
+		}
 	}
 	for _, f := range files {
 		for dir := path.Dir(f.Path); !known[dir]; dir = path.Dir(dir) {
@@ -115,9 +123,18 @@ type Placed struct {
 
 // Placed returns the recipe's large files, and those that keep picks.
 func (r Recipe) Placed(keep func(File) bool) (placed []Placed) {
+	isPlaced := func(f File) bool { return f.Content.Size >= ownLayer || f.Content.Digest != "" && keep(f) }
+	// The other files are all in the last layer, so they move none of these.
+	all := r.Files
+	r.Files = nil
+	for _, f := range all {
+		if isPlaced(f) {
+			r.Files = append(r.Files, f)
+		}
+	}
 	for i, files := range r.groups() {
 		for _, f := range files {
-			if f.Content.Size >= ownLayer || f.Content.Digest != "" && keep(f) {
+			if isPlaced(f) {
 				placed = append(placed, Placed{f.Path, f.Content.Blob, r.baseLayers() + i})
 			}
 		}

@@ -22,13 +22,18 @@ func (r Recipe) Resolve(ctx context.Context, cache *store.Store) (Recipe, error)
 	if err != nil {
 		return r, err
 	}
-	for _, f := range slices.SortedStableFunc(slices.Values(r.Files), byTurn) {
+	inTurn := make([]*File, len(r.Files))
+	for i := range r.Files {
+		inTurn[i] = &r.Files[i]
+	}
+	slices.SortStableFunc(inTurn, byTurn)
+	for _, f := range inTurn {
 		if err := t.add(f); err != nil {
 			return r, problem.Locate(err, f.Pos)
 		}
 	}
 	r.tree = &t
-	r.Files = t.root.appendAdded(nil)
+	r.Files = t.root.takeAdded(make([]File, 0, len(r.Files)))
 	slices.SortFunc(r.Files, byPath)
 	return r, nil
 }
@@ -53,19 +58,19 @@ func (r Recipe) Verbatim() Recipe {
 }
 
 // byTurn puts links first, since other destinations may pass through them.
-func byTurn(a, b File) int {
-	turn := func(f File) int {
+func byTurn(a, b *File) int {
+	turn := func(f *File) int {
 		if f.Link != "" {
 			return 0
 		}
 		return 1
 	}
-	return cmp.Or(cmp.Compare(turn(a), turn(b)), byPath(a, b))
+	return cmp.Or(cmp.Compare(turn(a), turn(b)), strings.Compare(a.Path, b.Path))
 }
 
 // add puts a file, a link or a folder where its path leads.
-func (t tree) add(f File) error {
-	if slices.ContainsFunc(split(f.Path), func(part string) bool { return strings.HasPrefix(part, whiteoutPrefix) }) {
+func (t tree) add(f *File) error {
+	if strings.Contains("/"+f.Path, "/"+whiteoutPrefix) {
 		return problem.New("%s cannot be in an image: a runtime takes a name that starts with %s as a deletion", f.Path, whiteoutPrefix).Hint("rename it")
 	}
 	if f.Dir {
@@ -77,25 +82,28 @@ func (t tree) add(f File) error {
 	}
 	asked := f.Path
 	name := path.Base(asked)
-	f.Path = path.Join(parent.Path, name)
-	old := t.find(f.Path)
+	target := path.Join(parent.Path, name)
+	if target == asked {
+		target = asked // One copy of the text is enough.
+	}
+	old := parent.children[name]
 	switch {
 	case old == nil:
 	case old.Dir && f.Yields && f.Link != "":
 		return nil // As with dpkg, a package's link gives way to a folder.
-	case old.Dir || f.Link == "" && t.leadsToFolder(f.Path):
+	case old.Dir || f.Link == "" && t.leadsToFolder(target):
 		return problem.New("%s is a folder, which this would replace with all that is in it", asked).Hint("end dst with / to put it inside")
 	case old.added == nil || old.added.Yields:
 	case f.Yields:
 		return nil
 	default:
-		return problem.New("%s leads to %s, which line %d also puts in the image", asked, f.Path, old.added.Pos.Line).Hint("keep one of the two")
+		return problem.New("%s leads to %s, which line %d also puts in the image", asked, target, old.added.Pos.Line).Hint("keep one of the two")
 	}
-	parent.children[name] = &node{entry: entry{Path: f.Path, Link: f.Link}, added: &f}
+	parent.children[name] = &node{entry: entry{Path: target, Link: f.Link}, added: f}
 	return nil
 }
 
-func (t tree) addFolder(f File) error {
+func (t tree) addFolder(f *File) error {
 	target, err := t.follow(f.Path)
 	if err != nil {
 		return err
@@ -111,9 +119,8 @@ func (t tree) addFolder(f File) error {
 	if f.Yields && old != nil && !old.implied {
 		return nil
 	}
-	f.Path = target
 	folder.entry = entry{Path: target, Dir: true, Mode: f.Mode, UID: f.UID, GID: f.GID}
-	folder.added = &f
+	folder.added = f
 	folder.implied = false
 	return nil
 }
@@ -147,12 +154,24 @@ func (t tree) leadsToFolder(name string) bool {
 	return n != nil && n.Dir
 }
 
-func (n *node) appendAdded(files []File) []File {
+// takeAdded appends what was added, each at the path that it led to, and leaves only the folders in the tree.
+func (n *node) takeAdded(files []File) []File {
 	if n.added != nil {
-		files = append(files, *n.added)
+		f := *n.added
+		f.Path = n.Path
+		files = append(files, f)
+		n.added = nil
 	}
-	for _, child := range n.children {
-		files = child.appendAdded(files)
+	if !n.Dir {
+		return files
 	}
+	folders := map[string]*node{}
+	for name, child := range n.children {
+		files = child.takeAdded(files)
+		if child.Dir {
+			folders[name] = child
+		}
+	}
+	n.children = folders
 	return files
 }

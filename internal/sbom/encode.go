@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"github.com/spdx/tools-golang/spdx/v2/common"
-	spdx "github.com/spdx/tools-golang/spdx/v2/v2_3"
 
 	"github.com/caasrel/caasrel/internal/store"
 )
@@ -44,28 +43,45 @@ func encodeList[T any](out *bufio.Writer, key string, count int, element func(in
 	if count == 0 {
 		return nil
 	}
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
 	separator := `,"` + key + `":[`
 	for i := range count {
-		data, err := json.Marshal(element(i))
-		if err != nil {
+		line.Reset()
+		if err := encoder.Encode(element(i)); err != nil {
 			return err
 		}
 		_, _ = out.WriteString(separator)
-		_, _ = out.Write(data)
+		_, _ = out.Write(bytes.TrimSpace(line.Bytes()))
 		separator = ","
 	}
 	return out.WriteByte(']')
 }
 
-func (w *writer) file(i int) *spdx.File {
+// The library's types say the same as these, at several times the cost.
+type (
+	fileJSON struct {
+		FileName      string             `json:"fileName"`
+		SPDXID        string             `json:"SPDXID"`
+		Checksums     [2]common.Checksum `json:"checksums"`
+		CopyrightText string             `json:"copyrightText"`
+	}
+	relationshipJSON struct {
+		From string `json:"spdxElementId"`
+		To   string `json:"relatedSpdxElement"`
+		How  string `json:"relationshipType"`
+	}
+)
+
+func (w *writer) file(i int) fileJSON {
 	f := w.files[i]
-	return &spdx.File{
-		FileName: "." + f.Path, FileSPDXIdentifier: fileID(i), FileCopyrightText: "NOASSERTION",
-		Checksums: []common.Checksum{{Algorithm: common.SHA1, Value: f.SHA1}, {Algorithm: common.SHA256, Value: store.Hex(f.Digest)}},
+	return fileJSON{
+		FileName: "." + f.Path, SPDXID: common.RenderElementID(fileID(i)), CopyrightText: "NOASSERTION",
+		Checksums: [2]common.Checksum{{Algorithm: common.SHA1, Value: f.SHA1}, {Algorithm: common.SHA256, Value: store.Hex(f.Digest)}},
 	}
 }
 
-func (w *writer) relationship(i int) *spdx.Relationship {
+func (w *writer) relationship(i int) relationshipJSON {
 	r := w.relationships[i]
-	return &spdx.Relationship{RefA: common.DocElementID{ElementRefID: r.from}, RefB: common.DocElementID{ElementRefID: r.to}, Relationship: r.how}
+	return relationshipJSON{From: common.RenderElementID(r.from), To: common.RenderElementID(r.to), How: r.how}
 }

@@ -36,7 +36,7 @@ func joinProvenance(predicates []json.RawMessage) (json.RawMessage, error) {
 		asked = p.BuildDefinition.ExternalParameters
 		asked.Platforms = append(earlier, asked.Platforms...)
 		for _, d := range p.BuildDefinition.ResolvedDependencies {
-			sources[d.URI] = "sha256:" + d.Digest["sha256"]
+			sources[d.URI] = "sha256:" + d.Digest.SHA256
 		}
 	}
 	return Provenance(asked, sources)

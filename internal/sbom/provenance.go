@@ -22,8 +22,12 @@ type Parameters struct {
 }
 
 type dependency struct {
-	URI    string            `json:"uri"`
-	Digest map[string]string `json:"digest"`
+	URI    string    `json:"uri"`
+	Digest digestSet `json:"digest"`
+}
+
+type digestSet struct {
+	SHA256 string `json:"sha256"`
 }
 
 // Provenance returns a SLSA v1 predicate. sources maps URIs to digests.
@@ -42,8 +46,9 @@ func Provenance(asked Parameters, sources map[string]string) (json.RawMessage, e
 	}
 	definition := &p.BuildDefinition
 	definition.BuildType, definition.ExternalParameters, p.RunDetails.Builder.ID = home+"/image/v1", asked, home
+	definition.ResolvedDependencies = make([]dependency, 0, len(sources))
 	for _, uri := range slices.Sorted(maps.Keys(sources)) {
-		definition.ResolvedDependencies = append(definition.ResolvedDependencies, dependency{uri, map[string]string{"sha256": store.Hex(sources[uri])}})
+		definition.ResolvedDependencies = append(definition.ResolvedDependencies, dependency{uri, digestSet{store.Hex(sources[uri])}})
 	}
 	return json.Marshal(p)
 }

@@ -138,7 +138,10 @@ func (w *writer) add(s Subject) common.ElementID {
 }
 
 func (w *writer) addFiles(p *spdx.Package, files []File) {
-	var sums, unsummed []string
+	var unsummed []string
+	sums := make([]string, 0, len(files))
+	w.files = slices.Grow(w.files, len(files))
+	w.relationships = slices.Grow(w.relationships, len(files))
 	for i := range files {
 		f := &files[i]
 		var id common.ElementID

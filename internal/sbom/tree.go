@@ -9,14 +9,15 @@ import (
 )
 
 // Tree is what a container sees of an image's layers, by path.
-type Tree map[string]Entry
+type Tree map[string]*Entry
 
-// Add lays a layer on the tree.
+// Add lays a layer on the tree, which refers to its entries and never changes them.
 func (t Tree) Add(layer []Entry) {
 	// A whiteout hides only what lies below its layer, wherever it stands in that layer.
 	emptied := map[string]bool{}
-	var added []Entry
-	for _, entry := range layer {
+	added := make([]*Entry, 0, len(layer))
+	for i := range layer {
+		entry := &layer[i]
 		dir, base := path.Split(entry.Path)
 		name, whiteout := strings.CutPrefix(base, ".wh.")
 		switch {
@@ -27,12 +28,12 @@ func (t Tree) Add(layer []Entry) {
 			emptied[dir+name] = true
 		default:
 			added = append(added, entry)
-			if !entry.Dir {
+			if !entry.Dir && len(t) > 0 {
 				emptied[entry.Path] = true
 			}
 		}
 	}
-	maps.DeleteFunc(t, func(name string, _ Entry) bool {
+	maps.DeleteFunc(t, func(name string, _ *Entry) bool {
 		for dir := path.Dir(name); dir != name; dir = path.Dir(name) {
 			if emptied[dir] {
 				return true
@@ -49,8 +50,9 @@ func (t Tree) Add(layer []Entry) {
 // Stamp gives a component's version to those of its programs that state none.
 func (t Tree) Stamp(c Component) {
 	for name, entry := range t {
-		entry.Facts = c.Stamp(entry.Facts)
-		t[name] = entry
+		stamped := *entry
+		stamped.Facts = c.Stamp(entry.Facts)
+		t[name] = &stamped
 	}
 }
 
@@ -61,6 +63,9 @@ func (t Tree) distro() Distro {
 	for _, name := range []string{"/etc/os-release", "/usr/lib/os-release"} {
 		for range maxLinks {
 			entry := t[name]
+			if entry == nil {
+				break
+			}
 			if entry.Distro != nil {
 				return *entry.Distro
 			}
@@ -78,7 +83,10 @@ func (t Tree) distro() Distro {
 // further packages that no database lists. It returns what it could not read.
 func (t Tree) Describe(s *Subject, further []Package) (gaps []string) {
 	packages := slices.Clone(further)
-	for _, name := range slices.Sorted(maps.Keys(t)) {
+	s.Files = slices.Grow(s.Files, len(t))
+	names := slices.AppendSeq(make([]string, 0, len(t)), maps.Keys(t))
+	slices.Sort(names)
+	for _, name := range names {
 		entry := t[name]
 		if entry.Digest != "" {
 			s.Files = append(s.Files, entry.File)

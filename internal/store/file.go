@@ -18,12 +18,28 @@ import (
 // File is a file on disk whose content is known.
 type File struct {
 	Blob
-	Path  string `json:"-"`
+	Path string `json:"-"`
+	// state is nil if the file was never looked at.
+	state *state
+}
+
+// state is what a file was found to be. Long lists of files share it, to stay small.
+type state struct {
 	stamp stamp
 	// byDigest marks a blob of the cache, which another process may replace with its equal.
 	byDigest bool
 	// held is the content of a tiny file, which later readers need not open.
 	held string
+}
+
+// IsHeld reports whether the content is in memory.
+func (f File) IsHeld() bool { return f.held() != "" }
+
+func (f File) held() string {
+	if f.state == nil {
+		return ""
+	}
+	return f.state.held
 }
 
 // Opening a tiny file costs more than all else that is done with it, so the
@@ -39,13 +55,17 @@ var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
 
 // CopyTo writes the content to w, and fails if the file changed since it was hashed.
 func (f File) CopyTo(w io.Writer) error {
+	buffer := buffers.Get().(*[128 << 10]byte)
+	defer buffers.Put(buffer)
+	if held := f.held(); held != "" {
+		_, err := w.Write(append(buffer[:0], held...))
+		return err
+	}
 	r, err := f.Open()
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	buffer := buffers.Get().(*[128 << 10]byte)
-	defer buffers.Put(buffer)
 	// The wrapper hides w's ReadFrom, which would allocate a buffer for each file.
 	_, err = io.CopyBuffer(struct{ io.Writer }{w}, r, buffer[:])
 	return err
@@ -54,8 +74,8 @@ func (f File) CopyTo(w io.Writer) error {
 // Open returns the content. Reading fails at its end if the file changed since
 // it was hashed.
 func (f File) Open() (io.ReadCloser, error) {
-	if f.held != "" {
-		return io.NopCloser(strings.NewReader(f.held)), nil
+	if f.IsHeld() {
+		return io.NopCloser(strings.NewReader(f.held())), nil
 	}
 	file, err := open(f.Path, os.O_RDONLY, 0)
 	if err != nil {
@@ -92,6 +112,9 @@ func (f File) Bytes() ([]byte, error) {
 // Head returns up to n first bytes, to tell the file's kind by. A failure is
 // left to whoever reads it whole.
 func (f File) Head(n int) []byte {
+	if held := f.held(); held != "" {
+		return []byte(held[:min(n, len(held))])
+	}
 	r, err := f.Open()
 	if err != nil {
 		return nil
@@ -127,8 +150,8 @@ func (f File) CopyAs(path string, mode fs.FileMode) error {
 }
 
 func (f File) fill(to *os.File) error {
-	if f.held != "" {
-		_, err := to.WriteString(f.held)
+	if f.IsHeld() {
+		_, err := to.WriteString(f.held())
 		return err
 	}
 	from, err := open(f.Path, os.O_RDONLY, 0)
@@ -151,7 +174,10 @@ func (f File) Unchanged() error {
 }
 
 func (f File) unchanged(open *os.File) error {
-	if info, err := open.Stat(); !f.byDigest && (err != nil || stampOf(info) != f.stamp) {
+	if f.state != nil && f.state.byDigest {
+		return nil
+	}
+	if info, err := open.Stat(); err != nil || f.state == nil || stampOf(info) != f.state.stamp {
 		return problem.In(f.Path, "changed while it was being read").Hint("run the command again")
 	}
 	return nil

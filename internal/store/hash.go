@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -46,21 +48,59 @@ func (s *Store) Hash(ctx context.Context, path string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	f := File{Path: path, stamp: stampOf(info)}
-	if known, ok := s.seen.Load(f.stamp); ok {
-		f.Blob, f.held = known.(*File).Blob, known.(*File).held
+	stamp := stampOf(info)
+	if f, ok := s.seen.find(stamp); ok {
+		f.Path = path
 		return f, nil
 	}
 	large := info.Size() >= worthStamping
-	if large && s.Recall(KeyOf("stamp", f.stamp), &f.Blob) {
-		return f, nil
+	var known Blob
+	if large && s.Recall(KeyOf("stamp", stamp), &known) {
+		return File{Blob: known, Path: path, state: &state{stamp: stamp}}, nil
 	}
-	if f, err = hashFile(ctx, path, info); err == nil && f.stamp.settled(now) {
-		if s.seen.Store(f.stamp, &File{Blob: f.Blob, held: f.held}); large {
-			s.Remember(KeyOf("stamp", f.stamp), f.Blob)
-		}
+	f, err := hashFile(ctx, path, info)
+	if err != nil || !stamp.settled(now) {
+		return f, err
 	}
-	return f, err
+	s.seen.add(f)
+	if large {
+		s.Remember(KeyOf("stamp", stamp), f.Blob)
+	}
+	return f, nil
+}
+
+// seenFiles has the files that were hashed in this run.
+type seenFiles struct {
+	mu      sync.Mutex
+	byInode map[[2]uint64]seenFile
+}
+
+type seenFile struct {
+	digest string
+	state  *state
+}
+
+func (s *seenFiles) find(stamp stamp) (File, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	seen, ok := s.byInode[[2]uint64{stamp.Device, stamp.Inode}]
+	if !ok || seen.state.stamp != stamp {
+		return File{}, false
+	}
+	return File{Blob: Blob{seen.digest, stamp.Size}, state: seen.state}, true
+}
+
+func (s *seenFiles) add(f File) {
+	stamp := f.state.stamp
+	if f.Size != stamp.Size { // As in /proc, where a stamp says nothing.
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byInode == nil {
+		s.byInode = map[[2]uint64]seenFile{}
+	}
+	s.byInode[[2]uint64{stamp.Device, stamp.Inode}] = seenFile{f.Digest, f.state}
 }
 
 // HashOnce names the content of a file that will not be seen again.
@@ -76,18 +116,18 @@ func hashFile(ctx context.Context, path string, info fs.FileInfo) (File, error) 
 	if !info.Mode().IsRegular() {
 		return File{}, problem.In(path, "is no regular file").Hint("name a file")
 	}
-	f := File{Blob: Blob{Size: info.Size()}, Path: path, stamp: stampOf(info)}
+	f := File{Blob: Blob{Size: info.Size()}, Path: path, state: &state{stamp: stampOf(info)}}
 	progress.Expect(ctx, f.Size)
-	if f.Size < worthHolding && heldBytes.Add(f.Size) <= maxHeld {
-		data, err := f.Bytes()
-		f.Blob, f.held = Blob{Digest(data), int64(len(data))}, string(data)
-		_, cancelled := progress.Meter{Ctx: ctx}.Write(data)
-		return f, cmp.Or(err, cancelled)
-	}
 	digester := NewDigester()
-	err := f.CopyTo(io.MultiWriter(digester, progress.Meter{Ctx: ctx}))
+	var held strings.Builder
+	writers := []io.Writer{digester, progress.Meter{Ctx: ctx}}
+	if f.Size < worthHolding && heldBytes.Add(f.Size) <= maxHeld {
+		writers = append(writers, &held)
+	}
+	err := f.CopyTo(io.MultiWriter(writers...))
 	f.Blob = digester.Blob()
-	return f, err
+	f.state.held = held.String()
+	return f, cmp.Or(err, context.Cause(ctx))
 }
 
 // Written notes the content of a file that this process has just written.
@@ -96,9 +136,9 @@ func (s *Store) Written(path string, content Blob) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	f := File{Blob: content, Path: path, stamp: stampOf(info), byDigest: true}
+	f := File{Blob: content, Path: path, state: &state{stamp: stampOf(info), byDigest: true}}
 	if content.Size >= worthStamping {
-		s.Remember(KeyOf("stamp", f.stamp), content)
+		s.Remember(KeyOf("stamp", f.state.stamp), content)
 	}
 	return f, nil
 }

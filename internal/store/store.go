@@ -14,7 +14,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/safefile"
@@ -26,8 +25,7 @@ type Store struct {
 	dirs []string
 	// trusted are those of dirs whose results and stamps are believed.
 	trusted []string
-	// seen maps the stamps of files hashed in this run to their content.
-	seen sync.Map
+	seen    seenFiles
 }
 
 // Open uses the cache in dir. New entries go to scratch instead if dir cannot
@@ -69,7 +67,13 @@ func Hex(digest string) string { return strings.TrimPrefix(digest, "sha256:") }
 // Digest returns the digest of data.
 func Digest(data []byte) string {
 	sum := sha256.Sum256(data)
-	return "sha256:" + hex.EncodeToString(sum[:])
+	return spell(sum[:])
+}
+
+// spell writes a digest out with a single allocation.
+func spell(sum []byte) string {
+	text := make([]byte, 0, len("sha256:")+2*sha256.Size)
+	return string(hex.AppendEncode(append(text, "sha256:"...), sum))
 }
 
 // Digester is a writer that names what passes through it.
@@ -87,7 +91,7 @@ func (d *Digester) Write(p []byte) (int, error) {
 }
 
 // Blob names what was written so far.
-func (d *Digester) Blob() Blob { return Blob{"sha256:" + hex.EncodeToString(d.hash.Sum(nil)), d.size} }
+func (d *Digester) Blob() Blob { return Blob{spell(d.hash.Sum(nil)), d.size} }
 
 // Put keeps what fill writes.
 func (s *Store) Put(fill func(io.Writer) error) (File, error) {
@@ -142,8 +146,11 @@ func (s *Store) Get(digest string) (File, bool) {
 
 func (s *Store) verified(path, digest string) (File, bool) {
 	f, err := s.Hash(context.Background(), path)
-	f.byDigest = true
-	return f, err == nil && f.Digest == digest
+	if err != nil || f.Digest != digest {
+		return File{}, false
+	}
+	f.state = &state{byDigest: true, held: f.held()}
+	return f, true
 }
 
 // Evict drops a blob that proved to be damaged.

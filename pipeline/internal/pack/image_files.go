@@ -39,6 +39,10 @@ func (im *imageFiles) addParts(ctx context.Context, parts []read.ImagePart, cont
 			return problem.Locate(err, part.Pos)
 		}
 		contents = contents[len(part.Items):]
+		if im.files == nil {
+			im.files = files[:0] // add never writes beyond what was read, and a long list is not copied.
+		}
+		im.files = slices.Grow(im.files, len(files))
 		for _, f := range files {
 			if err := im.add(withAttributes(f, part)); err != nil {
 				return err
@@ -113,7 +117,8 @@ func (im *imageFiles) filesOf(ctx context.Context, part read.ImagePart, contents
 	case part.Unpack:
 		return im.ofArchive(ctx, part.Items[0].Name, contents[0], part.Dst)
 	}
-	var files []oci.File
+	// The spare room is for the folders.
+	files := make([]oci.File, 0, len(part.Items)+len(part.Items)/16+1)
 	for i, item := range part.Items {
 		files = append(files, oci.File{Path: item.Name, Mode: int64(item.Mode & 0o7777), Link: item.Link, Dir: item.Mode.IsDir(), Content: contents[i]})
 	}
@@ -212,5 +217,5 @@ func withFolders(files []oci.File, top string) []oci.File {
 			folders = append(folders, oci.File{Path: dir, Mode: 0o755, Dir: true})
 		}
 	}
-	return append(folders, files...)
+	return slices.Insert(files, 0, folders...)
 }

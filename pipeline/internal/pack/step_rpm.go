@@ -18,7 +18,7 @@ import (
 type specRun struct {
 	rpmbuild.Result
 	sources map[string]store.File
-	// given has all of their inputs, and contents a file for each.
+	// given has all of their inputs, and contents a file for each, if an image takes something from them.
 	given    []read.Item
 	contents []store.File
 }
@@ -56,6 +56,8 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 		if err := refuseHuge(items); err != nil {
 			return nil, err
 		}
+		sources := len(given.Sources)
+		req.FolderSource = given.FolderSource
 		contents, err := p.files(items)
 		return func(ctx context.Context) (specRun, error) {
 			run := specRun{sources: map[string]store.File{}}
@@ -63,8 +65,10 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 			if err != nil {
 				return run, err
 			}
-			run.given = items
-			run.contents = files
+			if len(req.Keep)+len(req.KeepTrees) > 0 {
+				run.given = items
+				run.contents = files
+			}
 			inputs := make([]rpmbuild.Input, len(items))
 			for i, item := range items {
 				if files[i].Size > rpmfile.MaxSize {
@@ -75,9 +79,8 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 				}
 				inputs[i] = rpmbuild.Input{Name: item.Name, Mode: item.Mode, Link: item.Link, File: files[i]}
 			}
-			req.Sources = inputs[:len(given.Sources)]
-			req.Folder = inputs[len(given.Sources):]
-			req.FolderSource = given.FolderSource
+			req.Sources = inputs[:sources]
+			req.Folder = inputs[sources:]
 			run.Result, err = rpmbuild.Run(ctx, p.request.Cache, p.request.Scratch, req)
 			for _, warning := range run.Warnings {
 				progress.Notef(ctx, "warning: %s: %s", v.Spec.Path, warning)

@@ -3,6 +3,7 @@ package read
 import (
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
@@ -32,6 +33,9 @@ func ForImage(w *workspace.Workspace, c *workspace.Component, image *workspace.I
 
 // ItemsOf returns the items of all parts, in order.
 func ItemsOf(parts []ImagePart) (items []Item) {
+	if len(parts) == 1 {
+		return slices.Clip(parts[0].Items)
+	}
 	for _, part := range parts {
 		items = append(items, part.Items...)
 	}

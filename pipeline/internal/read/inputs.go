@@ -44,8 +44,13 @@ type RPM struct {
 	siblings []Item
 }
 
-// All returns the sources, then the folder.
-func (r RPM) All() []Item { return slices.Concat(r.Sources, r.Folder) }
+// All returns the sources, then the folder. The caller must not change them.
+func (r RPM) All() []Item {
+	if len(r.Sources) == 0 {
+		return slices.Clip(r.Folder)
+	}
+	return slices.Concat(r.Sources, r.Folder)
+}
 
 // ForRPM lists the inputs of a component's spec.
 func ForRPM(w *workspace.Workspace, c *workspace.Component) (rpm RPM, err error) {

@@ -123,7 +123,9 @@ func (g *Graph) Run(ctx context.Context, jobs int) error {
 			if ctx.Err() != nil { // select chooses at random when both cases are ready.
 				return context.Cause(ctx)
 			}
-			err := s.run(ctx)
+			run := s.run
+			s.run = nil // What only the step refers to can then be freed.
+			err := run(ctx)
 			if err == nil {
 				close(s.done)
 			}

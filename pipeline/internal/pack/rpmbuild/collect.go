@@ -83,6 +83,7 @@ func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Pa
 	}
 	files := list.contents()
 	total := int64(0)
+	pkg.Contents = make([]*rpmfile.File, 0, len(files))
 	for _, f := range files {
 		total += f.Size
 		if f.Size > rpmfile.MaxSize {
@@ -97,6 +98,7 @@ func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Pa
 	if err != nil {
 		return pkg, err
 	}
+	given := b.tinyInputs()
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -112,6 +114,9 @@ func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Pa
 			if err != nil {
 				return err
 			}
+			if input := given[f.Content.Digest]; input != nil {
+				f.Content = input.File
+			}
 			found, err := generator.inspect(f)
 			mu.Lock()
 			defer mu.Unlock()
@@ -123,6 +128,19 @@ func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Pa
 	pkg.Generated = append(pkg.Generated, generator.implied()...)
 	stripPostfixes(pkg)
 	return pkg, err
+}
+
+// tinyInputs has the inputs that are held in memory, by digest. An installed copy of one need not be held too.
+func (b *build) tinyInputs() map[string]*Input {
+	tiny := map[string]*Input{}
+	for _, inputs := range [][]Input{b.Sources, b.Folder} {
+		for i := range inputs {
+			if inputs[i].File.IsHeld() {
+				tiny[inputs[i].File.Digest] = &inputs[i]
+			}
+		}
+	}
+	return tiny
 }
 
 // stripPostfixes applies RemovePathPostfixes.
