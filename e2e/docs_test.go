@@ -55,10 +55,8 @@ func readersWorkspace(t *testing.T, page string) *workspace {
 		write(t, w.path("node-agent.spec"), read(t, testdata("packaging/node-agent.spec")))
 	case "rotation.md":
 		w = newWorkspace(t, testdata("history"))
-	case "life.md", "approval.md":
+	case "life.md", "approval.md", "releases.md":
 		w = newWorkspace(t, testdata("history"))
-		fallthrough
-	case "releases.md":
 		must(t, os.CopyFS(w.dir, os.DirFS(inShared("keys"))))
 		w.env = append(w.env, "CAASREL_KEY=cosign.key", "CAASREL_RPM_KEY=rpm.asc")
 	}
