@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
 )
@@ -204,15 +205,31 @@ func (p *Place) putBlobs(ctx context.Context, name string, a *Artifact) error {
 	if a.MediaType.IsIndex() {
 		return nil
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(4)
+	var small, large []Blob
 	for _, b := range append([]Blob{a.Config}, a.Layers...) {
-		if b.MediaType != types.DockerForeignLayer {
-			group.Go(func() error { return p.putBlob(ctx, name, b) })
+		switch {
+		case b.MediaType == types.DockerForeignLayer:
+		case b.Size < largeBlob || b.Home == p.Repository(name):
+			small = append(small, b)
+		default:
+			large = append(large, b)
 		}
+	}
+	put := func(ctx context.Context, b Blob) error { return p.putBlob(ctx, name, b) }
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(1 + largeUploads)
+	group.Go(func() error { return parallel.EachRequest(ctx, small, put) })
+	for _, b := range large {
+		group.Go(func() error { return put(ctx, b) })
 	}
 	return group.Wait()
 }
+
+// Large blobs share the bandwidth, so few go at once. Any other only waits for round trips.
+const (
+	largeBlob    = 1 << 20
+	largeUploads = 4
+)
 
 // Tag points a tag at an artifact that was Put. It moves a tag only if told to.
 func (p *Place) Tag(ctx context.Context, name, tag string, a *Artifact, move bool) error {
@@ -226,6 +243,11 @@ func (p *Place) Tag(ctx context.Context, name, tag string, a *Artifact, move boo
 	if current != "" && !move {
 		return TagTaken(p.Reference(name, tag), current)
 	}
+	return p.putManifest(ctx, name, tag, a)
+}
+
+// TagUnique is Tag for a tag that nobody else can have set, and so saves the look.
+func (p *Place) TagUnique(ctx context.Context, name, tag string, a *Artifact) error {
 	return p.putManifest(ctx, name, tag, a)
 }
 

@@ -91,6 +91,9 @@ type request func(*session, name.Repository) error
 
 const userAgent = "caasrel"
 
+// openBlobs bounds the downloads in flight. Most are small documents, which would queue behind the library's four.
+const openBlobs = 32
+
 func (r *registry) lookUpCredentials() (authn.Authenticator, error) {
 	target, err := name.NewRegistry(r.host)
 	if err != nil {
@@ -126,8 +129,9 @@ func (r *registry) session() (*session, error) {
 	}
 	// The library's own retries are silent and ignore Retry-After.
 	opts := []remote.Option{
-		remote.WithAuth(auth), remote.WithTransport(r), remote.WithUserAgent(userAgent), remote.WithRetryStatusCodes(),
+		remote.WithAuth(auth), remote.WithTransport(&pinged{next: r}), remote.WithUserAgent(userAgent), remote.WithRetryStatusCodes(),
 		remote.WithRetryPredicate(func(error) bool { return false }), remote.WithRetryBackoff(remote.Backoff{Steps: 1}),
+		remote.WithJobs(openBlobs),
 	}
 	puller, err := remote.NewPuller(opts...)
 	if err != nil {

@@ -72,28 +72,43 @@ func (p *Place) Survey(ctx context.Context, name, tag string, a *Artifact) bool 
 	}
 	keep(tag, a.Manifest)
 	keep(a.Digest, a.Manifest)
+	var looks []func(context.Context) error
 	for _, image := range a.Images() {
 		for _, b := range append([]Blob{image.Config}, image.Layers...) {
-			if s.backend.(prober).probeBlob(ctx, name, b.Digest.String()) == nil {
-				keep(b.Digest.String(), nil)
-			}
+			looks = append(looks, func(ctx context.Context) error {
+				if s.backend.(prober).probeBlob(ctx, name, b.Digest.String()) == nil {
+					keep(b.Digest.String(), nil)
+				}
+				return nil
+			})
 		}
 	}
 	for _, digest := range a.Digests() {
 		for _, tag := range []string{SignatureTag(digest), attestationTag(digest)} {
-			attached, err := p.load(ctx, name, tag, loading{})
-			if err != nil {
-				continue
-			}
-			keep(tag, attached.Manifest)
-			for _, l := range attached.Layers {
-				if data, err := l.Bytes(ctx); err == nil {
-					keep(l.Digest.String(), data)
-				}
-			}
+			looks = append(looks, func(ctx context.Context) error { return p.surveyAttached(ctx, name, tag, keep) })
 		}
 	}
+	_ = parallel.EachRequest(ctx, looks, func(ctx context.Context, look func(context.Context) error) error {
+		_ = look(ctx) // The others are still of use.
+		return nil
+	})
 	return true
+}
+
+// surveyAttached reads the signatures or attestations under a tag.
+func (p *Place) surveyAttached(ctx context.Context, name, tag string, keep func(reference string, data []byte)) error {
+	attached, err := p.load(ctx, name, tag, loading{})
+	if err != nil {
+		return err
+	}
+	keep(tag, attached.Manifest)
+	return parallel.Each(ctx, attached.Layers, func(ctx context.Context, layer Blob) error {
+		data, err := layer.Bytes(ctx)
+		if err == nil {
+			keep(layer.Digest.String(), data)
+		}
+		return err
+	})
 }
 
 // HasBlobs reports whether a registry's repository has all of some blobs. It reads
@@ -103,7 +118,7 @@ func (p *Place) HasBlobs(ctx context.Context, name string, blobs []Blob) (bool, 
 	if !isRegistry {
 		return false, nil
 	}
-	err := parallel.Each(ctx, blobs, func(ctx context.Context, b Blob) error {
+	err := parallel.EachRequest(ctx, blobs, func(ctx context.Context, b Blob) error {
 		if b.Size == 0 { // NewArtifact does not store it.
 			return nil
 		}

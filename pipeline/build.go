@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/pipeline/internal/check"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
@@ -74,6 +75,9 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 		return nil, err
 	}
 	defer target.Close()
+	if target.Notes != nil && !opts.NoCache && !opts.Rebuild {
+		ctx = notes.With(ctx, target.Notes)
+	}
 	if err := check.Descriptions(ctx, in.Workspace(), in.components); err != nil {
 		return nil, err
 	}

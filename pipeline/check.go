@@ -44,6 +44,7 @@ func (c Checks) request(ctx context.Context, env []string, in *inputs) (req chec
 		req.Cache = in.cache
 		req.Scratch = in.scratch
 	}
+	req.SiteIsGiven = len(c.Inventories)+len(c.ExtraVars) > 0
 	req.Site, err = c.load(ctx, env)
 	return req, err
 }

@@ -39,6 +39,9 @@ func (m *markers) openClaims(ctx context.Context, own string) ([]*marker, error)
 	}
 	var open []string
 	for _, tag := range tags {
+		if !strings.HasPrefix(tag, claimPrefix) {
+			continue
+		}
 		var made int64
 		_, notClaim := fmt.Sscanf(tag, claimPrefix+"%d_", &made)
 		settled := strings.HasSuffix(tag, settledSuffix) || present[tag+settledSuffix]
@@ -55,7 +58,7 @@ func (m *markers) underClaim(ctx context.Context, artifact *images.Artifact, nam
 	ctx, cancel := context.WithTimeout(ctx, claimLife/2)
 	defer cancel()
 	own := fmt.Sprintf("%s%d_%s", claimPrefix, time.Now().Unix(), strings.ToLower(rand.Text()[:12]))
-	if err := m.registry.Tag(ctx, MarkerRepository, own, artifact, false); err != nil {
+	if err := m.registry.TagUnique(ctx, MarkerRepository, own, artifact); err != nil {
 		return err
 	}
 	err := m.contested(ctx, own, names)
@@ -66,7 +69,7 @@ func (m *markers) underClaim(ctx context.Context, artifact *images.Artifact, nam
 	if _, refused := errors.AsType[Conflicts](err); err != nil && !refused {
 		return err
 	}
-	return cmp.Or(err, m.registry.Tag(ctx, MarkerRepository, own+settledSuffix, artifact, false))
+	return cmp.Or(err, m.registry.TagUnique(ctx, MarkerRepository, own+settledSuffix, artifact))
 }
 
 func (m *markers) contested(ctx context.Context, own string, names []name) error {

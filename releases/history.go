@@ -150,15 +150,16 @@ func (h *History) markersFor(ctx context.Context, version name, rpms []string) (
 	if h.Registry == nil {
 		return nil, nil, nil
 	}
-	if found, err = h.markers.forName(ctx, version); err != nil {
-		return nil, nil, err
+	var m *marker
+	var versionErr, rpmErr error
+	var both sync.WaitGroup
+	both.Go(func() { found, versionErr = h.markers.forName(ctx, version) })
+	if len(rpms) > 0 {
+		both.Go(func() { m, rpmErr = h.markers.get(ctx, rpmMarker(rpms[0])) })
 	}
-	if len(rpms) == 0 {
-		return found, nil, nil
-	}
-	m, err := h.markers.get(ctx, rpmMarker(rpms[0]))
-	if err != nil {
-		return nil, nil, err
+	both.Wait()
+	if err := cmp.Or(versionErr, rpmErr); err != nil || len(rpms) == 0 {
+		return found, nil, err
 	}
 	if m != nil && m.release != nil {
 		return append(found, m), nil, nil

@@ -90,7 +90,12 @@ func (m *markers) decode(ctx context.Context, tag string, artifact *images.Artif
 		}
 		return found, nil
 	}
-	raw, err := m.layer(ctx, artifact, annotations[recordAnnotation])
+	var raw, signature []byte
+	var err, signatureErr error
+	var both sync.WaitGroup
+	both.Go(func() { raw, err = m.layer(ctx, artifact, annotations[recordAnnotation]) })
+	both.Go(func() { signature, signatureErr = m.layer(ctx, artifact, annotations[signatureAnnotation]) })
+	both.Wait()
 	if err != nil {
 		failure := problem.New("the record behind %s cannot be read: %w", reference, err)
 		if errors.Is(err, images.ErrMissing) || errors.Is(err, oci.ErrDamaged) {
@@ -104,9 +109,10 @@ func (m *markers) decode(ctx context.Context, tag string, artifact *images.Artif
 	if found.release, err = parse(reference, raw); err != nil {
 		return nil, err
 	}
-	if found.release.signature, err = m.layer(ctx, artifact, annotations[signatureAnnotation]); err != nil {
-		return nil, err
+	if signatureErr != nil {
+		return nil, signatureErr
 	}
+	found.release.signature = signature
 	found.release.settleIn(m.registry)
 	found.names = map[string][]name{}
 	for _, n := range found.release.names() {

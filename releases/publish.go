@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/notebook"
 	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/progress"
 )
@@ -35,6 +36,8 @@ type Destination struct {
 	Trusted []*images.PublicKey
 	// Revoked keys may have signed no version that the release has.
 	Revoked Revoked
+	// Notes, if set, has what the build learnt of large files. A new release keeps that in the registry.
+	Notes *notebook.Book
 }
 
 func (to Destination) pushes() bool { return to.Registry != nil && !to.ReadOnly }
@@ -59,7 +62,8 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 	if err := to.refuseRevoked(ctx, draft.Record); err != nil {
 		return nil, err
 	}
-	if _, err := to.checkRegistry(ctx, draft.Record); err != nil {
+	unmarked, err := to.checkRegistry(ctx, draft.Record)
+	if err != nil {
 		return nil, err
 	}
 	unlock, err := to.enterFolder(ctx, draft.Record)
@@ -81,7 +85,7 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 		return nil, err
 	}
 	if to.pushes() {
-		if err := to.pushRelease(ctx, &draft); err != nil {
+		if err := to.pushRelease(ctx, &draft, unmarked); err != nil {
 			return nil, to.listRepositories(ctx, draft.Record, err)
 		}
 	}

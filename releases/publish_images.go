@@ -32,17 +32,16 @@ func (to Destination) putImages(ctx context.Context, place *images.Place, all []
 }
 
 func tagImages(ctx context.Context, place *images.Place, all []DraftImage, move bool) error {
-	return parallel.Each(ctx, all, func(ctx context.Context, image DraftImage) error {
+	return parallel.EachRequest(ctx, all, func(ctx context.Context, image DraftImage) error {
 		return place.Tag(ctx, image.Name, image.Tag, image.Artifact, move)
 	})
 }
 
-// put writes an image by its digest. Its signatures follow, because some registries refuse them before it.
+// put writes an image by its digest, with its signatures.
 func (to Destination) put(ctx context.Context, place *images.Place, image DraftImage) error {
-	if err := place.Put(ctx, image.Name, image.Artifact); err != nil {
-		return err
-	}
-	return to.sign(ctx, place, image)
+	return place.PutSigned(ctx, image.Name, image.Artifact, func(ctx context.Context, place *images.Place) error {
+		return to.sign(ctx, place, image)
+	})
 }
 
 func (to Destination) sign(ctx context.Context, place *images.Place, image DraftImage) error {

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/notebook"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/progress"
 )
@@ -28,13 +29,9 @@ func (to Destination) checkRegistry(ctx context.Context, record *Record) (unmark
 		marked    bool
 		conflicts Conflicts
 	}
-	verdicts, err := parallel.Map(ctx, names, func(ctx context.Context, n name) (v verdict, err error) {
-		found, err := to.markers.forName(ctx, n)
-		v.marked = len(found) > 0
-		if err == nil {
-			v.conflicts, err = to.contradictions(ctx, n, found, record.DryRun)
-		}
-		return v, err
+	verdicts, err := parallel.Requests(ctx, names, func(ctx context.Context, n name) (verdict, error) {
+		found, current, err := to.lookUp(ctx, n)
+		return verdict{len(found) > 0, to.contradictions(n, found, current, record.DryRun)}, err
 	})
 	if err != nil {
 		return nil, err
@@ -49,30 +46,37 @@ func (to Destination) checkRegistry(ctx context.Context, record *Record) (unmark
 	return unmarked, conflicts.orNil()
 }
 
-func (to Destination) contradictions(ctx context.Context, n name, found []*marker, dryRun bool) (Conflicts, error) {
-	if n.kind == imageName {
+// lookUp returns a name's markers, and for an image the digest that its tag stands for.
+func (to Destination) lookUp(ctx context.Context, n name) (found []*marker, current string, err error) {
+	err = parallel.Do(ctx, func(ctx context.Context) (err error) {
+		found, err = to.markers.forName(ctx, n)
+		return err
+	}, func(ctx context.Context) (err error) {
+		if image, tag, _ := strings.Cut(n.title, ":"); n.kind == imageName {
+			current, err = to.Registry.Resolve(ctx, image, tag)
+		}
+		return err
+	})
+	return found, current, err
+}
+
+func (to Destination) contradictions(n name, found []*marker, current string, dryRun bool) Conflicts {
+	if current != "" && current != n.digest {
 		image, tag, _ := strings.Cut(n.title, ":")
-		current, err := to.Registry.Resolve(ctx, image, tag)
-		if current != "" && current != n.digest {
-			return Conflicts{n.conflict("", images.TagTaken(to.Registry.Reference(image, tag), current))}, nil
-		}
-		if err != nil || dryRun {
-			return nil, err
-		}
+		return Conflicts{n.conflict("", images.TagTaken(to.Registry.Reference(image, tag), current))}
 	}
-	if n.kind != sourceName && slices.ContainsFunc(found, func(m *marker) bool { return m.contradicts(n) }) {
-		return Conflicts{n.takenIn(to.Registry)}, nil
+	if n.kind == sourceName || n.kind == imageName && dryRun {
+		return nil
 	}
-	return nil, nil
+	if slices.ContainsFunc(found, func(m *marker) bool { return m.contradicts(n) }) {
+		return Conflicts{n.takenIn(to.Registry)}
+	}
+	return nil
 }
 
 // pushRelease puts everything by digest, and signs it. Only then does it tag, so
 // that no tag is ever seen unsigned.
-func (to Destination) pushRelease(ctx context.Context, draft *Draft) error {
-	unmarked, err := to.checkRegistry(ctx, draft.Record)
-	if err != nil {
-		return err
-	}
+func (to Destination) pushRelease(ctx context.Context, draft *Draft, unmarked []name) error {
 	if err := pushApprovals(ctx, to.Registry, draft.approvals); err != nil {
 		return err
 	}
@@ -92,6 +96,11 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft) error {
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return to.putImages(running, to.Registry, draft.images()) })
 	group.Go(func() error { return to.putRecord(running, draft, artifact) })
+	var page *notebook.Draft
+	group.Go(func() (err error) {
+		page, err = to.putNotes(running, draft)
+		return err
+	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
@@ -101,7 +110,7 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft) error {
 		if err != nil {
 			return err
 		}
-		return to.setTags(ctx, draft, artifact, markersOf(unmarked, draft.Record.DryRun))
+		return to.setTags(ctx, draft, artifact, page, markersOf(unmarked, draft.Record.DryRun))
 	})
 }
 
@@ -147,16 +156,20 @@ func (to Destination) putRecord(ctx context.Context, draft *Draft, artifact *ima
 
 // setTags sets the markers first, since they guard whatever a killed run has
 // tagged. The release's name comes last: it says that all is there.
-func (to Destination) setTags(ctx context.Context, draft *Draft, artifact *images.Artifact, names []name) error {
+func (to Destination) setTags(ctx context.Context, draft *Draft, artifact *images.Artifact, page *notebook.Draft, names []name) error {
 	mark := func(ctx context.Context, n name) error { return to.mark(ctx, n, artifact) }
 	isRelease := func(n name) bool { return n.kind == releaseName }
-	if err := parallel.Each(ctx, slices.DeleteFunc(slices.Clone(names), isRelease), mark); err != nil {
+	if err := parallel.EachRequest(ctx, slices.DeleteFunc(slices.Clone(names), isRelease), mark); err != nil {
 		return err
 	}
-	if err := tagImages(ctx, to.Registry, draft.images(), to.Overwrite); err != nil {
-		return err
+	rest := []func(context.Context) error{
+		func(ctx context.Context) error { return tagImages(ctx, to.Registry, draft.images(), to.Overwrite) },
+		func(ctx context.Context) error { return parallel.Each(ctx, draft.Bases, to.keepBase) },
 	}
-	if err := parallel.Each(ctx, draft.Bases, to.keepBase); err != nil {
+	if page != nil {
+		rest = append(rest, page.Tag)
+	}
+	if err := parallel.Do(ctx, rest...); err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(names, isRelease); i >= 0 {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/store"
@@ -95,8 +96,8 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 	for i, files := range groups {
 		group.Go(func() (err error) {
 			fill := func(w io.Writer) error { return writeTar(ctx, w, files) }
-			added[i], err = makeLayer(ctx, cache, r.Codec, store.KeyOf("layer", store.KeyOfList(files), r.Codec), fill)
-			if size := soleFileSize(files); err == nil && size > 0 && r.Made != nil {
+			added[i], err = makeLayer(ctx, cache, r.Codec, store.KeyOf("layer", store.KeyOfList(files), r.Codec), layerTopic(files, r.Codec), fill)
+			if size := soleFileSize(files); err == nil && size > 0 && r.Made != nil && added[i].blob.Home == "" {
 				r.Made(added[i].blob, size)
 			}
 			return err
@@ -158,6 +159,9 @@ func (s Settings) apply(c *v1.Config) bool {
 
 func writeTar(ctx context.Context, w io.Writer, files []File) error {
 	for _, f := range files {
+		if _, err := f.Content.Local(ctx); err != nil {
+			return err
+		}
 		progress.Expect(ctx, f.Content.Size)
 	}
 	archive := tar.NewWriter(w)
@@ -189,8 +193,8 @@ type layer struct {
 	blob           Blob
 }
 
-// makeLayer compresses the tar that fill writes, unless the cache has the result.
-func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, key store.Key, fill func(io.Writer) error) (layer, error) {
+// makeLayer compresses the tar that fill writes, unless the cache or a note has the result.
+func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, key store.Key, topic notes.Topic, fill func(io.Writer) error) (layer, error) {
 	mediaType := types.OCILayer
 	if codec.Format == compress.Zstd {
 		mediaType = types.OCILayerZStd
@@ -199,8 +203,12 @@ func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, ke
 	if cache.Recall(key, &l) {
 		if f, ok := cache.Get(l.Digest); ok {
 			l.blob = FromCache(cache, mediaType, f)
+			notes.Add(ctx, topic, l.DiffID, f.Blob)
 			return l, nil
 		}
+	}
+	if stored, ok := notes.Find(ctx, topic, &l.DiffID); ok {
+		return layer{Digest: stored.Digest, DiffID: l.DiffID, blob: FromNote(mediaType, stored).Through(cache)}, nil
 	}
 	plain := store.NewDigester()
 	f, err := cache.Put(func(w io.Writer) error {
@@ -211,5 +219,6 @@ func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, ke
 	}
 	l = layer{Digest: f.Digest, DiffID: plain.Blob().Digest, blob: FromCache(cache, mediaType, f)}
 	cache.Remember(key, l)
+	notes.Add(ctx, topic, l.DiffID, f.Blob)
 	return l, nil
 }

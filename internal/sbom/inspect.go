@@ -41,9 +41,12 @@ func Inspect(cache *store.Store, f store.File) (facts Facts, err error) {
 		facts.SHA1, err = sha1Of(f)
 		return facts, err
 	}
-	key := store.KeyOf("facts", Edition, f.Digest)
+	key := factsKey(f.Digest)
 	if cache.Recall(key, &facts) {
 		return facts, nil
+	}
+	if f, err = f.OnDisk(); err != nil {
+		return facts, err
 	}
 	facts.readProgram(f.Path)
 	if f.Size < largeFile {

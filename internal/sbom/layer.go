@@ -144,6 +144,11 @@ func (in *Inspector) File(f oci.File) (entry Entry, err error) {
 	if entry.Facts, err = Inspect(in.Cache, f.Content); err != nil {
 		return entry, err
 	}
+	if isOSRelease(f.Path) || databaseAt(f.Path) != nil {
+		if f.Content, err = f.Content.OnDisk(); err != nil {
+			return entry, err
+		}
+	}
 	entry.readSystem(f.Content.Path)
 	return entry, nil
 }

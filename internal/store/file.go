@@ -30,6 +30,8 @@ type state struct {
 	byDigest bool
 	// held is the content of a tiny file, which later readers need not open.
 	held string
+	// absent is set if the content has not been fetched.
+	absent *absent
 }
 
 // IsHeld reports whether the content is in memory.
@@ -77,6 +79,10 @@ func (f File) Open() (io.ReadCloser, error) {
 	if f.IsHeld() {
 		return io.NopCloser(strings.NewReader(f.held())), nil
 	}
+	f, err := f.OnDisk()
+	if err != nil {
+		return nil, err
+	}
 	file, err := open(f.Path, os.O_RDONLY, 0)
 	if err != nil {
 		return nil, err
@@ -112,6 +118,9 @@ func (f File) Bytes() ([]byte, error) {
 // Head returns up to n first bytes, to tell the file's kind by. A failure is
 // left to whoever reads it whole.
 func (f File) Head(n int) []byte {
+	if a := f.absent(); a != nil && n <= len(a.head) {
+		return a.head[:n]
+	}
 	if held := f.held(); held != "" {
 		return []byte(held[:min(n, len(held))])
 	}

@@ -26,6 +26,8 @@ import (
 // Request says how to judge, and what with.
 type Request struct {
 	Site deploy.Site
+	// SiteIsGiven is set if Site has an inventory or variables of the user's.
+	SiteIsGiven bool
 	// Kubernetes replaces the shipped version.
 	Kubernetes string
 	Strict     bool

@@ -135,9 +135,19 @@ func (l *listing) add(name string, content io.Reader) error {
 }
 
 func (l *listing) readRPM(ctx context.Context, rpm rpmpieces.RPM, sources map[string]store.File, cache *store.Store) error {
+	// The walk would ask for one piece after the other.
+	err := parallel.Each(ctx, rpm, func(ctx context.Context, piece oci.Blob) (err error) {
+		if piece.Home != "" && piece.MediaType != rpmpieces.FileType {
+			_, err = piece.Keep(ctx, cache)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	return rpm.Walk(ctx, func(f rpmpieces.File, open func() (io.Reader, error)) error {
 		if isKnownProgram(f.Path) {
-			l.programs[f.Path] = program{f.Digest, func(ctx context.Context) (store.File, error) {
+			l.programs[f.Path] = program{f.Blob, func(ctx context.Context) (store.File, error) {
 				if file, ok := sources[f.Digest]; ok {
 					return file, nil
 				}
@@ -175,7 +185,7 @@ func (l *listing) readImage(ctx context.Context, platform pack.Platform, cache *
 			smallest[f.Layer] = f.Size
 		}
 		if isKnownProgram(f.Path) {
-			l.programs[f.Path] = program{f.Digest, func(ctx context.Context) (store.File, error) {
+			l.programs[f.Path] = program{f.Blob, func(ctx context.Context) (store.File, error) {
 				return unpacked(ctx, cache, f.Digest, func(w io.Writer) error { return platform.ExtractPlaced(ctx, w, f) })
 			}}
 		}

@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/process"
@@ -36,12 +37,12 @@ var briefRun = []string{"GOGC=off", "GOMEMLIMIT=256MiB", "GOMAXPROCS=1"}
 
 // program is a file that is fetched only if it has to run.
 type program struct {
-	digest string
-	fetch  func(context.Context) (store.File, error)
+	store.Blob
+	fetch func(context.Context) (store.File, error)
 }
 
 func atHand(f store.File) program {
-	return program{f.Digest, func(context.Context) (store.File, error) { return f, nil }}
+	return program{f.Blob, f.Local}
 }
 
 // programs asks the release's own binaries what they know. It fetches nothing
@@ -208,8 +209,13 @@ func (p *programs) ask(ctx context.Context, commands []deploy.Command, name stri
 	if err != nil {
 		return "", err
 	}
-	key := store.KeyOf("answer", found.digest, name, args)
-	if p.Cache.Recall(key, &answer) {
+	topic := notes.Topic{File: found.Blob, Key: store.KeyOf("answer", found.Digest, name, args)}
+	if p.Cache.Recall(topic.Key, &answer) {
+		p.share(ctx, topic, args, answer)
+		return answer, nil
+	}
+	if _, ok := notes.Find(ctx, topic, &answer); ok {
+		p.Cache.Remember(topic.Key, answer)
 		return answer, nil
 	}
 	executable, err := p.paths.Get(name, func() (string, error) {
@@ -230,6 +236,21 @@ func (p *programs) ask(ctx context.Context, commands []deploy.Command, name stri
 	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran || ctx.Err() != nil {
 		return "", fmt.Errorf("it does not run on this machine: %w", cmp.Or(errors.Unwrap(err), err))
 	}
-	p.Cache.Remember(key, string(out))
+	// A program that was killed, or lacks a library, tells of this machine and not of itself.
+	if code := cmd.ProcessState.ExitCode(); code >= 0 && code != cannotLoad && !bytes.Contains(out, []byte("GLIBC_")) {
+		p.Cache.Remember(topic.Key, string(out))
+		p.share(ctx, topic, args, string(out))
+	}
 	return string(out), nil
+}
+
+// cannotLoad is the exit code of a program whose shared library is missing.
+const cannotLoad = 127
+
+// share offers an answer to other machines, unless it may repeat a value from a site's variables.
+func (p *programs) share(ctx context.Context, topic notes.Topic, args []string, answer string) {
+	isPlain := len(args) == 1 && !strings.Contains(args[0], "=")
+	if isPlain || !p.SiteIsGiven {
+		notes.Add(ctx, topic, answer, store.Blob{})
+	}
 }

@@ -109,6 +109,11 @@ func withAttributes(f oci.File, part read.ImagePart) oci.File {
 }
 
 func (im *imageFiles) filesOf(ctx context.Context, part read.ImagePart, contents []store.File) ([]oci.File, error) {
+	if !part.IsCopied() {
+		if err := makeLocal(ctx, contents); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case part.Package:
 		return im.ofPackage(ctx, part.Items[0].Name, contents[0])
@@ -120,6 +125,11 @@ func (im *imageFiles) filesOf(ctx context.Context, part read.ImagePart, contents
 	// The spare room is for the folders.
 	files := make([]oci.File, 0, len(part.Items)+len(part.Items)/16+1)
 	for i, item := range part.Items {
+		if item.URL != "" {
+			if err := sbom.Note(ctx, im.cache, contents[i]); err != nil {
+				return nil, err
+			}
+		}
 		files = append(files, oci.File{Path: item.Name, Mode: int64(item.Mode & 0o7777), Link: item.Link, Dir: item.Mode.IsDir(), Content: contents[i]})
 	}
 	if part.Folder {

@@ -10,6 +10,7 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/redact"
+	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
@@ -20,6 +21,26 @@ import (
 // files plans the content of items. The work returns a file for each of them,
 // which is zero for a link or a folder.
 func (p *Plan) files(items []read.Item) (graph.Work[[]store.File], error) {
+	known, err := p.knownFiles(items)
+	return func(ctx context.Context) ([]store.File, error) {
+		files, err := known(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return files, makeLocal(ctx, files)
+	}, err
+}
+
+// makeLocal fetches the files that are absent.
+func makeLocal(ctx context.Context, files []store.File) (err error) {
+	for i := 0; err == nil && i < len(files); i++ {
+		files[i], err = files[i].Local(ctx)
+	}
+	return err
+}
+
+// knownFiles is like files, but a locked URL that a note describes stays absent.
+func (p *Plan) knownFiles(items []read.Item) (graph.Work[[]store.File], error) {
 	planned := map[int]func() store.File{}
 	for i, item := range items {
 		content, err := p.file(item)
@@ -67,12 +88,22 @@ func (p *Plan) file(item read.Item) (func() store.File, error) {
 
 func (p *Plan) fetch(item read.Item) (*graph.Node[store.File], error) {
 	return graph.Add(&p.graph, "fetch "+redact.WithoutSecrets(item.URL), func() (graph.Work[store.File], error) {
-		return func(ctx context.Context) (file store.File, err error) {
+		fetch := func(ctx context.Context) (file store.File, err error) {
 			err = progress.Do(ctx, "fetch "+path.Base(redact.URLs(item.URL)), func(ctx context.Context) (err error) {
 				file, err = p.request.Sources.File(ctx, item.URL)
 				return err
 			})
 			return file, problem.Locate(err, item.Pos)
+		}
+		return func(ctx context.Context) (store.File, error) {
+			digest := p.request.Sources.Pin(redact.WithoutSecrets(item.URL))
+			if _, cached := p.request.Cache.Get(digest); cached || digest == "" {
+				return fetch(ctx)
+			}
+			if absent, ok := sbom.Noted(ctx, p.request.Cache, digest, fetch); ok {
+				return absent, nil
+			}
+			return fetch(ctx)
 		}, nil
 	})
 }

@@ -23,7 +23,7 @@ func (p *Plan) imageContent(v read.Variant, declared *workspace.Image) (filler, 
 		return nil, err
 	}
 	items := read.ItemsOf(parts)
-	contents, err := p.files(items)
+	contents, err := p.knownFiles(items)
 	if err != nil {
 		return nil, err
 	}

@@ -77,9 +77,7 @@ func (p preparation) rpmsOf(ctx context.Context, build *published.Build) (entrie
 // reuseRPM takes a published RPM as it is. It is never signed again, so the record names its key too.
 func (p preparation) reuseRPM(ctx context.Context, from *releases.Release, rpm releases.RPM, dist string) releases.RPM {
 	entry := p.draft.AddRPM(from, rpm, dist)
-	for i, piece := range p.draft.Files[entry.File] {
-		p.draft.Files[entry.File][i] = piece.Cached(p.Cache)
-	}
+	p.draft.Files[entry.File] = published.Checked(p.Cache, p.draft.Files[entry.File])
 	p.reused[rpm.Digest] = true
 	p.draft.Record.AddKeyOf(rpm, from.RPMKeys())
 	if rpm.SignedBy == "" && p.keys.rpm != nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/notebook"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/problem"
@@ -44,7 +45,9 @@ type Target struct {
 	// go to the output folder, as they also do after a push to the embedded registry.
 	address string
 	// History is what the registry and the output folder hold.
-	History    *releases.History
+	History *releases.History
+	// Notes is nil without a registry, and in a dry run.
+	Notes      *notebook.Book
 	openedKeys func() (keys, error)
 	close      func()
 	tagged     once.Map[string, *oci.Artifact]
@@ -76,6 +79,9 @@ func Open(ctx context.Context, req Request) (*Target, error) {
 		return nil, problem.Usage("there is no key to sign the images with").Hint("run `caasrel keygen` and pass --key cosign.key, or pass --no-sign")
 	}
 	t.openedKeys = sync.OnceValues(func() (keys, error) { return t.keysForBuild(ctx) })
+	if t.History.Registry != nil && !t.DryRun {
+		t.Notes = &notebook.Book{Registry: t.History.Registry, Repository: releases.MarkerRepository, Trusted: t.Trusted}
+	}
 	return t, nil
 }
 

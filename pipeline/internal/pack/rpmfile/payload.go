@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/rpmpieces"
@@ -114,8 +115,8 @@ func cpioHeader(w io.Writer, name string, inode int, mode uint16, links int, mti
 
 // run is a stretch of the archive that is compressed as one piece.
 type run struct {
-	// key is set if the piece is one file's content, and so worth keeping.
-	key   store.Key
+	// topic is set if the piece is one file's content, and so worth keeping.
+	topic notes.Topic
 	write func(io.Writer) error
 }
 
@@ -141,7 +142,7 @@ func cut(pkg Package) []run {
 	for i, m := range all {
 		if m.size >= rpmpieces.LargeFile {
 			runs = append(runs, between(all[start:i+1], owed, false),
-				run{store.KeyOf("payload piece", m.Content.Digest, pkg.Codec), m.Content.CopyTo})
+				run{pieceTopic(m.Content.Blob, pkg.Codec), m.Content.CopyTo})
 			start = i + 1
 			owed = m.size
 		}
@@ -181,10 +182,8 @@ func packPayload(ctx context.Context, cache *store.Store, pkg Package) (Payload,
 	for i, r := range runs {
 		group.Go(func() error {
 			piece := &payload.Pieces[i]
-			if r.key != "" && cache.Recall(r.key, piece) {
-				if _, ok := cache.Get(piece.Digest); ok {
-					return nil
-				}
+			if r.topic.Key != "" && findPiece(ctx, cache, r.topic, piece) {
+				return nil
 			}
 			check := crc32.NewIEEE()
 			kept, err := cache.Put(func(w io.Writer) (err error) {
@@ -193,8 +192,8 @@ func packPayload(ctx context.Context, cache *store.Store, pkg Package) (Payload,
 			})
 			piece.Blob = kept.Blob
 			piece.Check = check.Sum32()
-			if err == nil && r.key != "" {
-				cache.Remember(r.key, piece)
+			if err == nil && r.topic.Key != "" {
+				keepPiece(ctx, cache, r.topic, *piece)
 				if pkg.Made != nil {
 					pkg.Made(oci.FromCache(cache, rpmpieces.FileType, kept), piece.Span.Raw)
 				}

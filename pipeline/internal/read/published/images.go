@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/releases"
@@ -33,19 +34,22 @@ func (f *finder) describeImages(ctx context.Context, found *Found) error {
 			}
 		}
 	}
-	for ; len(pending) > 0; pending = pending[1:] {
-		name := pending[0]
-		if found.Images[name] != nil || found.taken.Images[name] != nil {
-			continue
+	for {
+		slices.Sort(pending)
+		pending = slices.DeleteFunc(slices.Compact(pending), func(name string) bool { return found.Images[name] != nil || found.taken.Images[name] != nil })
+		if len(pending) == 0 {
+			return nil
 		}
-		image, err := f.describeImage(ctx, name)
+		described, err := parallel.Map(ctx, pending, f.describeImage)
 		if err != nil {
 			return err
 		}
-		found.Images[name] = image
-		pending = append(pending, image.Embeds()...)
+		pending = nil
+		for _, image := range described {
+			found.Images[image.Name] = image
+			pending = append(pending, image.Embeds()...)
+		}
 	}
-	return nil
 }
 
 func (f *finder) describeImage(ctx context.Context, name string) (*Image, error) {

@@ -104,17 +104,27 @@ func Find(ctx context.Context, req Request) (*Found, error) {
 	if found.Builds, err = parallel.Map(ctx, variants, f.describeBuild); err != nil {
 		return nil, err
 	}
-	if err := f.describeImages(ctx, found); err != nil {
-		return nil, err
-	}
 	if req.Ignore {
-		return found, nil
+		return found, f.describeImages(ctx, found)
 	}
+	// The registry is asked for the builds while the images' files are hashed.
+	var buildsErr error
 	group, running := errgroup.WithContext(ctx)
-	group.Go(func() error { return f.findBuilds(running, found) })
-	group.Go(func() error { return parallel.Each(running, slices.Collect(maps.Values(found.Images)), f.findImage) })
+	group.Go(func() error {
+		buildsErr = f.findBuilds(running, found)
+		return nil
+	})
+	group.Go(func() error {
+		if err := f.describeImages(running, found); err != nil {
+			return err
+		}
+		return parallel.Each(running, slices.Collect(maps.Values(found.Images)), f.findImage)
+	})
 	if err := group.Wait(); err != nil {
 		return nil, err
+	}
+	if buildsErr != nil {
+		return nil, buildsErr
 	}
 	return found, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/rpmpieces"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases"
 )
@@ -61,11 +62,19 @@ func (r Recovery) holders(ctx context.Context, release *releases.Release, digest
 		}
 		for _, rpm := range c.RPMs {
 			if !release.RPMsApart {
-				all = append(all, func(w io.Writer) error { return Checked(r.Cache, release.Pieces(rpm)).Extract(ctx, w, digest) })
+				all = append(all, func(w io.Writer) error { return r.extract(ctx, w, release.Pieces(rpm), digest) })
 			}
 		}
 	}
 	return all
+}
+
+// extract keeps the file's piece too, since the next version of the RPM is likely to hold it.
+func (r Recovery) extract(ctx context.Context, w io.Writer, pieces rpmpieces.RPM, digest string) error {
+	for i, piece := range pieces {
+		pieces[i] = piece.Through(r.Cache)
+	}
+	return pieces.Extract(ctx, w, digest)
 }
 
 // Base puts a base image's manifests in the cache, if a published image was built
