@@ -72,6 +72,6 @@ func WritePKI(ctx context.Context, opts Options, site Site, dir string) (PKIResu
 	if err != nil {
 		return PKIResult{}, err
 	}
-	result, err := pki.Write(dir, cluster)
+	result, err := pki.Write(ctx, dir, cluster)
 	return PKIResult{result, net.JoinHostPort(cluster.EndpointHost, strconv.Itoa(cluster.EndpointPort))}, err
 }

@@ -16,6 +16,10 @@ import (
 
 // Export verifies the release, and writes it as one bundle at path.
 func (r *Release) Export(ctx context.Context, trust Trust, path string) (File, error) {
+	output, err := safefile.OutputAt(path, isBundle)
+	if err != nil {
+		return File{}, err
+	}
 	if err := r.needRPMs(); err != nil {
 		return File{}, err
 	}
@@ -34,7 +38,7 @@ func (r *Release) Export(ctx context.Context, trust Trust, path string) (File, e
 	if err := pushApprovals(ctx, layout, draft.approvals); err != nil {
 		return File{}, err
 	}
-	if err := to.pushImages(ctx, layout, draft.images(), false); err != nil {
+	if err := layout.Batch(func() error { return to.pushImages(ctx, layout, draft.images(), false) }); err != nil {
 		return File{}, err
 	}
 	if err := draft.save(filepath.Join(scratch, RecordName)); err != nil {
@@ -64,8 +68,8 @@ func (r *Release) Export(ctx context.Context, trust Trust, path string) (File, e
 	if err != nil {
 		return File{}, err
 	}
-	blob, err := pack(ctx, path, paths)
-	return File{path, blob}, err
+	blob, err := pack(ctx, output, paths)
+	return File{output.Path, blob}, err
 }
 
 func (r *Record) fileNames() (names []string) {

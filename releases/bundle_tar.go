@@ -3,6 +3,7 @@ package releases
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,7 +34,7 @@ type contents struct {
 }
 
 // pack writes a tar of the files at paths, under their names. It holds no time and no owner.
-func pack(ctx context.Context, bundle string, paths map[string]string) (store.Blob, error) {
+func pack(ctx context.Context, bundle safefile.Output, paths map[string]string) (store.Blob, error) {
 	list, files := contents{Version: FormatVersion}, map[string]store.File{}
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
 		f, err := store.HashOnce(ctx, paths[name])
@@ -44,7 +45,7 @@ func pack(ctx context.Context, bundle string, paths map[string]string) (store.Bl
 	}
 	first, _ := json.MarshalIndent(list, "", "  ") // Strings and numbers cannot fail.
 	digester := store.NewDigester()
-	err := safefile.Stream(bundle, 0o644, func(w io.Writer) error {
+	err := bundle.Write(ctx, func(w io.Writer) error {
 		archive := tar.NewWriter(io.MultiWriter(w, digester))
 		begin := func(name string, size int64) error {
 			return errors.Join(ctx.Err(), archive.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: 0o644, ModTime: time.Unix(0, 0)}))
@@ -66,6 +67,12 @@ func pack(ctx context.Context, bundle string, paths map[string]string) (store.Bl
 		return archive.Close()
 	})
 	return digester.Blob(), err
+}
+
+// isBundle reports whether a file begins as a bundle does.
+func isBundle(path string) bool {
+	first, err := tar.NewReader(bytes.NewReader(safefile.Head(path))).Next()
+	return err == nil && first.Name == contentsName
 }
 
 // unpack writes a bundle's files in dir, and never more bytes than the bundle has.

@@ -109,7 +109,7 @@ func (d *Draft) sign(key *images.Key, files ...string) error {
 	}
 	data := d.Record.encode()
 	for _, file := range files {
-		if old, err := os.ReadFile(file + SignatureSuffix); err == nil && key.Signed(data, string(old)) {
+		if old, err := safefile.Read(file + SignatureSuffix); err == nil && key.Signed(data, string(old)) {
 			d.signature = old
 			return nil
 		}

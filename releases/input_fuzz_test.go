@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -41,7 +42,7 @@ func FuzzRecord(f *testing.F) {
 
 func FuzzBundle(f *testing.F) {
 	bundle := filepath.Join(f.TempDir(), "bundle.tar")
-	if _, err := pack(f.Context(), bundle, map[string]string{"rpms/a.rpm": fuzzFile(f, []byte("a"))}); err != nil {
+	if _, err := pack(f.Context(), safefile.Output{Path: bundle}, map[string]string{"rpms/a.rpm": fuzzFile(f, []byte("a"))}); err != nil {
 		f.Fatal(err)
 	}
 	seed, err := os.ReadFile(bundle)

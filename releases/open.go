@@ -15,6 +15,7 @@ import (
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/redact"
+	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/internal/textfile"
 )
@@ -141,7 +142,7 @@ func openFile(path string) (*Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	signature, err := os.ReadFile(path + SignatureSuffix)
+	signature, err := safefile.Read(path + SignatureSuffix)
 	if err == nil {
 		r.signature = []byte(strings.TrimSpace(textfile.Clean(signature)))
 	} else if !errors.Is(err, fs.ErrNotExist) {

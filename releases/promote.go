@@ -1,13 +1,16 @@
 package releases
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/safefile"
 )
 
 // Promote verifies the release, copies all of it to a registry, and writes its record for that place at path.
@@ -17,24 +20,43 @@ func (r *Release) Promote(ctx context.Context, registry *images.Place, trust Tru
 		return nil, err
 	}
 	draft.Record = r.movedTo(registry.Address())
-	if err := draft.Record.mayBeSavedAs(path); err != nil {
+	output, err := draft.Record.outputAt(path)
+	if err != nil {
 		return nil, err
 	}
 	record, err := Publish(ctx, *draft, Destination{History: &History{Registry: registry}, Trusted: trust.Keys})
 	if err != nil || path == "" {
 		return record, err
 	}
-	if err := saveApprovals(filepath.Dir(path), draft.approvals...); err != nil {
+	if output.IsStream {
+		return record, output.Write(ctx, func(w io.Writer) error {
+			_, err := w.Write(draft.Record.encode())
+			return err
+		})
+	}
+	if err := saveApprovals(filepath.Dir(output.Path), draft.approvals...); err != nil {
 		return nil, err
 	}
-	return record, draft.save(path)
+	return record, draft.save(output.Path)
+}
+
+// outputAt fails unless the record, and its signatures beside it, may be written at path.
+func (r *Record) outputAt(path string) (safefile.Output, error) {
+	if path == "" {
+		return safefile.Output{}, nil
+	}
+	output, err := safefile.OutputAt(path, isRecord)
+	if err != nil || output.IsStream {
+		return output, err
+	}
+	return output, cmp.Or(mayWriteRecord(output.Path), r.mayBeSavedAs(output.Path))
 }
 
 // mayBeSavedAs refuses to replace the record of another named release.
 func (r *Record) mayBeSavedAs(path string) error {
 	old, err := openFile(path)
 	if err != nil || old.Name == "" || filepath.Base(filepath.Dir(path)) != "releases" || old.artifactsDigest() == r.artifactsDigest() {
-		return nil //nolint:nilerr // Any other file is the caller's to name.
+		return nil //nolint:nilerr // Any other record is the caller's to replace.
 	}
 	return Conflicts{name{kind: releaseName, title: old.Name}.listedIn(path)}
 }

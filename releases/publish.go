@@ -71,6 +71,9 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 		return nil, err
 	}
 	defer unlock()
+	if err := to.refuseForeign(ctx, &draft); err != nil {
+		return nil, err
+	}
 	if err := to.settleRecord(ctx, &draft); err != nil {
 		return nil, err
 	}

@@ -29,13 +29,9 @@ func (to Destination) enterFolder(ctx context.Context, record *Record) (unlock f
 	if err := prepareDir(to.Dir); err != nil {
 		return nil, err
 	}
-	unlock = func() {}
-	// A build holds the lock of the workspace's own folder already.
-	if filepath.Clean(to.Dir) != filepath.Dir(to.NamedDir) {
-		unlock, err = safefile.Lock(ctx, to.Dir, func() { progress.Notef(ctx, "waiting for another caasrel that writes to %s", to.Dir) })
-		if err != nil {
-			return nil, err
-		}
+	unlock, err = safefile.Lock(ctx, to.Dir, func() { progress.Notef(ctx, "waiting for another caasrel that writes to %s", to.Dir) })
+	if err != nil {
+		return nil, err
 	}
 	if err := to.checkFolder(ctx, record); err != nil {
 		unlock()
@@ -61,9 +57,9 @@ func (to Destination) checkFolder(ctx context.Context, record *Record) error {
 
 // fill writes the output folder, and its record last.
 func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles) error {
-	if draft.Record.Registry == "" {
+	if draft.Record.Registry == "" && len(draft.Record.Images()) > 0 {
 		layout := images.Layout(filepath.Join(to.Dir, LayoutDir), to.Cache)
-		if err := to.pushImages(ctx, layout, draft.images(), true); err != nil {
+		if err := layout.Batch(func() error { return to.pushImages(ctx, layout, draft.images(), true) }); err != nil {
 			return err
 		}
 	}
@@ -76,11 +72,11 @@ func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles
 		return err
 	}
 	if to.Key != nil {
-		if err := safefile.Write(filepath.Join(to.Dir, PublicKeyName), to.Key.PEM, 0o644); err != nil {
+		if err := to.writeKey(); err != nil {
 			return err
 		}
 	}
-	if err := writeRendered(to.Dir, draft); err != nil {
+	if err := to.outputFolder().writeRendered(draft); err != nil {
 		return err
 	}
 	if err := saveApprovals(to.Dir, draft.approvals...); err != nil {
@@ -115,53 +111,12 @@ func (to Destination) saveRecords(draft *Draft) error {
 	return nil
 }
 
-// writeRendered writes templates' output, and removes what the same components no longer render.
-func writeRendered(out string, draft *Draft) error {
-	for name, data := range draft.Rendered {
-		if err := safefile.Write(filepath.Join(out, name), data, 0o644); err != nil {
-			return err
-		}
-	}
-	for _, c := range draft.Record.Components {
-		if len(c.Inputs) == 0 {
-			continue // It is here only for an image that another embeds.
-		}
-		// Rendered files do not travel, so those of an imported release are absent as a whole.
-		if slices.ContainsFunc(c.Rendered, func(f File) bool { _, have := draft.Rendered[f.File]; return !have }) {
-			if err := removeRendered(out, c.Name); err != nil {
-				return err
-			}
-			continue
-		}
-		_ = fs.WalkDir(os.DirFS(out), RenderedDir+"/"+c.Name, func(name string, d fs.DirEntry, err error) error {
-			if _, current := draft.Rendered[name]; err == nil && !d.IsDir() && !current {
-				_ = os.Remove(filepath.Join(out, name))
-			}
-			return nil
-		})
-	}
-	return nil
-}
-
-// removeRendered stays inside the rendered files, whatever a record calls its component.
-func removeRendered(out, component string) error {
-	root, err := os.OpenRoot(filepath.Join(out, RenderedDir))
-	if os.IsNotExist(err) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	return root.RemoveAll(component)
-}
-
 // prepareDir makes an output folder that git ignores, or clears what a killed
 // run left in one.
 func prepareDir(dir string) error {
 	entries, _ := os.ReadDir(dir)
 	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !safefile.IsTemp(e.Name()) }) {
-		return safefile.Write(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644)
+		return safefile.Write(filepath.Join(dir, ".gitignore"), []byte(ignoreAll), 0o644)
 	}
 	folders := []string{".", RPMDir, SourceRPMDir, historyDir, LayoutDir, LayoutDir + "/blobs/sha256"}
 	inRPMDir, _ := os.ReadDir(filepath.Join(dir, RPMDir))

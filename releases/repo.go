@@ -179,9 +179,8 @@ func (c repoContent) missing(ctx context.Context, dir string, state *repoState) 
 		if err != nil {
 			return nil, err
 		}
-		_, foreign := os.Stat(filepath.Join(dir, dist, RepoName))
-		if packages != nil && foreign != nil && !slices.Contains(state.Dists, dist) {
-			return nil, problem.In(filepath.Join(dir, dist), "has a yum repository that caasrel did not write").Hint("pass another folder to --out")
+		if err := yum.MayWrite(filepath.Join(dir, dist), slices.Contains(state.Dists, dist)); err != nil {
+			return nil, err
 		}
 		maps.Copy(listed, packages)
 	}
@@ -198,6 +197,9 @@ func (c repoContent) missing(ctx context.Context, dir string, state *repoState) 
 		}
 		if err == nil && !isListed && state.Files[file] == "" {
 			return nil, problem.In(at, "is another file than %s has, and caasrel did not write it", rpm.from.Path).Hint("move it away")
+		}
+		if err := safefile.MayReplace(at, func(string) bool { return true }); err != nil {
+			return nil, err
 		}
 		files = append(files, file)
 	}

@@ -32,7 +32,7 @@ type repoState struct {
 func readRepoState(dir string) (*repoState, error) {
 	path := filepath.Join(dir, repoStateName)
 	state := &repoState{}
-	data, err := os.ReadFile(path)
+	data, err := safefile.Read(path)
 	if err == nil {
 		err = json.Unmarshal([]byte(textfile.Clean(data)), state)
 	}

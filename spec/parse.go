@@ -38,6 +38,13 @@ type Options struct {
 // error in the same line. Any other error from [Options.Shell] stops the parse.
 type ShellFailure = macro.Failure
 
+// maxItems bounds a spec's packages, its sources and its patches.
+const maxItems = 20_000
+
+func tooMany(items string) error {
+	return problem.New("the spec goes past the limit of %d %s", maxItems, items).Hint("split it into several specs")
+}
+
 // errNoarch restarts the parse: rpm reads a noarch spec again with that target.
 var errNoarch = errors.New("noarch")
 
@@ -82,6 +89,7 @@ type parser struct {
 	section      func(expanded) error
 	descriptions map[*Package]*Script
 	changelog    []Line
+	hasLua       map[Pos]bool
 }
 
 func (p *parser) set(name, value string) { p.macros.Set(name, value, Site{}, macro.Trace{}) }
@@ -159,6 +167,7 @@ func (p *parser) run(data []byte) error {
 	p.Spec = &Spec{Path: p.Path, macros: p.macros, opts: p.opts, Packages: []*Package{main}, Steps: map[string]*Script{}}
 	p.descriptions = map[*Package]*Script{}
 	p.changelog = nil
+	p.hasLua = map[Pos]bool{}
 	p.section = func(l expanded) error { return p.preamble(main, l) }
 	r := &reader{macros: p.macros, open: p.open, emit: p.line}
 	if err := r.read(p.Path, data); err != nil {
@@ -189,7 +198,8 @@ func (p *parser) blockBuild(err error) {
 func (p *parser) line(l expanded) error {
 	if l.trace.Unsupported != "" && !isComment(l.Text) {
 		p.blockBuild(problem.Locate(unsupported(l.trace.Unsupported), l.Pos))
-		if strings.HasPrefix(l.trace.Unsupported, macro.Lua) && !slices.Contains(p.Lua, l.site.Pos) {
+		if strings.HasPrefix(l.trace.Unsupported, macro.Lua) && !p.hasLua[l.site.Pos] {
+			p.hasLua[l.site.Pos] = true
 			p.Lua = append(p.Lua, l.site.Pos)
 		}
 	}

@@ -170,6 +170,9 @@ func (p *parser) addSource(kind, digits string, l Line) error {
 		list = &p.Patches
 		plural = "patches"
 	}
+	if len(*list) >= maxItems {
+		return tooMany(plural)
+	}
 	s := Source{Line: l}
 	for _, other := range *list {
 		s.Number = max(s.Number, other.Number+1)

@@ -13,6 +13,8 @@ import (
 const (
 	maxIncludeDepth = 32
 	maxIncludes     = 1000
+	// maxLines counts the lines that macros and included files add, too.
+	maxLines = 500_000
 )
 
 // expanded is a line that survived the conditionals, with its origin.
@@ -31,6 +33,7 @@ type reader struct {
 	branches []branch
 	depth    int
 	included int
+	lines    int
 }
 
 type branch struct {
@@ -97,6 +100,11 @@ func (r *reader) logical(text string, site Site) error {
 	}
 	pos := site.Pos
 	for line := range strings.Lines(text) {
+		r.lines++
+		if r.lines > maxLines {
+			return problem.New("the spec goes past the limit of %d lines, with its macros expanded", maxLines).
+				Hint("move long text to a source, or a list of files to %%files -f")
+		}
 		var err error
 		if name, argument := directive(line); name != "" {
 			err = r.direct(name, argument, pos, trace)

@@ -125,6 +125,9 @@ func (p *parser) startPackage(rest string, l expanded) error {
 	if err != nil {
 		return err
 	}
+	if len(p.Packages) >= maxItems {
+		return tooMany("packages")
+	}
 	if slices.ContainsFunc(p.Packages, func(pkg *Package) bool { return pkg.Name == name }) {
 		return problem.New("package %s exists already", name).Hint("give the subpackage a name of its own")
 	}

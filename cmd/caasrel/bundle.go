@@ -28,12 +28,13 @@ clone, the file is added to .git/info/exclude.`,
 			if err != nil {
 				return err
 			}
+			a.yieldStdout(a.abs(output))
 			bundle, err := release.Export(ctx, trust, a.abs(output))
 			if err != nil {
 				return err
 			}
 			// In a component's folder, the bundle would be packed into the next release.
-			_ = git.Repo{Dir: filepath.Dir(a.abs(output)), Env: a.env}.Exclude(ctx, filepath.Base(output))
+			_ = git.Repo{Dir: filepath.Dir(bundle.File), Env: a.env}.Exclude(ctx, filepath.Base(bundle.File))
 			bundle.File = output
 			return a.result(bundle, func() {
 				a.printf("wrote %s (%s, %s)\n", output, progress.Size(bundle.Size), bundle.Digest)

@@ -3,11 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 func (a *app) smokeCommand() *cobra.Command {
@@ -86,6 +88,10 @@ func (a *app) pki(ctx context.Context, site pipeline.Site) error {
 		return err
 	}
 	dir := cmp.Or(a.abs(a.publishing.Out), opts.Workspace.Path("pki"))
+	if hidesSources(opts.Workspace, dir) {
+		return problem.Usage("%s holds the workspace's own files, and git must ignore all that is beside the keys", dir).
+			Hint("give the keys a folder of their own with --out")
+	}
 	result, err := pipeline.WritePKI(ctx, opts, site, dir)
 	if err != nil {
 		return err
@@ -94,4 +100,10 @@ func (a *app) pki(ctx context.Context, site pipeline.Site) error {
 		a.printf("Wrote %s to %s, and kept %d. Keep that folder private.\nThe endpoint is https://%s\n",
 			count(len(result.Written), "file"), a.shorten(dir), len(result.Kept), result.Endpoint)
 	})
+}
+
+// hidesSources reports whether dir is, or lies above, the workspace or one of its components.
+func hidesSources(w *workspace.Workspace, dir string) bool {
+	dir = resolved(dir)
+	return isWithin(dir, w.Root) || slices.ContainsFunc(w.All(), func(c *workspace.Component) bool { return isWithin(dir, resolved(c.Dir)) })
 }

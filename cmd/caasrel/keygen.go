@@ -76,10 +76,14 @@ func (a *app) writePublicKeys(ctx context.Context, dir, key, rpmKey string) erro
 		}
 		contents[filepath.Join(dir, workspace.RPMPublicName)] = private.Public
 	}
+	if err := a.lockKeys(ctx, dir); err != nil {
+		return err
+	}
 	paths := slices.Sorted(maps.Keys(contents))
 	for _, path := range paths {
 		// After a rotation, this file may be all that still verifies the earlier releases.
-		if old, err := os.ReadFile(path); err == nil && textfile.Clean(old) != string(contents[path]) {
+		isSame := func(path string) bool { return textfile.Clean(safefile.Head(path)) == string(contents[path]) }
+		if safefile.MayReplace(path, isSame) != nil {
 			return problem.In(path, "holds another key, and is never replaced").Hint("keep it under another name, or pass --out DIR")
 		}
 	}
@@ -93,6 +97,18 @@ func (a *app) writePublicKeys(ctx context.Context, dir, key, rpmKey string) erro
 	return a.result(written, func() { a.printWritten(written) })
 }
 
+// lockKeys keeps a second keygen from replacing what the first has just made.
+func (a *app) lockKeys(ctx context.Context, dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return safefile.Explain(dir, err)
+	}
+	unlock, err := safefile.Lock(ctx, dir, func() { a.notef("waiting for another caasrel that writes to %s", dir) })
+	if err == nil {
+		a.onClose(unlock)
+	}
+	return err
+}
+
 func (a *app) printWritten(written keyFiles) {
 	for _, file := range written.Files {
 		a.printf("wrote %s\n", file)
@@ -100,6 +116,9 @@ func (a *app) printWritten(written keyFiles) {
 }
 
 func (a *app) keygen(ctx context.Context, dir string, pairs []keyPair) error {
+	if err := a.lockKeys(ctx, dir); err != nil {
+		return err
+	}
 	var written keyFiles
 	for _, pair := range pairs {
 		privatePath, publicPath := filepath.Join(dir, pair.private), filepath.Join(dir, pair.public)

@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/caasrel/caasrel/internal/problem"
 )
@@ -23,6 +24,10 @@ const (
 	exitInterrupted = 130
 )
 
+// lastGrace is how long a command may take to end after a signal. It ends one
+// that waits where no context reaches, such as on a silent pipe.
+const lastGrace = 15 * time.Second
+
 // errReported is a failure whose details are in the command's result.
 var errReported = errors.New("reported")
 
@@ -32,6 +37,9 @@ func main() {
 	go func() {
 		<-ctx.Done()
 		stop() // A second signal ends the process at once.
+		time.Sleep(lastGrace)
+		fmt.Fprintln(os.Stderr, "interrupted")
+		os.Exit(exitInterrupted)
 	}()
 	os.Exit(run(ctx, newApp(), os.Args[1:]))
 }
@@ -42,6 +50,11 @@ func run(ctx context.Context, a *app, args []string) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	a.close()
 	switch {
+	case a.stdout.err != nil && ctx.Err() == nil:
+		if err != nil && !errors.Is(err, errReported) && !strings.Contains(err.Error(), a.stdout.err.Error()) {
+			a.printError(err)
+		}
+		err = a.stdout.failure()
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:

@@ -21,8 +21,16 @@ const (
 	cyan   = "36"
 )
 
-func (a *app) isTerminal(w io.Writer) bool {
+func fileOf(w io.Writer) (*os.File, bool) {
+	if result, ok := w.(*resultWriter); ok {
+		w = result.Writer
+	}
 	f, ok := w.(*os.File)
+	return f, ok
+}
+
+func (a *app) isTerminal(w io.Writer) bool {
+	f, ok := fileOf(w)
 	return ok && term.IsTerminal(int(f.Fd())) && a.getenv("TERM") != "dumb"
 }
 
@@ -91,7 +99,8 @@ func (a *app) wrap(w io.Writer, text string) string {
 	if !a.isTerminal(w) {
 		return text
 	}
-	width, _, _ := term.GetSize(int(w.(*os.File).Fd()))
+	f, _ := fileOf(w)
+	width, _, _ := term.GetSize(int(f.Fd()))
 	return wrapAt(text, max(width, 40))
 }
 

@@ -31,6 +31,7 @@ for the new place, and needs only the public key.`,
 				return err
 			}
 			path := cmp.Or(a.abs(output), release.PathFor(to.Address()))
+			a.yieldStdout(path)
 			record, err := release.Promote(ctx, to, trust, path)
 			if err != nil {
 				return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/pipeline"
 )
 
@@ -64,7 +62,10 @@ func (a *app) render(ctx context.Context, f pipeline.RenderOptions, names []stri
 		return err
 	}
 	if a.publishing.Out != "" {
-		return a.writeTree(a.abs(a.publishing.Out), files)
+		dir := a.abs(a.publishing.Out)
+		// With --file, a result takes the name of its template.
+		isSource := holdsSources(f.Workspace, dir) || f.File != "" && isWithin(resolved(dir), resolved(f.File))
+		return a.writeTree(dir, files, !isSource)
 	} else if variables, ok := files[pipeline.VariablesName]; ok {
 		return a.printVariables(variables)
 	}
@@ -76,15 +77,6 @@ func (a *app) render(ctx context.Context, f pipeline.RenderOptions, names []stri
 			a.printf("%s", files[name])
 		}
 	})
-}
-
-func (a *app) writeTree(dir string, files map[string]string) error {
-	for name, text := range files {
-		if err := safefile.Write(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
-			return err
-		}
-	}
-	return a.result(files, func() { a.printf("Wrote %s to %s\n", count(len(files), "file"), a.shorten(dir)) })
 }
 
 // printVariables prints an object as JSON, or as YAML in the same order.

@@ -13,6 +13,7 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/pipeline"
 )
 
@@ -21,8 +22,9 @@ var version string
 
 // app is one run of the program.
 type app struct {
-	stdout, stderr io.Writer
-	env            []string
+	stdout *resultWriter
+	stderr io.Writer
+	env    []string
 	// dir is the working directory, after -C.
 	dir  string
 	json bool
@@ -39,7 +41,9 @@ type app struct {
 	cleanups []func()
 }
 
-func newApp() *app { return &app{stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()} }
+func newApp() *app {
+	return &app{stdout: &resultWriter{Writer: os.Stdout}, stderr: os.Stderr, env: os.Environ()}
+}
 
 func (a *app) getenv(name string) string { return process.Getenv(a.env, name) }
 
@@ -98,7 +102,7 @@ func (a *app) action(work func(ctx context.Context, args []string) error) func(*
 			return err
 		}
 		a.screen = &screen{app: a}
-		return work(progress.With(cmd.Context(), a.screen), args)
+		return work(progress.With(safefile.WithHolder(cmd.Context()), a.screen), args)
 	}
 }
 

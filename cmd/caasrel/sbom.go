@@ -12,6 +12,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/releases"
 )
 
@@ -65,6 +66,14 @@ func (a *app) readSBOMs(ctx context.Context, record string, f verifyFlags) (*rel
 }
 
 func (a *app) writeSBOMs(sboms []releases.SBOM, dir string) error {
+	for _, s := range sboms {
+		if s.Document == nil {
+			continue
+		}
+		if err := safefile.MayReplace(filepath.Join(dir, s.File), sbom.IsOwn); err != nil {
+			return err
+		}
+	}
 	written := []releases.SBOM{}
 	for _, s := range sboms {
 		if s.Document == nil {

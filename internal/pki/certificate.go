@@ -44,6 +44,8 @@ type authority struct {
 	pair
 	parsed *x509.Certificate
 	signer any
+	// isNew is set if this run has made its key.
+	isNew bool
 }
 
 func (id identity) template(now time.Time, isCA bool) *x509.Certificate {

@@ -2,6 +2,8 @@ package pki
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -43,7 +45,11 @@ func (t *tree) add(name string, data []byte, mode fs.FileMode) {
 
 // read returns nil for a file that is not there.
 func (t *tree) read(name string) []byte {
-	data, err := os.ReadFile(t.path(name))
+	data, err := safefile.Read(t.path(name))
+	if t.err == nil && err != nil && isLink(t.path(name)) {
+		// It may lead to a key on a disk that is not mounted.
+		t.err = problem.In(t.path(name), "is a link to no file that can be read").Hint("restore what it points to, or remove it")
+	}
 	if t.err == nil && err != nil && !errors.Is(err, fs.ErrNotExist) {
 		t.err = problem.In(t.path(name), "cannot be read: %w", errors.Unwrap(err)).Hint("run as the folder's owner, or choose another folder")
 	}
@@ -52,10 +58,12 @@ func (t *tree) read(name string) []byte {
 
 // certificate adds base.pem and base-key.pem.
 func (t *tree) certificate(base string, id identity, ca *authority) pair {
-	p := pair{t.read(base + ".pem"), t.read(base + "-key.pem")}
+	old := pair{t.read(base + ".pem"), t.read(base + "-key.pem")}
+	var p pair
 	if t.err == nil {
-		p, t.err = issue(p, t.path(base+"-key.pem"), id, ca, t.now)
+		p, t.err = issue(old, t.path(base+"-key.pem"), id, ca, t.now)
 	}
+	t.guard(base+".pem", old.cert, p.cert)
 	t.add(base+"-key.pem", p.key, secret)
 	t.add(base+".pem", p.cert, public)
 	return p
@@ -69,7 +77,7 @@ func (t *tree) authority(name string) *authority {
 		t.err = problem.In(t.path(base+"-key.pem"), "is missing, damaged or not the key of %s.pem", name).
 			Hint("restore both files from a backup; removing both makes a new authority, which running hosts do not trust")
 	}
-	ca := &authority{pair: t.certificate(base, identity{user: name}, nil)}
+	ca := &authority{pair: t.certificate(base, identity{user: name}, nil), isNew: key == nil}
 	if t.err == nil {
 		var loaded tls.Certificate
 		loaded, t.err = tls.X509KeyPair(ca.cert, ca.key)
@@ -97,21 +105,31 @@ func (t *tree) signingKey(name string) (private, publicHalf []byte) {
 }
 
 func (t *tree) kubeconfig(name, server string, id identity, ca *authority) []byte {
+	old := t.readKubeconfig(name)
+	if t.err == nil && old.key != nil && ca.isNew {
+		t.err = problem.In(t.path(name), "belongs to an authority that %s lacks, so nothing was written", t.path("ca")).
+			Hint("put that authority's files back; for a new cluster, name another folder with --out")
+	}
 	var p pair
-	if old := t.read(name); t.err == nil && old != nil {
-		p, t.err = parseKubeconfig(t.path(name), old)
-	}
 	if t.err == nil {
-		p, t.err = issue(p, t.path(name), id, ca, t.now)
+		p, t.err = issue(old, t.path(name), id, ca, t.now)
 	}
+	t.guard(name, old.cert, p.cert)
 	data := formatKubeconfig(server, id.user, ca.cert, p)
 	t.add(name, data, secret)
 	return data
 }
 
-func (t *tree) save() (Result, error) {
-	if t.err != nil {
-		return Result{}, t.err
+func (t *tree) readKubeconfig(name string) (p pair) {
+	if data := t.read(name); t.err == nil && data != nil {
+		p, t.err = parseKubeconfig(t.path(name), data)
+	}
+	return p
+}
+
+func (t *tree) save(ctx context.Context) (Result, error) {
+	if err := cmp.Or(t.err, ctx.Err()); err != nil {
+		return Result{}, err
 	}
 	r := Result{Written: []string{}, Kept: []string{}}
 	for _, f := range t.files {
@@ -137,4 +155,9 @@ func (t *tree) save() (Result, error) {
 	slices.Sort(r.Written)
 	slices.Sort(r.Kept)
 	return r, nil
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
 }

@@ -10,10 +10,21 @@ import (
 	"time"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/safefile"
 )
 
-const adminFile = "admin.kubeconfig"
+const (
+	adminFile      = "admin.kubeconfig"
+	accountKeyFile = "ca/service-account-key.pem"
+)
+
+// The names of the authorities.
+const (
+	etcdCA        = "etcd-ca"
+	kubernetesCA  = "kubernetes-ca"
+	aggregationCA = "aggregation-ca"
+)
 
 // Result lists the tree's files, by their paths from its folder.
 type Result struct {
@@ -26,9 +37,11 @@ func HostDir(dir, host string) string { return filepath.Join(dir, "hosts", host)
 
 // Write brings the tree in dir up to date. It keeps every key, and reissues only
 // the certificates whose names have changed or that expire within 30 days.
-func Write(dir string, c Cluster) (Result, error) { return write(dir, c, time.Now()) }
+func Write(ctx context.Context, dir string, c Cluster) (Result, error) {
+	return write(ctx, dir, c, time.Now())
+}
 
-func write(dir string, c Cluster, now time.Time) (Result, error) {
+func write(ctx context.Context, dir string, c Cluster, now time.Time) (Result, error) {
 	if err := c.validate(); err != nil {
 		return Result{}, err
 	}
@@ -39,7 +52,7 @@ func write(dir string, c Cluster, now time.Time) (Result, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return Result{}, safefile.Explain(dir, err)
 	}
-	unlock, err := safefile.Lock(context.Background(), dir, func() {})
+	unlock, err := safefile.Lock(ctx, dir, func() { progress.Notef(ctx, "waiting for another caasrel that writes to %s", dir) })
 	if err != nil {
 		return Result{}, err
 	}
@@ -50,20 +63,23 @@ func write(dir string, c Cluster, now time.Time) (Result, error) {
 		return Result{}, problem.In(t.path(".gitignore"), "has other rules, and must be just * to keep the keys out of git").Hint("give the keys a folder of their own")
 	}
 	t.add(".gitignore", []byte("*\n"), public)
-	layOut(t, c, apiNames)
-	return t.save()
+	layOut(ctx, t, c, apiNames)
+	return t.save(ctx)
 }
 
 // layOut names every file. Its subjects are those that Kubernetes' default roles are bound to.
-func layOut(t *tree, c Cluster, apiNames []string) {
-	etcd := t.authority("etcd-ca")
-	kube := t.authority("kubernetes-ca")
-	aggregation := t.authority("aggregation-ca")
-	accountKey, accountPublic := t.signingKey("ca/service-account-key.pem")
+func layOut(ctx context.Context, t *tree, c Cluster, apiNames []string) {
+	etcd := t.authority(etcdCA)
+	kube := t.authority(kubernetesCA)
+	aggregation := t.authority(aggregationCA)
+	accountKey, accountPublic := t.signingKey(accountKeyFile)
 	server := c.server()
 	admin := t.kubeconfig(adminFile, server, client("kubernetes-admin", "system:masters"), kube)
 
 	for _, h := range c.Hosts {
+		if t.err != nil || ctx.Err() != nil {
+			return
+		}
 		etc := HostDir("", h.Name) + "/etc/"
 		ssl := etc + "kubernetes/ssl/"
 		configs := etc + "kubernetes/kubeconfig/"
@@ -71,7 +87,7 @@ func layOut(t *tree, c Cluster, apiNames []string) {
 		node := "system:node:" + strings.ToLower(h.Name)
 		own := []string{h.Name, h.Address}
 
-		t.add(ssl+"ca.pem", kube.cert, public)
+		t.copy(ssl+"ca.pem", kube.cert)
 		t.certificate(ssl+"kubelet", identity{node, "system:nodes", own, asServer}, kube)
 		t.kubeconfig(configs+"kubelet.kubeconfig", server, client(node, "system:nodes"), kube)
 		t.kubeconfig(configs+"kube-proxy.kubeconfig", server, client("system:kube-proxy", ""), kube)
@@ -80,19 +96,19 @@ func layOut(t *tree, c Cluster, apiNames []string) {
 		}
 		own = slices.Concat(own, []string{"localhost", "127.0.0.1", "::1"})
 
-		t.add(etcdSSL+"ca.pem", etcd.cert, public)
+		t.copy(etcdSSL+"ca.pem", etcd.cert)
 		t.certificate(etcdSSL+"etcd"+h.Index, identity{h.Name, "", own, asBoth}, etcd)
 		// etcd's proxy refuses a certificate with a common name.
 		t.certificate(etcdSSL+"etcd-proxy"+h.Index, identity{"", "etcd-proxy", own, asClient}, etcd)
 
-		t.add(ssl+"ca-key.pem", kube.key, secret)
-		t.add(ssl+"aggregation-ca.pem", aggregation.cert, public)
+		t.copyKey(ssl+"ca-key.pem", "ca/kubernetes-ca-key.pem", kube.key)
+		t.copy(ssl+"aggregation-ca.pem", aggregation.cert)
 		t.certificate(ssl+"aggregation-client", client("aggregation-client", ""), aggregation)
 		t.certificate(ssl+"apiserver"+h.Index, identity{"kube-apiserver", "", slices.Concat(own, apiNames), asServer}, kube)
 		t.certificate(ssl+"apiserver-kubelet-client", client("kube-apiserver-kubelet-client", "system:masters"), kube)
-		t.add(ssl+"service-account.pem", accountPublic, public)
-		t.add(ssl+"service-account-key.pem", accountKey, secret)
-		t.add(configs+adminFile, admin, secret)
+		t.copyKey(ssl+"service-account-key.pem", accountKeyFile, accountKey)
+		t.copy(ssl+"service-account.pem", accountPublic)
+		t.copyKubeconfig(configs+adminFile, admin)
 		t.kubeconfig(configs+"controller-manager.kubeconfig", server, client("system:kube-controller-manager", ""), kube)
 		t.kubeconfig(configs+"scheduler.kubeconfig", server, client("system:kube-scheduler", ""), kube)
 	}

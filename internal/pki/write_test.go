@@ -38,7 +38,7 @@ func leaf(p pair) *x509.Certificate { return must(tls.X509KeyPair(p.cert, p.key)
 
 func TestSubjectsNamesAndIssuers(t *testing.T) {
 	dir := t.TempDir()
-	must(Write(dir, example()))
+	must(Write(t.Context(), dir, example()))
 	for _, c := range []struct{ file, ca, subject, names string }{
 		{"m1/etc/etcd/ssl/etcd1", "etcd", "CN=m1", "192.0.2.1 127.0.0.1"},
 		{"m1/etc/etcd/ssl/etcd-proxy1", "etcd", "O=etcd-proxy", ""},
@@ -66,7 +66,7 @@ func TestSubjectsNamesAndIssuers(t *testing.T) {
 func TestKeysArePrivateAndWorkersGetOnlyTheirOwn(t *testing.T) {
 	dir := t.TempDir()
 	var worker []string
-	for _, name := range must(Write(dir, example())).Written {
+	for _, name := range must(Write(t.Context(), dir, example())).Written {
 		path := filepath.Join(dir, name)
 		data := string(must(os.ReadFile(path)))
 		if mode := must(os.Stat(path)).Mode(); mode != 0o600 && (strings.Contains(data, "PRIVATE") || strings.Contains(data, "key-data")) {
@@ -84,17 +84,17 @@ func TestKeysArePrivateAndWorkersGetOnlyTheirOwn(t *testing.T) {
 func TestLaterRunsChangeOnlyWhatTheyMust(t *testing.T) {
 	dir := t.TempDir()
 	c := example()
-	first := must(Write(dir, c))
+	first := must(Write(t.Context(), dir, c))
 	admin := load(dir, adminFile)
-	if r := must(Write(dir, c)); len(r.Written) > 0 || !slices.Equal(r.Kept, first.Written) {
+	if r := must(Write(t.Context(), dir, c)); len(r.Written) > 0 || !slices.Equal(r.Kept, first.Written) {
 		t.Errorf("a second run wrote %v", r.Written)
 	}
 	c.Domain = "other.local"
-	if r := must(Write(dir, c)); !slices.Equal(r.Written, []string{"hosts/m1/etc/kubernetes/ssl/apiserver1.pem"}) {
+	if r := must(Write(t.Context(), dir, c)); !slices.Equal(r.Written, []string{"hosts/m1/etc/kubernetes/ssl/apiserver1.pem"}) {
 		t.Errorf("a new domain wrote %v", r.Written)
 	}
 	for _, age := range []time.Duration{leafLife - day, authorityLife - day} {
-		r := must(write(dir, c, time.Now().Add(age)))
+		r := must(write(t.Context(), dir, c, time.Now().Add(age)))
 		if slices.ContainsFunc(r.Written, func(name string) bool { return strings.HasSuffix(name, "-key.pem") }) ||
 			slices.Contains(r.Written, "ca/etcd-ca.pem") != (age > leafLife) {
 			t.Errorf("renewal after %v wrote %v", age, r.Written)
@@ -117,7 +117,7 @@ func TestBadClustersWriteNothing(t *testing.T) {
 		dir := t.TempDir()
 		c := example()
 		spoil(&c)
-		if _, err := Write(filepath.Join(dir, "pki"), c); err == nil || !strings.Contains(err.Error(), want) || len(must(os.ReadDir(dir))) > 0 {
+		if _, err := Write(t.Context(), filepath.Join(dir, "pki"), c); err == nil || !strings.Contains(err.Error(), want) || len(must(os.ReadDir(dir))) > 0 {
 			t.Errorf("%s: got %v", want, err)
 		}
 	}
@@ -126,14 +126,39 @@ func TestBadClustersWriteNothing(t *testing.T) {
 func TestDamagedFilesAreNeitherQuotedNorReplaced(t *testing.T) {
 	for _, name := range []string{"ca/etcd-ca-key.pem", "ca/service-account-key.pem", adminFile, ".gitignore"} {
 		dir := t.TempDir()
-		must(Write(dir, example()))
+		must(Write(t.Context(), dir, example()))
 		path := filepath.Join(dir, name)
 		if err := os.WriteFile(path, []byte("hunter2"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, err := Write(dir, example())
+		_, err := Write(t.Context(), dir, example())
 		if err == nil || !strings.Contains(err.Error(), name) || strings.Contains(err.Error(), "hunter2") || string(must(os.ReadFile(path))) != "hunter2" {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+func TestLastCopyOfAKeyStays(t *testing.T) {
+	for _, lost := range [][]string{{accountKeyFile}, {adminFile}, {"ca"}, {"ca", "hosts"}, {"ca/kubernetes-ca.pem", "ca/kubernetes-ca-key.pem"}} {
+		dir := t.TempDir()
+		must(Write(t.Context(), dir, example()))
+		for _, name := range lost {
+			must(0, os.RemoveAll(filepath.Join(dir, name)))
+		}
+		_, err := Write(t.Context(), dir, example())
+		if _, written := os.Stat(filepath.Join(dir, lost[0])); err == nil || written == nil {
+			t.Errorf("without %v: got %v", lost, err)
+		}
+	}
+}
+
+func TestAnotherIssuersCertificateStays(t *testing.T) {
+	dir := t.TempDir()
+	must(Write(t.Context(), dir, example()))
+	theirs := must(issue(pair{}, "", identity{user: "Company CA"}, nil, time.Now())).cert
+	path := filepath.Join(HostDir(dir, "m1"), "etc/kubernetes/ssl/apiserver1.pem")
+	must(0, os.WriteFile(path, theirs, 0o600))
+	if _, err := Write(t.Context(), dir, example()); err == nil || !bytes.Equal(must(os.ReadFile(path)), theirs) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -31,7 +31,7 @@ func (c Change) reversed() Change {
 
 // isMade reports whether the file is as the change leaves it.
 func (c Change) isMade() bool {
-	now, err := os.ReadFile(c.Path)
+	now, err := Read(c.Path)
 	if c.Remove {
 		return errors.Is(err, fs.ErrNotExist)
 	}
@@ -104,7 +104,7 @@ func Interrupted(root string) bool {
 // Recover finishes an interrupted WriteAll. The caller holds root's lock.
 func Recover(root string) error {
 	journal := filepath.Join(root, JournalName)
-	data, err := os.ReadFile(journal)
+	data, err := Read(journal)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

@@ -3,31 +3,91 @@ package safefile
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
+	"slices"
+	"sync"
 	"syscall"
 	"time"
 )
 
+// pause is the time between two tries of something that another process holds up.
+const pause = 25 * time.Millisecond
+
+// holder is one command, with the folders that it has locked.
+type holder struct {
+	mu      sync.Mutex
+	folders []fs.FileInfo
+}
+
+type holderKey struct{}
+
+// WithHolder makes all that runs with the context one holder of locks. Lock then
+// grants at once what that holder has, by whichever path the folder is named.
+func WithHolder(ctx context.Context) context.Context {
+	return context.WithValue(ctx, holderKey{}, &holder{})
+}
+
+func (h *holder) has(folder fs.FileInfo) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.ContainsFunc(h.folders, func(held fs.FileInfo) bool { return os.SameFile(held, folder) })
+}
+
+func (h *holder) add(folder fs.FileInfo) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.folders = append(h.folders, folder)
+}
+
+func (h *holder) remove(folder fs.FileInfo) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.folders = slices.DeleteFunc(h.folders, func(held fs.FileInfo) bool { return held == folder })
+}
+
 // Lock takes a folder's exclusive lock, which the kernel frees if the process
 // dies. It calls waiting once if another process holds it.
 func Lock(ctx context.Context, dir string, waiting func()) (unlock func(), err error) {
-	f, err := os.Open(dir)
+	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
+		return nil, Explain(dir, err)
+	}
+	folder, err := f.Stat()
+	h, ok := ctx.Value(holderKey{}).(*holder)
+	if !ok {
+		h = &holder{}
+	}
+	if err != nil || h.has(folder) {
+		_ = f.Close()
+		return func() {}, err
+	}
+	// A file system without locks is no reason to refuse the work.
+	err = await(ctx, waiting, func() bool {
+		return !errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+	})
+	if err != nil {
+		_ = f.Close()
 		return nil, err
 	}
-	for first := true; ; first = false {
-		// A file system without locks is no reason to refuse the work.
-		if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
-			return func() { _ = f.Close() }, nil
-		}
+	h.add(folder)
+	return func() {
+		h.remove(folder)
+		_ = f.Close()
+	}, nil
+}
+
+// await repeats try until it succeeds or ctx ends. It calls waiting after the first failure.
+func await(ctx context.Context, waiting func(), try func() bool) error {
+	for first := true; !try(); first = false {
 		if first && waiting != nil {
 			waiting()
 		}
 		select {
 		case <-ctx.Done():
-			_ = f.Close()
-			return nil, context.Cause(ctx)
-		case <-time.After(25 * time.Millisecond):
+			return context.Cause(ctx)
+		case <-time.After(pause):
 		}
 	}
+	return nil
 }

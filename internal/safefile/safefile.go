@@ -3,7 +3,6 @@
 package safefile
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -74,7 +73,7 @@ func Stream(path string, mode fs.FileMode, fill func(io.Writer) error) error {
 // Write replaces path with data, and leaves it alone if it holds data already.
 func Write(path string, data []byte, mode fs.FileMode) error {
 	if info, err := os.Stat(path); err == nil && info.Size() == int64(len(data)) && info.Mode().Perm() == mode {
-		if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+		if Holds(path, data) {
 			return nil
 		}
 	}

@@ -23,11 +23,18 @@ const BOM = "\xef\xbb\xbf"
 
 // ReadRaw returns a file's bytes unchanged.
 func ReadRaw(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
+		return readPipe(path, info)
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
 	defer f.Close()
+	return readLimited(path, f)
+}
+
+func readLimited(path string, f io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
 	if err != nil {
 		return nil, unreadable(path, err)

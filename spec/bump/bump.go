@@ -81,6 +81,10 @@ type planner struct {
 	Request
 	before *workspace.Workspace
 	steps  []step
+	// stepOf has each component's position in steps.
+	stepOf map[*workspace.Component]int
+	// followers has those that follow each leader.
+	followers map[*workspace.Component][]*workspace.Component
 	// edited holds the new content of each file.
 	edited map[string][]byte
 	notes  []string
@@ -96,6 +100,12 @@ func Make(w *workspace.Workspace, req Request) (*Plan, error) {
 		req.Now = time.Now()
 	}
 	p := &planner{Request: req, before: w, edited: map[string][]byte{}}
+	p.stepOf = map[*workspace.Component]int{}
+	p.followers = map[*workspace.Component][]*workspace.Component{}
+	for _, c := range w.All() {
+		leader := w.Leader(c)
+		p.followers[leader] = append(p.followers[leader], c)
+	}
 	for _, t := range req.Targets {
 		upstream, err := p.upstreamFor(t)
 		if err != nil {
@@ -105,7 +115,7 @@ func Make(w *workspace.Workspace, req Request) (*Plan, error) {
 			return nil, err
 		}
 		p.add(t.Component, upstream, "")
-		p.steps[p.indexOf(t.Component)].release = t.Release
+		p.steps[p.stepOf[t.Component]].release = t.Release
 	}
 	p.addFollowers()
 	for _, s := range p.steps {
@@ -175,15 +185,11 @@ func describe(c *workspace.Component) string {
 	return evr.String()
 }
 
-func (p *planner) indexOf(c *workspace.Component) int {
-	return slices.IndexFunc(p.steps, func(s step) bool { return s.component == c })
-}
-
 func (p *planner) add(c *workspace.Component, upstream, reason string) bool {
 	if upstream == c.Upstream.Text {
 		upstream = ""
 	}
-	if i := p.indexOf(c); i >= 0 {
+	if i, ok := p.stepOf[c]; ok {
 		changed := upstream != "" && upstream != p.steps[i].upstream
 		p.steps[i].upstream = cmp.Or(upstream, p.steps[i].upstream)
 		return changed
@@ -191,6 +197,7 @@ func (p *planner) add(c *workspace.Component, upstream, reason string) bool {
 	if reason != "" && upstream == "" && slices.Contains(p.Settled, c.Name) {
 		return false
 	}
+	p.stepOf[c] = len(p.steps)
 	p.steps = append(p.steps, step{component: c, upstream: upstream, reason: reason})
 	return true
 }
@@ -199,32 +206,36 @@ func (p *planner) addFollowers() {
 	for grew := true; grew; {
 		grew = false
 		for _, s := range p.steps {
-			for _, c := range p.before.All() {
-				if p.before.Leader(c) == s.component {
-					grew = p.add(c, cmp.Or(s.upstream, s.component.Upstream.Text), "follows "+s.component.Name) || grew
-				}
+			for _, c := range p.followers[s.component] {
+				grew = p.add(c, cmp.Or(s.upstream, s.component.Upstream.Text), "follows "+s.component.Name) || grew
 			}
 		}
 	}
 }
 
 func (p *planner) addDependents() error {
+	if len(p.steps) == 0 {
+		return nil
+	}
+	embedders, err := findEmbedders(p.before)
+	if err != nil {
+		return err
+	}
+	followed := 0
 	for i := 0; i < len(p.steps); i++ {
-		p.addFollowers()
+		// Only a new step can have followers that are not in the plan.
+		if followed < len(p.steps) {
+			p.addFollowers()
+			followed = len(p.steps)
+		}
 		s := p.steps[i]
 		for _, pin := range s.component.Manifest.Pins {
 			if holdsRelease(pin) {
 				p.addOwner(s.component, pin)
 			}
 		}
-		for _, c := range p.before.Components {
-			affected, err := embeds(p.before, c, s.component, s.upstream != "")
-			if err != nil {
-				return err
-			}
-			if affected {
-				p.add(c, "", "embeds "+s.component.Name)
-			}
+		for _, c := range embedders.of(s.component, s.upstream != "") {
+			p.add(c, "", "embeds "+s.component.Name)
 		}
 	}
 	return nil

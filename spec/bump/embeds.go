@@ -7,23 +7,57 @@ import (
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
-// embeds reports whether c's artifacts change with a bump of other: they hold
+// embedders lists, by what is embedded, the positions of the components that embed it.
+type embedders struct {
+	components []*workspace.Component
+	// sources has file names, images has images' names, and the others have components' names.
+	sources, images, versions, releases map[string][]int
+}
+
+func findEmbedders(w *workspace.Workspace) (embedders, error) {
+	e := embedders{
+		components: w.Components,
+		sources:    map[string][]int{}, images: map[string][]int{}, versions: map[string][]int{}, releases: map[string][]int{},
+	}
+	for i, c := range w.Components {
+		note := func(index map[string][]int, names ...string) {
+			for _, name := range names {
+				index[name] = append(index[name], i)
+			}
+		}
+		for _, s := range c.Spec.Sources {
+			note(e.sources, s.FileName())
+		}
+		templates, err := templatesUsedBy(w, c)
+		if err != nil {
+			return e, err
+		}
+		for _, t := range templates {
+			note(e.images, t.Images...)
+			note(e.versions, t.Versions...)
+			note(e.releases, t.Releases...)
+		}
+	}
+	return e, nil
+}
+
+// of returns the components whose artifacts change with a bump of c: they hold
 // one of its images, such an image's digest, or its version.
 // upstream says whether the bump changes the upstream version.
-func embeds(w *workspace.Workspace, c, other *workspace.Component, upstream bool) (bool, error) {
-	for _, s := range c.Spec.Sources {
-		if slices.ContainsFunc(other.Manifest.Images, func(i workspace.Image) bool { return i.Carry == s.FileName() }) {
-			return true, nil
-		}
+func (e embedders) of(c *workspace.Component, upstream bool) (affected []*workspace.Component) {
+	positions := slices.Clone(e.releases[c.Name])
+	if upstream {
+		positions = append(positions, e.versions[c.Name]...)
 	}
-	templates, err := templatesUsedBy(w, c)
-	for _, t := range templates {
-		if slices.Contains(t.Releases, other.Name) || upstream && slices.Contains(t.Versions, other.Name) ||
-			slices.ContainsFunc(other.Manifest.Images, func(i workspace.Image) bool { return slices.Contains(t.Images, i.Name) }) {
-			return true, nil
-		}
+	for _, image := range c.Manifest.Images {
+		positions = append(positions, e.sources[image.Carry]...)
+		positions = append(positions, e.images[image.Name]...)
 	}
-	return false, err
+	slices.Sort(positions)
+	for _, i := range slices.Compact(positions) {
+		affected = append(affected, e.components[i])
+	}
+	return affected
 }
 
 // templatesUsedBy returns c's own templates, and those of other components

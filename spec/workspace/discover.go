@@ -8,6 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/caasrel/caasrel/internal/braces"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/spec/internal/paths"
 )
@@ -146,6 +147,9 @@ func specsBelow(dir string, above []string) []specFile {
 // findSpecs lists the specs that are to be components. Those in a usual place come first.
 func (w *Workspace) findSpecs() ([]specFile, error) {
 	for _, pattern := range w.Config.IgnoreSpecs {
+		if _, err := braces.Expand(pattern); err != nil {
+			return nil, problem.Locate(err, w.Config.Pos)
+		}
 		if !doublestar.ValidatePattern(pattern) {
 			return nil, w.Config.Pos.Errorf("%q in `ignoreSpecs` is no glob", pattern).Hint(`write it as in "vendor/**"`)
 		}
@@ -162,14 +166,16 @@ func (w *Workspace) findSpecs() ([]specFile, error) {
 		found = append(found, specs...)
 	}
 	var usual, others []specFile
+	seen := map[specFile]bool{}
 	for _, s := range found {
 		switch {
-		case w.ignoresSpec(s.path) || slices.Contains(usual, s) || slices.Contains(others, s):
+		case w.ignoresSpec(s.path) || seen[s]:
 		case w.inUsualPlace(s.path):
 			usual = append(usual, s)
 		default:
 			others = append(others, s)
 		}
+		seen[s] = true
 	}
 	return append(usual, others...), nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/caasrel/caasrel/internal/braces"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/stock"
 	"github.com/caasrel/caasrel/internal/textfile"
@@ -41,6 +42,9 @@ func (w *Workspace) Templates(c *Component) ([]*Template, error) {
 func (w *Workspace) readTemplates(c *Component) ([]*Template, error) {
 	var templates []*Template
 	for _, pattern := range c.Manifest.Templates {
+		if _, err := braces.Expand(pattern); err != nil {
+			return nil, problem.Locate(err, c.Manifest.Pos)
+		}
 		matches, err := doublestar.Glob(os.DirFS(c.Dir), filepath.ToSlash(filepath.Clean(pattern)), doublestar.WithFilesOnly(), doublestar.WithNoFollow())
 		if err != nil || len(matches) == 0 {
 			return nil, c.Manifest.Pos.Errorf("the template pattern %q matches no file", pattern).

@@ -136,6 +136,8 @@ func (w *Workspace) specOptions() spec.Options {
 
 func (w *Workspace) loadComponents() ([]*Component, error) {
 	var all []*Component
+	byName := map[string]*Component{}
+	byPackage := map[string]*Component{}
 	for _, s := range w.specs {
 		manifest, err := w.manifestFor(s)
 		if err != nil {
@@ -150,17 +152,16 @@ func (w *Workspace) loadComponents() ([]*Component, error) {
 		if err != nil {
 			return nil, err
 		}
-		i := slices.IndexFunc(all, func(other *Component) bool {
-			return strings.EqualFold(other.Name, c.Name) || other.Package() == c.Package()
-		})
-		switch {
-		case i < 0:
+		switch first := cmp.Or(byName[strings.ToLower(c.Name)], byPackage[c.Package()]); {
+		case first == nil:
 			all = append(all, c)
-		case w.inUsualPlace(all[i].Spec.Path) && !w.inUsualPlace(s.path):
-			w.copies = append(w.copies, problem.In(s.path, "this spec is not part of the release, since %s is the name of %s", c.Name, all[i].Spec.Path).
+			byName[strings.ToLower(c.Name)] = c
+			byPackage[c.Package()] = c
+		case w.inUsualPlace(first.Spec.Path) && !w.inUsualPlace(s.path):
+			w.copies = append(w.copies, problem.In(s.path, "this spec is not part of the release, since %s is the name of %s", c.Name, first.Spec.Path).
 				Hint("rename one, or list this one under `ignoreSpecs` in %s", ConfigName))
 		default:
-			return nil, c.Spec.Main().Pos.Errorf("%s is also the name of %s", c.Name, all[i].Spec.Path).
+			return nil, c.Spec.Main().Pos.Errorf("%s is also the name of %s", c.Name, first.Spec.Path).
 				Hint("rename one, or list it under `ignoreSpecs` in %s", ConfigName)
 		}
 	}

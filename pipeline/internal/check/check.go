@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/braces"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/internal/upgrade"
@@ -60,6 +61,9 @@ func describe(w *workspace.Workspace, components []*workspace.Component, req Req
 		rule := strings.ToLower(waiver.Rule)
 		if !slices.Contains(rules.Names(), rule) {
 			return subject, waiver.Pos.Errorf("there is no rule %q", waiver.Rule).Hint("%s", problem.Suggest(rule, rules.Names()))
+		}
+		if _, err := braces.Expand(waiver.File); err != nil {
+			return subject, problem.Locate(err, waiver.Pos)
 		}
 		subject.Waivers = append(subject.Waivers, rules.Waiver{Rule: rule, File: waiver.File, Reason: waiver.Reason})
 	}

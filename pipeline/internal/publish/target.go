@@ -14,6 +14,7 @@ import (
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
@@ -58,7 +59,7 @@ func Open(ctx context.Context, req Request) (*Target, error) {
 	t := &Target{Request: req, close: func() {}}
 	w := t.workspace()
 	out := filepath.Clean(cmp.Or(t.Out, w.Path("dist")))
-	if slices.ContainsFunc(w.Components, func(c *workspace.Component) bool { return c.Dir == out }) {
+	if slices.ContainsFunc(w.Components, func(c *workspace.Component) bool { return safefile.Same(c.Dir, out) }) {
 		return nil, problem.Usage("--out %s is a component's own folder, so the output would become its input", out).
 			Hint("name a folder for the output alone, such as dist")
 	}

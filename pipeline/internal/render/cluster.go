@@ -27,7 +27,10 @@ func Cluster(tree *deploy.Tree, site deploy.Site) (pki.Cluster, error) {
 			return cluster, err
 		}
 		position := slices.Index(masters, name)
-		host := pki.Host{Name: name, Address: cmp.Or(h.Address(), name), Index: cmp.Or(h.Text("nodeindex"), strconv.Itoa(position+1)), Master: position >= 0}
+		host := pki.Host{Name: name, Address: cmp.Or(h.Address(), name), Master: position >= 0}
+		if host.Master {
+			host.Index = cmp.Or(h.Text("nodeindex"), strconv.Itoa(position+1))
+		}
 		cluster.Hosts = append(cluster.Hosts, host)
 		if position != 0 {
 			continue

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/xml"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/pgp"
+	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -88,7 +88,7 @@ func newMetadata(ctx context.Context, dir string, packages []described, key *pgp
 // revision rises with each change, since yum ignores metadata that is no newer than what it has.
 func revision(dir string, primary checksum) int64 {
 	var old index
-	previous, _ := os.ReadFile(filepath.Join(dir, MetadataDir, IndexName))
+	previous, _ := safefile.Read(filepath.Join(dir, MetadataDir, IndexName))
 	if xml.Unmarshal(previous, &old) == nil && len(old.Data) > 0 && old.Data[0].Checksum == primary {
 		return old.Revision
 	}

@@ -25,7 +25,7 @@ var keyBlock = regexp.MustCompile(`(?s)-----BEGIN PGP PUBLIC KEY BLOCK-----.*?--
 
 // ReadKeys returns what the key file in dir holds, if there is one.
 func ReadKeys(dir string) (keys Keys) {
-	data, _ := os.ReadFile(filepath.Join(dir, KeyName))
+	data, _ := safefile.Read(filepath.Join(dir, KeyName))
 	for _, block := range keyBlock.FindAllString(textfile.Clean(data), -1) {
 		keys = append(keys, block+"\n")
 	}

@@ -30,7 +30,7 @@ type Metadata map[string][]byte
 
 // ReadMetadata reads the metadata in dir, and checks the lists against the index. It returns nil if there is no index.
 func ReadMetadata(dir string) (Metadata, error) {
-	read := func(name string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, MetadataDir, name)) }
+	read := func(name string) ([]byte, error) { return safefile.Read(filepath.Join(dir, MetadataDir, name)) }
 	data, err := read(IndexName)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil

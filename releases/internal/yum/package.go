@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/xml"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/rpmver"
+	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -191,7 +191,7 @@ type described struct {
 }
 
 func readHeader(path string) (header, error) {
-	f, err := os.Open(path)
+	f, err := safefile.Open(path)
 	if err != nil {
 		return header{}, err
 	}

@@ -2,7 +2,6 @@ package yum
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -37,7 +36,7 @@ func flag(on bool) string {
 
 // readOptions returns the options of the .repo file in dir. As in dnf, the last of a name counts.
 func readOptions(dir string) (options map[string]string, sections int, err error) {
-	data, err := os.ReadFile(filepath.Join(dir, RepoName))
+	data, err := safefile.Read(filepath.Join(dir, RepoName))
 	options = map[string]string{}
 	last := ""
 	for line := range strings.Lines(textfile.Clean(data)) {

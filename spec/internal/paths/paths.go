@@ -8,7 +8,8 @@ import (
 
 // Within reports whether path is dir, or lies below it.
 func Within(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+	rest, below := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
+	return path == dir || below && strings.HasPrefix(rest, "/")
 }
 
 // Resolve takes a relative path as starting at dir.

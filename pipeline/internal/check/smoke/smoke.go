@@ -138,7 +138,7 @@ func (c *cluster) writePKI() error {
 	}
 	c.names.EndpointHost = loopback
 	c.names.EndpointPort = port
-	_, err = pki.Write(c.dir, c.names)
+	_, err = pki.Write(context.Background(), c.dir, c.names)
 	return err
 }
 

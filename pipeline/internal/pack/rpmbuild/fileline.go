@@ -54,6 +54,7 @@ func isDirective(name string) bool {
 func parseFileLine(l spec.Line, previous fileLine) (fileLine, error) {
 	line := fileLine{pos: l.Pos, defaults: previous.defaults, defaultVerify: previous.defaultVerify}
 	text := l.Text
+	var rest strings.Builder // The line less its directives.
 	for strings.Contains(text, "%") {
 		m := directivePattern().FindStringSubmatchIndex(text)
 		if m == nil {
@@ -67,8 +68,10 @@ func parseFileLine(l spec.Line, previous fileLine) (fileLine, error) {
 		if err := line.direct(name, argument); err != nil {
 			return line, problem.Locate(err, l.Pos)
 		}
-		text = text[:m[0]] + " " + text[m[1]:]
+		rest.WriteString(text[:m[0]] + " ")
+		text = text[m[1]:]
 	}
+	text = rest.String() + text
 	const space = "\x00" // An escaped space, while the line is split.
 	for _, word := range getopt.SplitWords(strings.NewReplacer(`\ `, space, "'", "\x01").Replace(text)) {
 		line.paths = append(line.paths, strings.NewReplacer(space, " ", "\x01", "'").Replace(word))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/caasrel/caasrel/internal/braces"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/rpmscript"
@@ -98,14 +99,43 @@ func (b *build) listFiles(ctx context.Context, pkg *spec.Package) (*fileList, er
 	return list, nil
 }
 
-// glob matches as the shell does: a wildcard passes over names with a leading dot.
-func glob(root, pattern string) []string {
-	if _, err := os.Lstat(filepath.Join(root, pattern)); err == nil && !strings.ContainsAny(pattern, "*?") {
+// glob matches as the shell does. A name that is there as it is written is no pattern.
+func glob(root, pattern string) ([]string, error) {
+	if namesFile(root, pattern) {
+		return []string{pattern}, nil
+	}
+	patterns, err := braces.Expand(pattern)
+	var matches []string
+	for _, p := range patterns {
+		if p = path.Clean(p); filepath.IsLocal(p) {
+			matches = append(matches, globWildcards(root, p)...)
+		}
+	}
+	slices.Sort(matches)
+	return slices.Compact(matches), err
+}
+
+// namesFile counts a link that leads nowhere, which a glob with no wildcard misses.
+func namesFile(root, pattern string) bool {
+	_, err := os.Lstat(filepath.Join(root, pattern))
+	return err == nil && !strings.ContainsAny(pattern, "*?")
+}
+
+// globWildcards passes over names with a leading dot, unless the pattern has one.
+func globWildcards(root, pattern string) []string {
+	if namesFile(root, pattern) {
 		return []string{pattern}
 	}
-	pattern = strings.ReplaceAll(pattern, "**", "*")
+	// A wildcard in the last name makes the match come from the folder's list, where such a link is too.
+	if dir, name := path.Split(pattern); name != "" && !strings.ContainsAny(name, `*?[\`) {
+		matches := globWildcards(root, dir+name+"*")
+		return slices.DeleteFunc(matches, func(m string) bool { return path.Base(m) != name })
+	}
+	for strings.Contains(pattern, "**") {
+		pattern = strings.ReplaceAll(pattern, "**", "*")
+	}
 	matches, _ := doublestar.Glob(os.DirFS(root), pattern)
-	wantsDot := strings.HasPrefix(pattern, ".") || strings.Contains(pattern, "/.") || strings.Contains(pattern, ",.") || strings.Contains(pattern, "{.")
+	wantsDot := strings.HasPrefix(pattern, ".") || strings.Contains(pattern, "/.")
 	return slices.DeleteFunc(matches, func(m string) bool { return !wantsDot && strings.Contains("/"+m, "/.") })
 }
 
@@ -120,7 +150,10 @@ func (l *fileList) add(ctx context.Context, line fileLine, pattern string) error
 		return problem.New("%q is no absolute path", pattern).Hint("start it with /, or quote a path that holds spaces")
 	}
 	name := path.Clean(pattern)
-	matches := glob(l.root, path.Join(".", name))
+	matches, err := glob(l.root, path.Join(".", name))
+	if err != nil {
+		return err
+	}
 	if len(matches) == 0 && line.flags&rpmfile.Ghost != 0 {
 		kind := rpmfile.TypeRegular
 		if line.dir {
@@ -201,7 +234,10 @@ func (l *fileList) addDocuments(ctx context.Context, line fileLine, pattern stri
 	}
 	name := strings.NewReplacer("%{NAME}", l.pkg.Name, "%{VERSION}", l.pkg.Tag("version")).Replace(l.Spec.Macro("_docdir_fmt"))
 	dir := filepath.Join(l.root, parent, name)
-	matches := glob(l.top, strings.TrimPrefix(filepath.Clean(l.inBuildDir(pattern)), l.top+"/"))
+	matches, err := glob(l.top, strings.TrimPrefix(filepath.Clean(l.inBuildDir(pattern)), l.top+"/"))
+	if err != nil {
+		return err
+	}
 	if len(matches) == 0 && l.Spec.Macro("_missing_doc_files_terminate_build") == "0" {
 		return nil
 	}

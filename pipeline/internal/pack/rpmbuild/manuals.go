@@ -35,7 +35,8 @@ func (b *build) finishInstall(ctx context.Context, install *spec.Script) error {
 	usr := b.root() + "/usr"
 	var script []string
 	compressed := map[uint64]string{}
-	for _, dir := range glob(usr, manualPages) {
+	pages, _ := glob(usr, manualPages) // The pattern is a constant, within the limit.
+	for _, dir := range pages {
 		err := filepath.Walk(filepath.Join(usr, dir), func(page string, info fs.FileInfo, err error) error {
 			if err == nil && !info.IsDir() && info.Name() != "dir" {
 				script = append(script, compressPage(page, info, compressed)...)

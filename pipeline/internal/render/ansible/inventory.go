@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/caasrel/caasrel/internal/problem"
 )
@@ -28,6 +29,8 @@ type Inventory struct {
 	groupOrder []*group
 	// stored holds the group_vars and host_vars beside each source, in order.
 	stored []storedVars
+	// lists is first called once every source is read.
+	lists func() hostLists
 }
 
 type host struct {
@@ -46,6 +49,7 @@ type group struct {
 
 func newInventory() *Inventory {
 	i := &Inventory{hosts: map[string]*host{}, groups: map[string]*group{}}
+	i.lists = sync.OnceValue(i.listHosts)
 	i.group(all).link(i.group(ungrouped))
 	return i
 }

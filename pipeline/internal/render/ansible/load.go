@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/textfile"
 )
 
@@ -122,7 +123,7 @@ func (i *Inventory) readFile(ctx context.Context, path string, mode os.FileMode,
 
 // isProgram goes by content, because some file systems mark every file executable.
 func isProgram(path string) bool {
-	f, err := os.Open(path)
+	f, err := safefile.Open(path)
 	if err != nil {
 		return false
 	}

@@ -13,6 +13,9 @@ import (
 // MaxRange is the most hosts that one pattern, such as web[01:20], may stand for.
 const MaxRange = 10_000
 
+// maxHosts bounds what all the patterns of an inventory stand for together.
+const maxHosts = 100_000
+
 const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 var (
@@ -48,6 +51,9 @@ func (i *Inventory) addHosts(g *group, pattern string, vars *Vars, at problem.Po
 	}
 	for _, name := range names {
 		i.addHost(g, name, port, at).vars.merge(vars)
+	}
+	if len(i.hosts) > maxHosts {
+		return at.Errorf("the inventory goes past the limit of %d hosts", maxHosts).Hint("give an inventory of this cluster alone")
 	}
 	return nil
 }

@@ -37,18 +37,15 @@ func (p Play) Scope(host string) (*Scope, error) {
 		p.Inventory = newInventory()
 	}
 	h := p.Inventory.hosts[host]
-	hosts := p.Inventory.Hosts()
+	lists := p.Inventory.lists()
 	if h == nil && host != "" {
 		hint := "give an inventory that lists it with -i"
-		if len(hosts) > 0 {
+		if hosts := p.Inventory.Hosts(); len(hosts) > 0 {
 			hint = problem.Suggest(host, hosts)
 		}
 		return nil, problem.Usage("the inventory has no host %q", host).Hint("%s", hint)
 	}
-	r := &run{Play: p, groups: jinja.NewDict(), others: map[string]*Scope{}, unsure: map[string]bool{}}
-	for _, g := range p.Inventory.groupOrder {
-		r.groups.Set(g.name, jinja.FromGo(p.Inventory.Group(g.name)))
-	}
+	r := &run{Play: p, groups: lists.groups, others: map[string]*Scope{}, unsure: map[string]bool{}}
 	if err := refuseVaults(slices.Concat(p.Defaults, p.RoleVars)); err != nil && !p.Lenient {
 		return nil, err
 	}
@@ -58,10 +55,24 @@ func (p Play) Scope(host string) (*Scope, error) {
 		// As in Ansible, the scopes behind hostvars have no hostvars of their own.
 		s.vars.set("hostvars", variable{value: hostVars{r}})
 		for _, name := range []string{"ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_batch", "play_hosts"} {
-			s.vars.set(name, variable{value: jinja.FromGo(hosts)})
+			s.vars.set(name, variable{value: lists.hosts})
 		}
 	}
 	return s, nil
+}
+
+// hostLists are the same for every host, so its scope shares them. A lookup copies what it returns.
+type hostLists struct {
+	hosts  any
+	groups *jinja.Dict
+}
+
+func (i *Inventory) listHosts() hostLists {
+	lists := hostLists{hosts: jinja.FromGo(i.Hosts()), groups: jinja.NewDict()}
+	for _, g := range i.groupOrder {
+		lists.groups.Set(g.name, jinja.FromGo(i.Group(g.name)))
+	}
+	return lists
 }
 
 // knowsHosts is false for a lenient play with no inventory, whose hosts are unknown, not none.

@@ -1,0 +1,21 @@
+package spec
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestLinesAreBounded(t *testing.T) {
+	text := "Name: a\nVersion: 1\nRelease: 1\n%if 0\n" + strings.Repeat("\n", maxLines) + "%endif\n"
+	_, err := Parse("a.spec", Options{Overlay: map[string][]byte{"a.spec": []byte(text)}})
+	if err == nil || !strings.Contains(err.Error(), "limit of 500000 lines") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSourcesAreBounded(t *testing.T) {
+	p := &parser{Spec: &Spec{Sources: make([]Source, maxItems)}}
+	if err := p.addSource("source", "", Line{Text: "file"}); err == nil || !strings.Contains(err.Error(), "limit of 20000 sources") {
+		t.Errorf("got %v", err)
+	}
+}
