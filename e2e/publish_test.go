@@ -83,8 +83,8 @@ func TestAFolderThatChangedBetweenTheJobsIsRefused(t *testing.T) {
 
 	kinds := map[string]int{}
 	must(t, fs.WalkDir(os.DirFS(built.path("dist")), ".", func(name string, entry fs.DirEntry, err error) error {
-		// Nothing reads these two.
-		if err != nil || entry.IsDir() || name == ".gitignore" || name == "oci/oci-layout" {
+		// Nothing reads these three.
+		if err != nil || entry.IsDir() || name == ".gitignore" || name == ".caasrel-rendered.json" || name == "oci/oci-layout" {
 			return err
 		}
 		kinds[strings.Split(name, "/")[0]]++
