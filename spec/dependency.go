@@ -126,6 +126,8 @@ func checkDependencyVersion(version string) error {
 	return nil
 }
 
+var richSpacing = strings.NewReplacer("( ", "(", " )", ")", " == ", " = ")
+
 // dependencyWords splits at blanks and commas. A rich dependency stays one
 // word, spaced as rpm writes it.
 func dependencyWords(text string) (words []string, closed bool) {
@@ -134,7 +136,10 @@ func dependencyWords(text string) (words []string, closed bool) {
 		if text == "" {
 			return words, true
 		}
-		end := strings.IndexAny(text+" ", " \t,")
+		end := strings.IndexAny(text, " \t,")
+		if end < 0 {
+			end = len(text)
+		}
 		if text[0] == '(' {
 			depth := 0
 			end = 1 + strings.IndexFunc(text, func(c rune) bool {
@@ -153,7 +158,7 @@ func dependencyWords(text string) (words []string, closed bool) {
 		word := strings.Join(strings.Fields(text[:end]), " ")
 		text = text[end:]
 		if word != "" {
-			words = append(words, strings.NewReplacer("( ", "(", " )", ")", " == ", " = ").Replace(word))
+			words = append(words, richSpacing.Replace(word))
 		}
 	}
 }

@@ -41,6 +41,9 @@ type ShellFailure = macro.Failure
 // maxItems bounds a spec's packages, its sources and its patches.
 const maxItems = 20_000
 
+// maxTagBytes bounds the values of all tags, since a dependency takes far more memory than text.
+const maxTagBytes = 4 << 20
+
 func tooMany(items string) error {
 	return problem.New("the spec goes past the limit of %d %s", maxItems, items).Hint("split it into several specs")
 }
@@ -90,6 +93,7 @@ type parser struct {
 	descriptions map[*Package]*Script
 	changelog    []Line
 	hasLua       map[Pos]bool
+	tagBytes     int
 }
 
 func (p *parser) set(name, value string) { p.macros.Set(name, value, Site{}, macro.Trace{}) }
@@ -167,6 +171,7 @@ func (p *parser) run(data []byte) error {
 	p.Spec = &Spec{Path: p.Path, macros: p.macros, opts: p.opts, Packages: []*Package{main}, Steps: map[string]*Script{}}
 	p.descriptions = map[*Package]*Script{}
 	p.changelog = nil
+	p.tagBytes = 0
 	p.hasLua = map[Pos]bool{}
 	p.section = func(l expanded) error { return p.preamble(main, l) }
 	r := &reader{macros: p.macros, open: p.open, emit: p.line}

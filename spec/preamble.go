@@ -65,6 +65,10 @@ func (p *parser) preamble(pkg *Package, l expanded) error {
 	if l.Text == "" {
 		return problem.New("tag %s is empty", written).Hint("give it a value, or remove the line")
 	}
+	p.tagBytes += len(l.Text)
+	if p.tagBytes > maxTagBytes {
+		return problem.New("the spec's tags go past the limit of %d MiB", maxTagBytes>>20).Hint("split it into several specs")
+	}
 	if kind, ok := dependencyTags[name]; ok {
 		p.blockBuild(problem.Locate(pkg.addDependencies(kind, qualifier, l.Line), l.Pos))
 		return nil
