@@ -122,6 +122,10 @@ func findFile(path string) (string, error) {
 	if info.IsDir() {
 		return filepath.Join(path, RecordName), nil
 	}
+	// A pipe gives its content only once.
+	if !info.Mode().IsRegular() {
+		return path, nil
+	}
 	if head := (store.File{Path: path}).Head(262); len(head) == 262 && bytes.HasSuffix(head, []byte("ustar")) {
 		return "", problem.In(path, "this is an archive, not a release record").Hint("`caasrel import` verifies and unpacks a bundle")
 	}

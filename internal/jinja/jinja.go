@@ -58,6 +58,10 @@ func (e *Env) File(at problem.Pos, text string) (string, error) {
 	return keepNewlines(text, out.String()), nil
 }
 
+// maxLiteral bounds the text that is read back as a list or a mapping, which
+// takes some hundred times its size. Variables that repeat each other double it.
+const maxLiteral = 2 << 20
+
 // Value renders a variable's string. A result that reads as a list, a mapping
 // or a boolean becomes one.
 func (e *Env) Value(at problem.Pos, text string) (any, error) {
@@ -80,6 +84,9 @@ func (e *Env) Value(at problem.Pos, text string) (any, error) {
 		out.verbatim = templated && is[string](out.last)
 	}
 	if (out.pieces != 1 || !out.verbatim) && (strings.HasPrefix(s, "[") || strings.HasPrefix(s, "{") || s == "True" || s == "False") {
+		if len(s) > maxLiteral {
+			return nil, at.Errorf("the value is a list or a mapping over the limit of %d MiB", maxLiteral>>20).Hint("look for variables that repeat each other")
+		}
 		if v, ok := literal(s, true); ok {
 			return v, nil
 		}

@@ -9,12 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/textfile"
 )
 
@@ -109,7 +109,7 @@ func (b baseline) add(file string, data []byte) error {
 func readBaseline(root string) (baseline, []byte, error) {
 	b := baseline{}
 	file := filepath.Join(root, RecordName)
-	own, err := os.ReadFile(file)
+	own, err := safefile.Read(file)
 	if err == nil {
 		return b, own, b.add(file, own)
 	}

@@ -148,7 +148,7 @@ func (p *planner) planFile(name string) error {
 	if err != nil {
 		return unreadable(p.path(name), err)
 	}
-	own, err := os.ReadFile(p.path(name))
+	own, err := safefile.Read(p.path(name))
 	// A link or a folder in a file's place is an edit, whatever it holds.
 	regular := info.Mode().IsRegular()
 	if err != nil && regular {
@@ -186,7 +186,7 @@ func adapt(name string, fresh, own []byte) []byte {
 // offer puts the new file beside the edited one.
 func (p *planner) offer(name string, fresh []byte) error {
 	file := p.path(name + NewSuffix)
-	old, err := os.ReadFile(file)
+	old, err := safefile.Read(file)
 	create := !p.exists(name + NewSuffix)
 	if !create && err != nil {
 		return unreadable(file, err)

@@ -9,13 +9,13 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/retry"
+	"github.com/caasrel/caasrel/internal/textfile"
 )
 
 // DefaultTimeout is how long a connection may be silent.
@@ -53,7 +53,7 @@ func New(opts Options) (*Client, error) {
 			pool = x509.NewCertPool()
 		}
 		for _, file := range opts.CAFiles {
-			if pem, err := os.ReadFile(file); err != nil || !pool.AppendCertsFromPEM(pem) {
+			if pem, err := textfile.ReadRaw(file); err != nil || !pool.AppendCertsFromPEM(pem) {
 				return nil, problem.In(file, "holds no certificate that can be read").Hint("pass a PEM file to --ca-file")
 			}
 		}
