@@ -61,7 +61,7 @@ type freshSite struct {
 	*workspace
 	registry, origin *requestLog
 	meter            *rig.Meter
-	runs             string
+	address, runs    string
 }
 
 const freshSpec = `Name: app
@@ -135,7 +135,8 @@ func newFreshSite(t *testing.T) freshSite {
 	behind, _ := startRegistry(t)
 	s.meter = &rig.Meter{Next: rig.Forward(behind)}
 	s.registry = &requestLog{next: s.meter}
-	s.pushTo(serve(t, s.registry) + "/caas")
+	s.address = serve(t, s.registry) + "/caas"
+	s.pushTo(s.address)
 	return s
 }
 
@@ -208,6 +209,8 @@ func TestAnEmptyRunnerUsesNotesOfLargeFiles(t *testing.T) {
 	equal(t, "runs of the program after an edit", read(t, s.runs), "")
 	equal(t, "downloads of the large layer after an edit", s.registry.count("GET", layer), 0)
 	equal(t, "downloads of the large piece", s.registry.count("GET", second.RPMs()[0].Pieces[1].Digest), 1)
+	equal(t, "lists of tags after an edit", s.registry.count("GET", "/tags/list"), 2)
+	equal(t, "reads of the earlier version's markers", s.registry.count("GET", "1.0-1"), 0)
 	equal(t, "under 100 kB uploaded", s.meter.Bytes.Load() < 100_000, true)
 	equal(t, "pages after an edit", fmt.Sprint(s.pages()), "[_1 _1]")
 	s.ok(trusting("verify", "dist")...)
@@ -244,6 +247,33 @@ func TestOnlyATrustedKeysNotesCount(t *testing.T) {
 	s.empty()
 	s.build("--no-cache")
 	contains(t, read(t, s.runs), "--help")
+}
+
+func TestPublishNotesWhatItHasMadeAgain(t *testing.T) {
+	t.Parallel()
+	s := newFreshSite(t)
+	keyless := func() *releases.Record {
+		s.empty()
+		return s.build("--no-sign")
+	}
+	write(t, s.path("caasrel.yaml"), "version: 1\nsigning: {trust: ["+inShared("keys/cosign.pub")+"]}\n")
+	keyless()
+	equal(t, "writes of the job with no key", s.meter.Writes.Load(), 0)
+	s.ok("publish", "dist", "--out", t.TempDir())
+	equal(t, "pages", fmt.Sprint(s.pages()), "[_1 _1]")
+
+	// The signing job ran no program, so it has noted no answers. Without the pod nothing asks for any.
+	s.edit("components/app/component.yaml", "      - {src: scheduler.yaml, dst: /etc/kubernetes/manifests/scheduler.yaml}\n", "")
+	must(t, os.Remove(s.path("components/app/scheduler.yaml")))
+	s.bump()
+	second := keyless()
+	equal(t, "fetches", s.origin.count("GET", ""), 0)
+	contains(t, strings.Join(s.registry.seen, "\n"), "HEAD /v2/caas/app/blobs/", "HEAD /v2/caas/caasrel-markers/blobs/"+second.RPMs()[0].Pieces[1].Digest)
+	s.ok("publish", "dist", "--out", t.TempDir())
+	equal(t, "pages after the second release", fmt.Sprint(s.pages()), "[_1 _1]")
+
+	s.empty()
+	equal(t, "a build without notes", digests(s.build("--no-sign", "--registry", s.address+"/other")), digests(second))
 }
 
 func TestANoteOfALostLayerIsPassedOver(t *testing.T) {

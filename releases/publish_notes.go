@@ -2,8 +2,14 @@ package releases
 
 import (
 	"context"
+	"slices"
 
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/notebook"
+	"github.com/caasrel/caasrel/internal/notes"
+	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/sbom"
+	"github.com/caasrel/caasrel/internal/store"
 )
 
 // putNotes writes what the build has learnt of large files, by digest. It returns nil if nothing is new.
@@ -32,4 +38,23 @@ func (d *Draft) homes() map[string]string {
 		}
 	}
 	return homes
+}
+
+// noteLayers works out the notes of a new image's large files from its bytes. A layer that fails has none.
+func (s Signing) noteLayers(ctx context.Context, entry Image, artifact *images.Artifact) {
+	if s.Notes == nil {
+		return
+	}
+	describe := func(f store.File) error { return sbom.Note(ctx, s.Copies, f) }
+	for _, made := range artifact.Images() {
+		i := slices.IndexFunc(entry.Platforms, func(p Platform) bool { return p.Digest == made.Digest })
+		if i < 0 {
+			continue
+		}
+		for _, f := range entry.Platforms[i].Files {
+			if f.Size >= notes.LargeFile && f.Layer >= 0 && f.Layer < len(made.Layers) {
+				_ = oci.NoteLayer(ctx, s.Copies, made.Layers[f.Layer], f, describe)
+			}
+		}
+	}
 }

@@ -121,6 +121,9 @@ func (s Signing) addImage(ctx context.Context, draft *Draft, part *Release, entr
 			}
 		}
 	}
+	if len(image.claims) > 0 {
+		s.noteLayers(ctx, *entry, artifact)
+	}
 	draft.Images[entry.Name] = image
 	return nil
 }

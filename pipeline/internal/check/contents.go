@@ -119,7 +119,10 @@ func (c *Contents) addImage(image *pack.Image, workspaces []*workspace.Workspace
 	}
 }
 
-func isKnownProgram(file string) bool { return slices.Contains(deploy.Programs(), path.Base(file)) }
+// isKnownProgram counts kubectl too, which is only asked for its version.
+func isKnownProgram(file string) bool {
+	return slices.Contains(deploy.Programs(), path.Base(file)) || path.Base(file) == "kubectl"
+}
 
 // add keeps a small file if a rule may need it.
 func (l *listing) add(name string, content io.Reader) error {

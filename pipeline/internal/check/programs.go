@@ -21,6 +21,7 @@ import (
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
@@ -100,7 +101,7 @@ func (p *programs) findPacked(ctx context.Context, commands []deploy.Command, na
 		}
 		for _, file := range slices.Sorted(maps.Keys(l.programs)) {
 			isSettings := strings.HasPrefix(file, "/etc/") || strings.Contains(file, "completion")
-			if path.Base(file) == name && !isSettings {
+			if path.Base(file) == name && !isSettings && (name != "kubectl" || p.isLocked(name, l.programs[file].Digest)) {
 				return l.programs[file], nil
 			}
 		}
@@ -116,6 +117,18 @@ func (p *programs) findPacked(ctx context.Context, commands []deploy.Command, na
 		}
 	}
 	return program{}, errNotShipped
+}
+
+// isLocked reports whether the lock has a digest for a source of that name.
+func (p *programs) isLocked(name, digest string) bool {
+	for _, items := range p.text.Items {
+		for _, item := range items {
+			if item.URL != "" && path.Base(item.Name) == name && p.Sources.Pin(redact.WithoutSecrets(item.URL)) == digest {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // image returns a built image for this machine's architecture, or nil.

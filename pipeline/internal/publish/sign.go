@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/notebook"
+	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/safefile"
@@ -41,8 +43,15 @@ func Sign(ctx context.Context, p Parts) (*releases.Record, string, error) {
 		signer = to.RPMKey
 	}
 	signRPM := func(ctx context.Context, fileName string, pieces []images.Blob) ([]images.Blob, error) {
-		return rpmfile.Sign(ctx, copies, pieces, fileName, signer)
+		signed, err := rpmfile.Sign(ctx, copies, pieces, fileName, signer)
+		if err == nil {
+			rpmfile.NotePieces(ctx, pieces)
+		}
+		return signed, err
 	}
+	trusted := func() ([]*images.PublicKey, error) { return to.Trusted, nil }
+	to.Notes = &notebook.Book{Registry: to.Registry, Repository: releases.MarkerRepository, Trusted: trusted}
+	ctx = notes.With(ctx, to.Notes)
 	record, err := releases.Sign(ctx, p.Parts, p.Name, releases.Signing{Destination: to, Copies: copies, SignRPM: signRPM})
 	return record, to.Dir, err
 }

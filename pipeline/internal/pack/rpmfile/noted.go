@@ -1,11 +1,19 @@
 package rpmfile
 
 import (
+	"cmp"
+	"hash/crc32"
+	"io"
+	"strconv"
+
+	rpmutils "github.com/sassoftware/go-rpmutils"
+
 	"context"
 
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/rpmpieces"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -36,4 +44,52 @@ func findPiece(ctx context.Context, cache *store.Store, topic notes.Topic, piece
 func keepPiece(ctx context.Context, cache *store.Store, topic notes.Topic, piece Piece) {
 	cache.Remember(topic.Key, piece)
 	notes.Add(ctx, topic, piece, piece.Blob)
+}
+
+// NotePieces compresses each large file of a package that has no note, so that the note
+// rests on nobody's word. A package that cannot be read so gets no notes.
+func NotePieces(ctx context.Context, rpm rpmpieces.RPM) {
+	if len(rpm) == 1 {
+		return
+	}
+	defer func() { _ = recover() }() // rpmutils trusts the offsets in a header.
+	codec, err := codecOf(ctx, rpm[0])
+	if err != nil {
+		return
+	}
+	_ = rpm.Walk(ctx, func(f rpmpieces.File, open func() (io.Reader, error)) error {
+		if f.Size < rpmpieces.LargeFile {
+			return nil
+		}
+		var piece Piece
+		topic := pieceTopic(f.Blob, codec)
+		if _, noted := notes.Find(ctx, topic, &piece); noted {
+			return nil
+		}
+		content, err := open()
+		if err != nil {
+			return err
+		}
+		digester := store.NewDigester()
+		check := crc32.NewIEEE()
+		span, err := codec.Blocks(ctx, io.MultiWriter(digester, check), func(w io.Writer) error { return store.CopyVerified(w, content, f.Blob) })
+		if err == nil {
+			notes.Add(ctx, topic, Piece{digester.Blob(), span, check.Sum32()}, digester.Blob())
+		}
+		return err
+	})
+}
+
+// codecOf returns the compression that a package's header states.
+func codecOf(ctx context.Context, first oci.Blob) (compress.Codec, error) {
+	stream := oci.Join(ctx, []oci.Blob{first})
+	defer stream.Close()
+	header, err := rpmutils.ReadHeader(stream)
+	if err != nil {
+		return compress.Codec{}, err
+	}
+	format, formatErr := header.GetString(tagPayloadCompressor)
+	flags, flagsErr := header.GetString(tagPayloadFlags)
+	level, levelErr := strconv.Atoi(flags)
+	return compress.Codec{Format: compress.Format(format), Level: level}, cmp.Or(formatErr, flagsErr, levelErr)
 }
