@@ -28,6 +28,7 @@ require (
 	golang.org/x/sync v0.25.0
 	golang.org/x/term v0.48.0
 	modernc.org/sqlite v1.63.0
+	mvdan.cc/sh/v3 v3.12.0
 )
 
 require (

@@ -2,6 +2,8 @@ package spec
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,12 +17,26 @@ import (
 // Where there is none to be had yet, it returns a line that stands for it.
 func (p *parser) embed(path string) string {
 	local := strings.Replace(path, rpmscript.SourceDir, p.opts.SourceDir, 1)
-	data, err := overlay.Read(p.opts.Overlay, paths.Resolve(p.opts.SourceDir, local))
+	local = paths.Resolve(p.opts.SourceDir, local)
+	if p.mayBeRendered(path, local) {
+		return rpmscript.TextOf + path
+	}
+	data, err := overlay.Read(p.opts.Overlay, local)
 	text := strings.TrimRight(textfile.Clean(data), "\n")
 	if err != nil || strings.TrimSpace(text) == "" {
 		return rpmscript.TextOf + path
 	}
 	return text
+}
+
+// mayBeRendered reports whether a declared source has what may be its template beside
+// it. The file on disk may then be an old output, and only the build has the real one.
+func (p *parser) mayBeRendered(path, local string) bool {
+	if !slices.ContainsFunc(p.Sources, func(s Source) bool { return rpmscript.SourceDir+"/"+s.FileName() == path }) {
+		return false
+	}
+	beside, _ := os.ReadDir(filepath.Dir(local))
+	return slices.ContainsFunc(beside, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), filepath.Base(local)+".") })
 }
 
 // checkEmbedded refuses a line that stands for a file which the build will not have either.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"github.com/caasrel/caasrel/internal/safefile"
 )
@@ -21,18 +22,23 @@ type Key string
 // KeyOf makes a key of values that encode as JSON.
 func KeyOf(kind string, parts ...any) Key {
 	digester := NewDigester()
-	enc := json.NewEncoder(digester)
 	for _, part := range append([]any{generation, kind}, parts...) {
-		if err := enc.Encode(part); err != nil {
+		encoded, err := json.Marshal(part)
+		if err != nil {
 			panic(err) // Only a programmer can pass what JSON cannot hold.
 		}
+		_, _ = digester.Write(encoded)
+		if mangled(encoded) {
+			writeMangled(digester, reflect.ValueOf(part))
+		}
+		_, _ = io.WriteString(digester, "\n")
 	}
 	return Key(Hex(digester.Blob().Digest))
 }
 
 // Remember keeps a result. Failing to costs only time, so it reports nothing.
 func (s *Store) Remember(key Key, result any) {
-	if body, err := json.Marshal(result); err == nil {
+	if body, err := json.Marshal(result); err == nil && !mangled(body) {
 		entry := append([]byte(seal(key, body)+"\n"), body...)
 		_ = safefile.Write(filepath.Join(s.dirs[0], results, string(key)), entry, 0o644)
 	}

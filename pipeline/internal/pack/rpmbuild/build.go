@@ -80,10 +80,11 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 	if err != nil {
 		return Result{}, err
 	}
-	var result Result
-	key, cacheable := cacheKey(req)
-	if cacheable && !req.Rebuild && cache.Recall(key, &result) && result.intact(cache) {
-		return result, nil
+	known := inputsOf(req)
+	if known != nil && !req.Rebuild {
+		if result, ok := known.recall(cache, req.Spec); ok {
+			return result, nil
+		}
 	}
 	top, err := os.MkdirTemp(scratch, "rpm")
 	if err != nil {
@@ -91,16 +92,15 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 	}
 	// Nothing waits for this: the caller removes all of scratch in the end.
 	defer func() { go safefile.RemoveTree(top) }()
-	b := &build{Request: req, cache: cache, top: top, codec: codec}
-	if result, err = b.run(ctx); err != nil {
+	b := &build{Request: req, cache: cache, top: top, codec: codec, known: known}
+	result, err := b.run(ctx)
+	if err != nil {
 		return result, err
 	}
 	if err := b.checkLent(); err != nil {
 		return result, err
 	}
-	if cacheable {
-		cache.Remember(key, result)
-	}
+	b.remember(result)
 	return result, nil
 }
 
@@ -128,6 +128,8 @@ type build struct {
 	cache *store.Store
 	codec compress.Codec
 	top   string
+	// known is nil once there is a doubt about what the run reads.
+	known *knownInputs
 }
 
 // real replaces the spec's stand-in for the build's folder.
@@ -175,6 +177,7 @@ func (b *build) run(ctx context.Context) (result Result, err error) {
 		return result, err
 	}
 	for _, pkg := range packages {
+		b.watchListedLinks(pkg)
 		var built Built
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() (err error) { built.Packed, err = rpmfile.Pack(ctx, b.cache, pkg); return err })

@@ -3,15 +3,19 @@ package rpmbuild
 import (
 	"fmt"
 	"os"
-	"os/exec"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild/reach"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/spec"
 )
 
 // shapingMacros change the result without showing in the expanded spec.
@@ -22,28 +26,44 @@ var shapingMacros = []string{
 	"_binaries_in_noarch_packages_terminate_build",
 }
 
-// systemDirs are named by scripts all the time, as text or to run programs.
-var systemDirs = []string{"bin", "dev", "etc", "lib", "lib64", "proc", "run", "sbin", "sys", "usr"}
+// remembered is a result as the cache has it.
+type remembered struct {
+	Result
+	// Late are the lines with macros in the files named with -f. Only a run shows them, so
+	// they cannot be in the key. Expanded sums up what they came to.
+	Late     []string `json:",omitempty"`
+	Expanded store.Key
+}
 
-// cacheKey covers the expanded spec, its sources, the toolchain, and the
-// variables that its scripts name. A spec whose scripts reach for other files on this
-// machine, or for the network, is built every time.
-func cacheKey(req Request) (key store.Key, cacheable bool) {
-	text := read.ScriptText(req.Spec)
-	if regexp.MustCompile(`(?m)^[^#]*?\b(curl|wget|docker|podman|buildah|skopeo|git (clone|fetch))\s|\$\{?HOME\b|\s~/`).MatchString(text) {
-		return "", false
+// knownInputs are all that a spec's run reads.
+type knownInputs struct {
+	reach.Reach
+	key store.Key
+}
+
+// inputsOf returns nil unless a run is sure to read only its sources, its macros and
+// some variables. Any other spec is built every time.
+func inputsOf(req Request) *knownInputs {
+	b := &build{Request: req, top: rpmscript.TopDir}
+	scripts, err := b.scripts()
+	if err != nil || !b.givenOnlyItsOwn() {
+		return nil
 	}
-	for _, m := range regexp.MustCompile(`(?:^|[\s"'=<:])(/[\w.+@-]+(?:/[\w.+@-]*)*)`).FindAllStringSubmatch(text, -1) {
-		top, _, _ := strings.Cut(m[1][1:], "/")
-		if _, err := os.Lstat(m[1]); err == nil && !slices.Contains(systemDirs, top) && strings.Count(m[1], "/") > 1 {
-			return "", false
-		}
+	env := b.environment()
+	known := &knownInputs{Reach: reach.Of(scripts, env, b.root())}
+	if known.Doubt != "" || known.Strays && takesDocuments(req.Spec) {
+		return nil
 	}
 	settings := map[string]string{}
-	for _, m := range regexp.MustCompile(`\$\{?(\w+)`).FindAllStringSubmatch(text, -1) {
-		settings["$"+m[1]] = process.Getenv(req.Env, m[1])
+	for _, entry := range env {
+		if name, value, _ := strings.Cut(entry, "="); reach.Steers(name) {
+			settings["$"+name] = value
+		}
 	}
-	addToolchain(settings, text, req.Env)
+	known.Programs["gzip"] = true // It compresses manual pages.
+	for program := range known.Programs {
+		settings["program "+program] = stampOf(program, process.Getenv(env, "PATH"))
+	}
 	for _, name := range shapingMacros {
 		settings[name] = req.Spec.Macro(name)
 	}
@@ -52,25 +72,123 @@ func cacheKey(req Request) (key store.Key, cacheable bool) {
 	parsed.Path = ""
 	parsed.Includes = nil
 	req.Spec = &parsed
-	return store.KeyOf("rpmbuild", sbom.Edition, req, settings, req.Spec.ExternalMacros(), compressesManuals(req.Spec), generatorsOff(req.Spec)), true
+	known.key = store.KeyOf("spec run", sbom.Edition, req, settings, known.Variables, compressesManuals(req.Spec), generatorsOff(req.Spec))
+	return known
 }
 
-// addToolchain enters what a compiler reads unasked: its own file, its usual
-// variables, and those that passEnv lets through.
-func addToolchain(settings map[string]string, text string, env []string) {
-	if !regexp.MustCompile(`\b(make|cmake|ninja|go|gcc|cc|g\+\+|clang|cargo|configure)\b`).MatchString(text) {
+// takesDocuments reports whether %files may copy from the folder that the scripts ran in.
+func takesDocuments(s *spec.Spec) bool {
+	return slices.ContainsFunc(s.Lines, func(l spec.SectionLine) bool {
+		return l.Section == "files" && (strings.Contains(l.Text, "%doc") || strings.Contains(l.Text, "%license") || l.Heading && strings.Contains(l.Text, "-f"))
+	})
+}
+
+// scripts returns the steps as the shell gets them.
+func (b *build) scripts() (scripts []string, err error) {
+	for _, name := range read.StepNames {
+		step := b.Spec.Steps[name]
+		if step == nil {
+			continue
+		}
+		body := step.Body()
+		if name == "prep" {
+			body, err = b.prepScript(step)
+			if err != nil {
+				return nil, err
+			}
+		}
+		scripts = append(scripts, body)
+	}
+	return scripts, nil
+}
+
+// givenOnlyItsOwn is false if something besides a script leads out of the build's folder.
+func (b *build) givenOnlyItsOwn() bool {
+	if !slices.Contains([]string{"", "/bin/sh", "/bin/bash", "/usr/bin/sh", "/usr/bin/bash"}, b.Spec.Macro("_buildshell")) {
+		return false
+	}
+	for _, inputs := range [][]Input{b.Sources, b.Folder} {
+		if slices.ContainsFunc(inputs, func(in Input) bool { return in.Link != "" && leadsOut(in.Name, in.Link) }) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(append(b.readAfterwards(), b.Spec.Macro("buildsubdir")), func(name string) bool { return !reach.Inside(name) })
+}
+
+// leadsOut reports whether the link at a relative path leaves the folder that the path starts from.
+func leadsOut(name, target string) bool {
+	return filepath.IsAbs(target) || !filepath.IsLocal(filepath.Join(filepath.Dir(name), target))
+}
+
+// lateFiles returns the files that are named with -f.
+func (b *build) lateFiles() (names []string) {
+	for _, pkg := range b.Spec.Packages {
+		if pkg.Files != nil {
+			names = append(names, pkg.Files.Lists...)
+		}
+		for _, script := range pkg.Scriptlets {
+			names = append(names, script.File)
+		}
+		for _, trigger := range pkg.Triggers {
+			names = append(names, trigger.File)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+// readAfterwards returns the files that are read by name, once the scripts have run.
+func (b *build) readAfterwards() []string {
+	names := b.lateFiles()
+	for _, want := range b.Keep {
+		names = append(names, want.Text)
+	}
+	return names
+}
+
+// stampOf tells one installed program from another.
+func stampOf(program, searchPath string) string {
+	dirs := filepath.SplitList(searchPath)
+	if filepath.IsAbs(program) {
+		dirs = []string{"/"}
+	}
+	for _, dir := range dirs {
+		if info, err := os.Stat(filepath.Join(dir, program)); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return ""
+}
+
+// recall returns an earlier run's result, if that still holds.
+func (known *knownInputs) recall(cache *store.Store, s *spec.Spec) (Result, bool) {
+	var entry remembered
+	ok := cache.Recall(known.key, &entry) && entry.Expanded == expansionOf(s, entry.Late) && entry.intact(cache)
+	return entry.Result, ok
+}
+
+// remember keeps a result, unless the run has shown a way out of the build's folder.
+func (b *build) remember(result Result) {
+	if b.known == nil || slices.ContainsFunc(b.readAfterwards(), func(name string) bool { return b.leaves(b.inBuildDir(name)) }) {
 		return
 	}
-	for _, name := range []string{"go", "cc", "gcc", "g++", "clang", "ld", "rustc"} {
-		program, _ := exec.LookPath(name)
-		if info, err := os.Stat(program); err == nil {
-			settings[name] = fmt.Sprint(info.Size(), info.ModTime().Unix())
+	entry := remembered{Result: result}
+	for _, name := range b.lateFiles() {
+		text, _ := textfile.Read(b.inBuildDir(name)) // A run that packs nothing needs none.
+		for line := range strings.Lines(text) {
+			if strings.Contains(line, "%") {
+				entry.Late = append(entry.Late, strings.TrimSuffix(line, "\n"))
+			}
 		}
 	}
-	usual := regexp.MustCompile(`^(GO[A-Z0-9]+|CGO_\w+|CC|CXX|\w*FLAGS)$`)
-	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); usual.MatchString(name) && name != "MAKEFLAGS" && name != "MFLAGS" || process.IsSecretName(name) {
-			settings["$"+name] = value
-		}
+	entry.Expanded = expansionOf(b.Spec, entry.Late)
+	b.cache.Remember(b.known.key, entry)
+}
+
+func expansionOf(s *spec.Spec, lines []string) store.Key {
+	var texts []string
+	for _, line := range lines {
+		expanded, err := s.Expand(line, problem.Pos{File: s.Path})
+		texts = append(texts, fmt.Sprint(expanded.Text, err == nil))
 	}
+	return store.KeyOf("late macros", texts)
 }

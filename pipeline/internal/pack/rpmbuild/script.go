@@ -45,6 +45,7 @@ func (b *build) steps(ctx context.Context, names ...string) error {
 		if err := b.shell(ctx, name, step, dir, body); err != nil {
 			return err
 		}
+		b.watchUnpackedLinks()
 		if name == "install" {
 			if err := b.finishInstall(ctx, step); err != nil {
 				return err

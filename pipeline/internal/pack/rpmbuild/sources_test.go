@@ -71,8 +71,8 @@ func TestKeepWithoutPacking(t *testing.T) {
 }
 
 func TestAResultIsReusedUntilASourceChanges(t *testing.T) {
-	// The shell's process ID tells one run from another.
-	const text = "Source0: a\n%install\necho $$ >%{buildroot}/run\n%files\n/run\n"
+	// Each run has a folder of its own.
+	const text = "Source0: a\n%install\npwd >%{buildroot}/run\n%files\n/run\n"
 	b := newBuilder(t)
 	runFor := func(source string) string {
 		return b.buildOne(b.request(text, b.input("a", source))).contents["/run"]
