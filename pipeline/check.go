@@ -108,7 +108,7 @@ func readPacked(ctx context.Context, in *inputs, artifacts *pack.Artifacts) (*ch
 	if err != nil {
 		return nil, err
 	}
-	return check.Read(ctx, artifacts, text, in.Workspaces, in.cache)
+	return check.Read(ctx, artifacts, text, in.Workspaces, in.cache, in.env)
 }
 
 // checkPacked judges the files in the RPMs and layers, and fails if there is an error.

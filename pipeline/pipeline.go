@@ -56,6 +56,7 @@ type inputs struct {
 	cache      *store.Store
 	jobs       int
 	scratch    string
+	env        []string
 	// close removes the scratch folder.
 	close func()
 }
@@ -87,7 +88,7 @@ func readWith(ctx context.Context, opts Options, versions map[string]read.Versio
 	if err != nil {
 		return nil, err
 	}
-	in := &inputs{Release: release, components: components, jobs: cmp.Or(opts.Jobs, 2*runtime.GOMAXPROCS(0))}
+	in := &inputs{Release: release, components: components, env: opts.Env, jobs: cmp.Or(opts.Jobs, 2*runtime.GOMAXPROCS(0))}
 	if in.scratch, in.close, err = safefile.Scratch(); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -50,10 +51,16 @@ func (n name) agrees(other name) bool {
 	return n.build.Inputs2 == other.build.Inputs2 || n.build.Dist != other.build.Dist
 }
 
-// SourcesAgree reports whether each source that both maps have has one digest.
+// SourcesAgree reports whether each source that both maps have has one digest. A URL that
+// theirs has only with another hidden part, such as an older token, must have the digest of one of those.
 func SourcesAgree(ours, theirs map[string]string) bool {
+	twins := map[string][]string{}
+	for source, digest := range theirs {
+		twins[redact.Shown(source)] = append(twins[redact.Shown(source)], digest)
+	}
 	for source, digest := range ours {
-		if other, known := theirs[source]; known && other != digest {
+		others := twins[redact.Shown(source)]
+		if other, known := theirs[source]; known && other != digest || len(others) > 0 && !slices.Contains(others, digest) {
 			return false
 		}
 	}

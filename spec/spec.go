@@ -227,6 +227,16 @@ func (s *Spec) ExternalMacro(name string) (body string, ok bool) {
 	return def.Body, true
 }
 
+// ExternalMacrosBehind returns ExternalMacros, with those that a use of one more macro would add.
+func (s *Spec) ExternalMacrosBehind(name string) map[string]string {
+	if !s.Defines(name) {
+		return s.ExternalMacros()
+	}
+	macros := s.macros.Clone()
+	_, _, _ = macros.Expand("%{"+name+"}", Site{Pos: Pos{File: s.Path}}) // What was used before an error counts.
+	return macros.External()
+}
+
 func sites(trace macro.Trace) []Site {
 	var all []Site
 	for _, d := range trace.Used {

@@ -81,7 +81,7 @@ func (a *app) summarise(w *workspace.Workspace, change pipeline.Change) summary 
 	}
 	urls, bases := c.Remotes()
 	for _, source := range append(urls, bases...) {
-		s.Sources = append(s.Sources, redact.WithoutSecrets(source))
+		s.Sources = append(s.Sources, redact.Message(redact.WithoutUser(source)))
 	}
 	return s
 }

@@ -79,8 +79,8 @@ func (a *app) printError(err error) {
 		}
 		return
 	}
-	_, _ = fmt.Fprintln(a.stderr, a.wrap(a.stderr, a.paint(a.stderr, red, "error:")+" "+a.shorten(err.Error())))
+	_, _ = fmt.Fprintln(a.stderr, a.wrap(a.stderr, a.paint(a.stderr, red, "error:")+" "+a.message(err.Error())))
 	if hint := problem.HintOf(err); hint != "" {
-		_, _ = fmt.Fprintln(a.stderr, a.wrap(a.stderr, "  "+a.paint(a.stderr, cyan, "hint:")+" "+a.shorten(hint)))
+		_, _ = fmt.Fprintln(a.stderr, a.wrap(a.stderr, "  "+a.paint(a.stderr, cyan, "hint:")+" "+a.message(hint)))
 	}
 }

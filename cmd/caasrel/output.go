@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/caasrel/caasrel/internal/redact"
 )
 
 // The colours, as SGR codes.
@@ -49,16 +51,27 @@ func (a *app) shorten(text string) string {
 	return regexp.MustCompile("(^|[\\s\"'`(=])"+regexp.QuoteMeta(a.dir+"/")).ReplaceAllString(text, "$1")
 }
 
+// mask takes the known secrets out of text.
+func (a *app) mask(text string) string {
+	if a.ofWorkspace != nil {
+		text = a.ofWorkspace(text)
+	}
+	return a.secrets.Mask(text)
+}
+
+// message prepares a line for standard error.
+func (a *app) message(text string) string { return a.shorten(redact.Message(a.mask(text))) }
+
 // printf writes part of the result.
 func (a *app) printf(format string, args ...any) {
 	a.settle()
-	_, _ = fmt.Fprintf(a.stdout, format, args...)
+	_, _ = io.WriteString(a.stdout, a.mask(fmt.Sprintf(format, args...)))
 }
 
 // notef writes a line that is not part of the result.
 func (a *app) notef(format string, args ...any) {
 	a.settle()
-	_, _ = fmt.Fprintln(a.stderr, a.shorten(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(a.stderr, a.message(fmt.Sprintf(format, args...)))
 }
 
 // result prints value as JSON, or else calls text.
@@ -68,10 +81,18 @@ func (a *app) result(value any, text func()) error {
 		text()
 		return nil
 	}
-	enc := json.NewEncoder(a.stdout)
+	enc := json.NewEncoder(masked{a})
 	enc.SetIndent("", "  ")
 	enc.SetEscapeHTML(false)
 	return enc.Encode(value)
+}
+
+// masked is standard output, for those who write a whole document at once.
+type masked struct{ *app }
+
+func (m masked) Write(p []byte) (int, error) {
+	_, err := io.WriteString(m.stdout, m.mask(string(p)))
+	return len(p), err
 }
 
 func (a *app) table(rows [][]string) {

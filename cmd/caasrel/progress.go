@@ -39,10 +39,11 @@ func (s *screen) Note(text string) {
 	if s.bars != nil {
 		w = s.bars
 	}
-	_, _ = fmt.Fprintln(w, s.app.shorten(text))
+	_, _ = fmt.Fprintln(w, s.app.message(text))
 }
 
 func (s *screen) Start(name string) progress.Task {
+	name = s.app.mask(name)
 	t := &task{screen: s, name: name, began: time.Now()}
 	if !s.app.isTerminal(s.app.stderr) || s.app.getenv("CI") != "" {
 		return t

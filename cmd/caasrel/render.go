@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"maps"
@@ -98,8 +99,12 @@ func (a *app) printVariables(object string) error {
 		}
 	}
 	unstyle(&root)
-	a.settle()
-	enc := yaml.NewEncoder(a.stdout)
+	var out bytes.Buffer
+	enc := yaml.NewEncoder(&out)
 	enc.SetIndent(2)
-	return enc.Encode(&root)
+	if err := enc.Encode(&root); err != nil {
+		return err
+	}
+	a.printf("%s", out.String())
+	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/pipeline"
 )
@@ -34,6 +35,9 @@ type app struct {
 	// publishing has the flags that name keys and the output folder, which no spec may read.
 	publishing pipeline.Publishing
 	keys       []string
+	// secrets and ofWorkspace keep the values of variables, and the tokens of URLs, out of all output.
+	secrets     redact.Secrets
+	ofWorkspace func(string) string
 
 	// started is set once cobra has accepted the call.
 	started  bool
@@ -98,6 +102,7 @@ func (a *app) rootCommand() *cobra.Command {
 func (a *app) action(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		a.started = true
+		a.secrets = redact.OfCredentials(a.env)
 		if err := a.enterDirectory(cmd.Name() == "init"); err != nil {
 			return err
 		}

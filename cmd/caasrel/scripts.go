@@ -14,6 +14,7 @@ import (
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -63,14 +64,15 @@ func (a *app) kmsVariables(locations []string) (names []string) {
 const shellTimeout = time.Minute
 
 // macroShell runs each %( ) once, so that every reading of a spec agrees.
-func macroShell(ctx context.Context, env []string) func(dir, command string) (string, error) {
+func macroShell(ctx context.Context, env []string, secrets redact.Secrets) func(dir, command string) (string, error) {
 	var results once.Map[[2]string, string]
 	return func(dir, command string) (string, error) {
-		return results.Get([2]string{dir, command}, func() (string, error) { return runMacro(ctx, env, dir, command) })
+		return results.Get([2]string{dir, command}, func() (string, error) { return runMacro(ctx, env, dir, command, secrets) })
 	}
 }
 
-func runMacro(ctx context.Context, env []string, dir, command string) (string, error) {
+func runMacro(ctx context.Context, env []string, dir, command string, secrets redact.Secrets) (string, error) {
+	shown := redact.Message(secrets.Mask(command)) // Once it is cut short, a secret is no longer recognised.
 	ctx, cancel := context.WithTimeout(ctx, shellTimeout)
 	defer cancel()
 	cmd := process.Command(ctx, env, process.Shell(), "-c", command)
@@ -85,7 +87,7 @@ func runMacro(ctx context.Context, env []string, dir, command string) (string, e
 		cancel()
 	}
 	if err = cmd.Wait(); ctx.Err() != nil {
-		return "", problem.New("the command %.60q passed the limit of %s or %d MiB", command, shellTimeout, textfile.MaxSize>>20).
+		return "", problem.New("the command %.60q passed the limit of %s or %d MiB", shown, shellTimeout, textfile.MaxSize>>20).
 			Hint("move it to %%build")
 	}
 	// A pipeline's status hides the failure of its first command.
@@ -94,7 +96,7 @@ func runMacro(ctx context.Context, env []string, dir, command string) (string, e
 		if err != nil {
 			outcome = "failed with " + err.Error()
 		}
-		return string(out), spec.ShellFailure(fmt.Sprintf("the command %.60q %s%s", command, outcome, process.Excerpt(said)))
+		return string(out), spec.ShellFailure(fmt.Sprintf("the command %.60q %s%s", shown, outcome, process.Excerpt(said)))
 	}
 	return string(out), nil
 }

@@ -12,7 +12,9 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/pipeline"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
@@ -85,8 +87,9 @@ func (a *app) workspaceOptions(ctx context.Context) (root string, opts workspace
 	if err != nil {
 		return "", opts, err
 	}
+	a.secrets = append(redact.OfCredentials(a.env), redact.OfPassed(a.env, config.PassEnv)...)
 	f, env := a.workspace, a.scriptEnv(config)
-	opts = workspace.Options{Set: f.set, Spec: spec.Options{Arch: arches[0], Defines: slices.Clone(f.defines), Env: env, Shell: macroShell(ctx, env)}}
+	opts = workspace.Options{Set: f.set, Spec: spec.Options{Arch: arches[0], Defines: slices.Clone(f.defines), Env: env, Shell: macroShell(ctx, env, a.secrets)}}
 	for prefix, names := range map[string][]string{"with": f.with, "without": f.without} {
 		for _, name := range names {
 			opts.Spec.Defines = append(opts.Spec.Defines, "_"+prefix+"_"+name+" --"+prefix+"-"+name)
@@ -125,6 +128,7 @@ func (a *app) openWorkspace(ctx context.Context, how access) (*workspace.Workspa
 	if err != nil {
 		return nil, err
 	}
+	a.ofWorkspace = pipeline.Mask(w)
 	for _, warning := range w.LeftOut() {
 		progress.Notef(ctx, "warning: %s; %s", a.shorten(warning.Error()), problem.HintOf(warning))
 	}

@@ -1,9 +1,10 @@
-// Package redact takes secrets out of URLs, before they are shown or shared.
+// Package redact keeps secrets out of what is shown or shared: those in URLs, and the values of variables.
 package redact
 
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // URLs takes passwords and query strings, which may hold tokens, out of the URLs in text.
@@ -27,4 +28,21 @@ func WithoutUser(address string) string {
 		return address
 	}
 	return regexp.MustCompile(`://[^/]*@`).ReplaceAllString(address, "://")
+}
+
+var (
+	userInfo = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://([^/\s]*)@`) })
+	// secretParameter knows more names than WithoutSecrets, which is in the digests of inputs and so never changes.
+	secretParameter = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)([?&][\w-]*(?:token|key|secret|pass|passwd|password|pwd|jwt|sig|signature|credentials?|auth|authorization)=)([^&#\s"']*)`)
+	})
+	password = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^/\s:@]*:[^/\s]*@`) })
+)
+
+// Message takes the passwords and tokens out of the URLs in a message, and leaves the rest of them.
+func Message(text string) string {
+	if !strings.Contains(text, "://") {
+		return text
+	}
+	return secretParameter().ReplaceAllString(password().ReplaceAllString(text, "://"), "$1")
 }

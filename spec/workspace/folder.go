@@ -1,20 +1,16 @@
 package workspace
 
 import (
-	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
-
 	"github.com/caasrel/caasrel/internal/git"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/stock"
-	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec/internal/paths"
 )
 
@@ -49,7 +45,7 @@ func (w *Workspace) excluded() []string {
 
 func (w *Workspace) walk(dir string) ([]Entry, error) {
 	excluded := w.excluded()
-	ignored := w.ignored()
+	ignored := w.walkRule(dir, excluded)
 	var entries []Entry
 	// The final slash follows dir itself if it is a link.
 	err := filepath.WalkDir(dir+"/", func(path string, d fs.DirEntry, err error) error {
@@ -100,62 +96,6 @@ func describe(path string, d fs.DirEntry) (e Entry, keep bool, err error) {
 		return Entry{Path: path, Mode: git.PortableMode(info.Mode())}, true, nil
 	}
 	return e, false, nil
-}
-
-// addNestedIgnored adds what is ignored in the component folders that are repositories
-// themselves. In a usual place, published versions count those files as inputs.
-func (w *Workspace) addNestedIgnored(ignored map[string]bool) {
-	folders := w.Listed()
-	for _, s := range w.specs {
-		folders = append(folders, s.dir)
-	}
-	slices.Sort(folders)
-	for _, dir := range slices.Compact(folders) {
-		isUsual := func(s specFile) bool { return s.dir == dir && w.inUsualPlace(s.path) }
-		if dir == w.Root || !exists(filepath.Join(dir, ".git")) || slices.ContainsFunc(w.specs, isUsual) {
-			continue
-		}
-		nested, _ := git.Repo{Dir: dir, Env: w.Options.Spec.Env}.Ignored(context.Background())
-		for name := range nested {
-			if name != "" {
-				ignored[strings.TrimPrefix(filepath.Join(dir, name), w.Root+"/")] = true
-			}
-		}
-	}
-}
-
-// ignoreRule asks git. A copy without a repository follows its .gitignore files.
-func (w *Workspace) ignoreRule() func(path string, isDir bool) bool {
-	ignored, inGit := git.Repo{Dir: w.Root, Env: w.Options.Spec.Env}.Ignored(context.Background())
-	if !inGit {
-		ignored = map[string]bool{}
-	}
-	w.addNestedIgnored(ignored)
-	byGit := func(path string, _ bool) bool { return ignored[strings.TrimPrefix(path, w.Root+"/")] }
-	if inGit {
-		return byGit
-	}
-	var patterns []gitignore.Pattern
-	split := func(path string) []string { return strings.Split(path, "/") }
-	matches := func(path string, isDir bool) bool {
-		return byGit(path, isDir) || len(patterns) > 0 && gitignore.NewMatcher(patterns).Match(split(path), isDir)
-	}
-	_ = filepath.WalkDir(w.Root, func(path string, d fs.DirEntry, err error) error {
-		if err != nil || !d.IsDir() {
-			return nil
-		}
-		if d.Name() == ".git" || matches(path, true) {
-			return fs.SkipDir
-		}
-		text, _ := textfile.Read(filepath.Join(path, ".gitignore"))
-		for line := range strings.SplitSeq(text, "\n") {
-			if strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "#") {
-				patterns = append(patterns, gitignore.ParsePattern(line, split(path)))
-			}
-		}
-		return nil
-	})
-	return matches
 }
 
 // Owner returns the component whose spec reads a file or whose folder holds it

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/caasrel/caasrel/internal/jinja"
 	"github.com/caasrel/caasrel/internal/once"
@@ -45,8 +46,13 @@ type Workspace struct {
 	specs  []specFile
 	copies []error
 	// broken holds the errors of loose specs, which do not stop work on the others.
-	broken  []brokenSpec
-	ignored func() func(path string, isDir bool) bool
+	broken []brokenSpec
+	// ignored is git's rule for the root, and otherRules those for submodules and for folders behind links.
+	ignored    func() ignoreRule
+	otherRules *once.Map[string, ignoreRule]
+	// ignoresMore and earlierRule serve AsEarlierListed.
+	ignoresMore *atomic.Bool
+	earlierRule bool
 	// walks and templates keep what was read, by folder and by component.
 	walks     *once.Map[string, []Entry]
 	templates *once.Map[*Component, []*Template]
@@ -72,7 +78,9 @@ func Load(root string, opts Options) (*Workspace, error) {
 	}
 	opts.Spec.Arch = cmp.Or(opts.Spec.Arch, spec.HostArch())
 	w := &Workspace{Root: root, Options: opts, walks: &once.Map[string, []Entry]{}, templates: &once.Map[*Component, []*Template]{}}
-	w.ignored = sync.OnceValue(w.ignoreRule)
+	w.ignored = sync.OnceValue(func() ignoreRule { return w.readRule(root) })
+	w.otherRules = &once.Map[string, ignoreRule]{}
+	w.ignoresMore = &atomic.Bool{}
 	w.Config, err = ReadConfig(root)
 	if err != nil {
 		return nil, err
@@ -176,6 +184,7 @@ func (w *Workspace) With(change func(*Options)) (*Workspace, error) {
 	next, err := Load(w.Root, opts)
 	if err == nil {
 		next.ignored = w.ignored
+		next.otherRules = w.otherRules
 	}
 	return next, err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/braces"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
@@ -118,6 +119,7 @@ func Workspace(ctx context.Context, text *render.Text, components []*workspace.C
 		addUpgrade(&subject, req.From, text.Workspace, tree)
 	}
 	subject.Texts = inputTexts(text, components)
+	subject.Known = redact.OfPassed(text.Workspace.Options.Spec.Env, text.Workspace.Config.PassEnv)
 	addRelease(&subject, text, nil, newPrograms(req, text, nil))
 	return rules.Run(ctx, subject), context.Cause(ctx)
 }
@@ -200,6 +202,10 @@ func Packed(ctx context.Context, contents *Contents, req Request) (rules.Report,
 		subject.View.Unchecked = append(subject.View.Unchecked, text.Unlisted...)
 		if i == 0 {
 			subject.Texts = contents.texts
+			subject.Known = contents.secrets
+			if subject.Leaks, err = contents.findLeaks(ctx, req.Cache); err != nil {
+				return rules.Report{}, err
+			}
 			subject.Foreign = contents.foreignPrograms()
 		}
 		addRelease(&subject, text, contents.artifacts.Digests(), programs)

@@ -10,6 +10,7 @@ import (
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/retry"
 	"github.com/caasrel/caasrel/internal/rpmpieces"
 	"github.com/caasrel/caasrel/internal/store"
@@ -30,6 +31,9 @@ type Contents struct {
 	origins  *origins
 	listings []*listing
 	systems  []system
+	// secrets must be in no artifact. exposed is set if a spec can see one of them.
+	secrets redact.Secrets
+	exposed bool
 }
 
 // listing has those files of an RPM, or of one platform of an image, that a rule may need.
@@ -41,6 +45,7 @@ type listing struct {
 	// workspaces are those of the variants that it serves.
 	workspaces []*workspace.Workspace
 	read       func(context.Context, *listing) error
+	secrets    redact.Secrets
 
 	files []packedFile
 	// programs are the known programs in it, by path.
@@ -55,8 +60,9 @@ type packedFile struct {
 }
 
 // Read reads the artifacts.
-func Read(ctx context.Context, artifacts *pack.Artifacts, text *render.Text, workspaces []*workspace.Workspace, cache *store.Store) (*Contents, error) {
+func Read(ctx context.Context, artifacts *pack.Artifacts, text *render.Text, workspaces []*workspace.Workspace, cache *store.Store, env []string) (*Contents, error) {
 	c := &Contents{artifacts: artifacts, text: text, origins: newOrigins(text)}
+	c.learnSecrets(workspaces, env)
 	for _, build := range artifacts.Builds {
 		if err := c.addRPMs(build, cache); err != nil {
 			return nil, err
@@ -67,6 +73,7 @@ func Read(ctx context.Context, artifacts *pack.Artifacts, text *render.Text, wor
 	}
 	err := parallel.Each(ctx, c.listings, func(ctx context.Context, l *listing) error {
 		l.programs = map[string]program{}
+		l.secrets = c.secrets
 		if err := l.read(ctx, l); err != nil {
 			return problem.New("%s cannot be read: %w", l.name, err)
 		}
@@ -130,7 +137,7 @@ func (l *listing) add(name string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	mayBeSecret := len(rules.Secrets(name, data)) > 0
+	mayBeSecret := len(rules.FindLeaks(name, data, l.secrets)) > 0
 	if mayBeSecret || render.MayHoldRoles(name) {
 		l.files = append(l.files, packedFile{name, store.Digest(data), data, mayBeSecret})
 	}

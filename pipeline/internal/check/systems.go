@@ -111,7 +111,7 @@ func (c *Contents) Defaults() map[string]map[string]string {
 		defaults := map[string]string{}
 		for _, s := range c.systems {
 			for _, f := range s.packed {
-				if f.Component != component.Name || f.Part != "defaults" || len(rules.Secrets("", []byte(f.Text))) > 0 {
+				if f.Component != component.Name || f.Part != "defaults" || len(rules.FindLeaks("", []byte(f.Text), c.secrets)) > 0 {
 					continue
 				}
 				name := c.defaultsName(component, f)

@@ -87,7 +87,7 @@ func (p *Plan) file(item read.Item) (func() store.File, error) {
 }
 
 func (p *Plan) fetch(item read.Item) (*graph.Node[store.File], error) {
-	return graph.Add(&p.graph, "fetch "+redact.WithoutSecrets(item.URL), func() (graph.Work[store.File], error) {
+	return graph.Add(&p.graph, "fetch "+read.SourceName(p.workspace(), item.URL), func() (graph.Work[store.File], error) {
 		fetch := func(ctx context.Context) (file store.File, err error) {
 			err = progress.Do(ctx, "fetch "+path.Base(redact.URLs(item.URL)), func(ctx context.Context) (err error) {
 				file, err = p.request.Sources.File(ctx, item.URL)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
@@ -62,7 +61,7 @@ func (p *Plan) imageContent(v read.Variant, declared *workspace.Image) (filler, 
 func (platform *Platform) noteOrigins(w *workspace.Workspace, items []read.Item, contents []store.File) {
 	for i, item := range items {
 		if item.URL != "" {
-			platform.Sources[redact.WithoutSecrets(item.URL)] = contents[i].Digest
+			platform.Sources[read.SourceName(w, item.URL)] = contents[i].Digest
 		} else if item.Mode.IsRegular() && item.Image == "" {
 			platform.Local["file:"+item.From(w)] = contents[i].Digest
 		}

@@ -30,7 +30,7 @@ type Hasher struct {
 // Given is all that one variant's spec is given.
 type Given struct {
 	Variant
-	// URLs are its remote sources, without their secrets. The lock stands for their content.
+	// URLs are its remote sources, each by its SourceName. The lock stands for their content.
 	URLs []string
 	// Embeds names the images that it carries, or whose digests its templates hold.
 	Embeds []string
@@ -40,6 +40,7 @@ type Given struct {
 	templates []Item
 	carried   []string
 	siblings  []Item
+	late      map[string]string
 }
 
 // Given reads a variant's inputs.
@@ -53,6 +54,7 @@ func (h Hasher) Given(ctx context.Context, v Variant) (*Given, error) {
 		return nil, err
 	}
 	items := rpm.All()
+	g.late = lateMacros(v.Spec, items)
 	digests, err := h.local(ctx, items)
 	if err != nil {
 		return nil, err
@@ -68,7 +70,7 @@ func (h Hasher) Given(ctx context.Context, v Variant) (*Given, error) {
 			g.Embeds = append(g.Embeds, item.Image)
 			continue
 		case item.URL != "":
-			g.URLs = append(g.URLs, redact.WithoutSecrets(item.URL))
+			g.URLs = append(g.URLs, SourceName(v.Workspace, item.URL))
 		}
 		g.fixed.Add(v.Workspace, item, digests[i])
 	}
@@ -130,18 +132,15 @@ var shapingMacros = []string{
 }
 
 // second is the fingerprint of the second recipe. It has the tags of images in
-// place of their digests, so it is known before anything is built. Like the first, it must never change.
+// place of their digests, so it is known before anything is built. Like the first, it must never
+// change. Late macros were added to it, and EarlierForms leaves them out again.
 func (g *Given) second() (Fingerprint, error) {
 	f, err := g.fingerprint(nil)
 	if err != nil {
 		return nil, err
 	}
 	g.hasher.addTags(f, g.Embeds)
-	for _, name := range shapingMacros {
-		if body, ok := g.Spec.ExternalMacro(name); ok {
-			f["macro "+name] = body
-		}
-	}
+	f.addMacros(g.Spec, g.late)
 	return f, nil
 }
 
@@ -162,7 +161,7 @@ func (h Hasher) addTags(f Fingerprint, names []string) {
 // ImageInputs is what one platform of an image is made from.
 type ImageInputs struct {
 	Arch, Digest string
-	// Remotes are its base and its URLs, without their secrets.
+	// Remotes are its base and its URLs, each by its SourceName.
 	Remotes []string
 	// Embeds names the other images whose digests it holds.
 	Embeds []string
@@ -229,7 +228,7 @@ func (h Hasher) contents(ctx context.Context, items []Item, in *ImageInputs) ([]
 		contents[i] = cmp.Or(contents[i], item.Link)
 		if item.URL != "" {
 			contents[i] = redact.WithoutSecrets(item.URL)
-			in.Remotes = append(in.Remotes, contents[i])
+			in.Remotes = append(in.Remotes, SourceName(h.Release.Workspace(), item.URL))
 		}
 		if item.Template != nil {
 			in.Embeds = append(in.Embeds, item.Template.Images...)

@@ -70,15 +70,12 @@ func wordsOf(s *spec.Spec) map[string]bool {
 	return words
 }
 
-// HasSiblings reports whether other specs were left out of the variant's folder.
-func (g *Given) HasSiblings() bool { return len(g.siblings) > 0 }
-
 // commitsSearched bounds the search for the siblings that a version was published with.
 const commitsSearched = 100
 
-// WithSiblings yields the inputs as an earlier caasrel summed them up, which counted
+// withSiblings yields the inputs as an earlier caasrel summed them up, which counted
 // the other specs of the folder: as they are now, then as each commit had them.
-func (g *Given) WithSiblings(ctx context.Context) iter.Seq[*Given] {
+func (g *Given) withSiblings(ctx context.Context) iter.Seq[*Given] {
 	return func(yield func(*Given) bool) {
 		digests, err := g.hasher.local(ctx, g.siblings)
 		if err != nil || !yield(g.with(g.siblings, digests)) {

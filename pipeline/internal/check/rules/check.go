@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
@@ -46,7 +47,10 @@ type Subject struct {
 	Forgotten []error
 	// Texts yields the path and content of each file to search for secrets. It may
 	// be nil, and may reuse the bytes from one file to the next.
-	Texts   iter.Seq2[string, []byte]
+	Texts iter.Seq2[string, []byte]
+	// Known are the values to search them for, and Leaks what was found elsewhere in the artifacts.
+	Known   redact.Secrets
+	Leaks   []Leak
 	Waivers []Waiver
 	// Strict turns warnings into errors.
 	Strict bool

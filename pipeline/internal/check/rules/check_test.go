@@ -194,12 +194,17 @@ func TestSecrets(t *testing.T) {
 		url([]byte(`{"alg":"RS256"}`)) + "." + url([]byte(`{"sub":"a"}`)) + "." + url(noise[:]),
 		"token=ghp_" + url(noise[:27]),
 	} {
-		expect(t, Secrets("f", []byte("first\n"+text)), "2 error secret")
+		expect(t, secretsIn([]byte("first\n"+text)), "2 error secret")
 	}
 	for _, text := range []string{
 		armour("CERTIFICATE"), "\x00" + key, "client-key-data: {{ key | b64encode }}", "ghp_" + strings.Repeat("x", 36),
 		"-----BEGIN PRIVATE KEY-----\n{{ key }}\n-----END PRIVATE KEY-----\n" + armour("CERTIFICATE"),
 	} {
-		expect(t, Secrets("f", []byte(text)))
+		expect(t, secretsIn([]byte(text)))
 	}
+}
+
+func secretsIn(data []byte) []Finding {
+	one := func(yield func(string, []byte) bool) { yield("f", data) }
+	return Run(context.Background(), Subject{Texts: one}).Findings
 }

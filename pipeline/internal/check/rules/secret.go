@@ -2,11 +2,10 @@ package rules
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"encoding/base64"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/textfile"
 )
 
@@ -36,30 +35,24 @@ var tokenFormats = []struct {
 	{"hvs.", "a Vault token", 24}, {"AGE-SECRET-KEY-1", "an age key", 58},
 }
 
-// Secrets finds the private keys and tokens in a text file. It never quotes them.
-func Secrets(path string, data []byte) []Finding {
-	one := func(yield func(string, []byte) bool) { yield(path, data) }
-	report := Run(context.Background(), Subject{Texts: one})
-	if len(report.Findings) == 0 {
-		return nil
-	}
-	return report.Findings
-}
-
 func secrets(p *pass) {
-	if p.Texts == nil {
-		return
-	}
-	for path, data := range p.Texts {
-		for _, s := range findSecrets(data) {
-			p.add(problem.Pos{File: path, Line: s.line}, nil, Finding{
-				Message:     "the file holds " + s.what,
-				Consequence: "anyone who can fetch the release can use it",
-				Fix:         "take it out, supply it at deploy time, and replace it if it was ever shared",
-			})
+	leaks := slices.Clone(p.Leaks)
+	if p.Texts != nil {
+		for path, data := range p.Texts {
+			leaks = append(leaks, FindLeaks(path, data, p.Known)...)
 		}
 	}
+	for _, leak := range leaks {
+		p.add(leak.Pos, nil, Finding{
+			Message:     cmp.Or(leak.Part, "the file") + " holds " + leak.What,
+			Consequence: "anyone who can fetch the release can use it",
+			Fix:         "take it out, supply it at deploy time, and replace it if it was ever shared",
+		})
+	}
 }
+
+// longestForm is how far from its marker a secret is judged.
+const longestForm = 32 << 10
 
 // secret is the place and kind of a secret, without its bytes.
 type secret struct {
@@ -72,7 +65,7 @@ func findSecrets(data []byte) []secret {
 	if textfile.IsUTF16(data) {
 		data = []byte(textfile.Clean(data))
 	}
-	if bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 {
+	if IsBinary(data) {
 		return nil
 	}
 	var found []secret
@@ -88,7 +81,7 @@ func findSecrets(data []byte) []secret {
 			from = at + len(k.marker)
 			// Inside a word or a run of base64, a marker is chance.
 			inWord := at > 0 && k.marker[0] != '-' && isBase64(data[at-1]) && (at < 2 || data[at-2] != '\\')
-			if inWord || !k.is(data[at:min(len(data), at+32<<10)]) {
+			if inWord || !k.is(data[at:min(len(data), at+longestForm)]) {
 				continue
 			}
 			line += bytes.Count(data[counted:at], []byte("\n"))

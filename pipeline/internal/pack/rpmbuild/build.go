@@ -16,6 +16,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/sbom"
@@ -52,6 +53,8 @@ type Request struct {
 	Rebuild bool `json:"-"`
 	Time    time.Time
 	Env     []string `json:"-"`
+	// Hidden stays out of the output that an error shows.
+	Hidden redact.Secrets `json:"-"`
 	// Made is as in rpmfile.Package.
 	Made func(blob oci.Blob, fileSize int64) `json:"-"`
 }

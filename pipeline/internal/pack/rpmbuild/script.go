@@ -14,6 +14,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/spec"
@@ -95,7 +96,7 @@ func (b *build) shell(ctx context.Context, name string, step *spec.Script, dir, 
 	}
 	lines := output.Lines(12)
 	shown := strings.NewReplacer(b.root(), "%{buildroot}", b.real(rpmscript.SourceDir), "%{_sourcedir}",
-		b.real(rpmscript.BuildDir), "%{_builddir}", file, "%"+name).Replace(process.Excerpt(lines))
+		b.real(rpmscript.BuildDir), "%{_builddir}", file, "%"+name).Replace(redact.Message(b.Hidden.Mask(process.Excerpt(lines))))
 	hint := "mend the command traced last, or install the program that it needs"
 	switch {
 	case strings.Contains(shown, "No space left on device"): // Scripts run with LANG=C.

@@ -24,11 +24,10 @@ type side struct {
 	render   Renderer
 }
 
-// isTouched reports whether git sees a change at path, or where it leads. No
+// isTouched reports whether git sees a change at path, or on the way that it leads. No
 // other file counts, whether a filter rewrote it or git ignores it.
 func (s side) isTouched(path string) bool {
-	target, _ := filepath.EvalSymlinks(path)
-	for _, path := range []string{path, target} {
+	for _, path := range hops(path) {
 		// A submodule is touched as a whole.
 		for name, err := filepath.Rel(s.top, path); err == nil && name != "."; name = filepath.Dir(name) {
 			if s.touched[name] {
@@ -37,6 +36,31 @@ func (s side) isTouched(path string) bool {
 		}
 	}
 	return false
+}
+
+// hops returns a path as it is after each link in it has been followed.
+func hops(path string) []string {
+	const mostLinks = 40
+	all := []string{path}
+	if target, _ := filepath.EvalSymlinks(path); target == path {
+		return all
+	}
+	for end := 1; end <= len(path) && len(all) <= mostLinks; end++ {
+		if end < len(path) && path[end] != '/' {
+			continue
+		}
+		target, err := os.Readlink(path[:end])
+		if err != nil {
+			continue
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(path[:end]), target)
+		}
+		path = filepath.Join(target, path[end:])
+		all = append(all, path)
+		end = 0
+	}
+	return all
 }
 
 // unreadable words an error from the base without the scratch folder's name.

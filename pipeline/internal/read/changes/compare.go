@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -53,6 +55,8 @@ func (p comparison) changed(ctx context.Context, old, c *workspace.Component, se
 		return nil, err
 	}
 	oldItems, items := allItems(p.base.w, old), allItems(p.now.w, c)
+	before.AddUnnamedMacros(old.Spec, oldItems)
+	after.AddUnnamedMacros(c.Spec, items)
 	names, err := p.differences(ctx, contents{before, oldItems}, contents{after, items}, seen)
 	for _, image := range c.Manifest.Images {
 		if p.repinned(image.Base) {
@@ -64,7 +68,8 @@ func (p comparison) changed(ctx context.Context, old, c *workspace.Component, se
 
 // repinned reports whether the lock has other content for a source. A first pin changes nothing.
 func (p comparison) repinned(source string) bool {
-	before, after := p.base.lock.Digest(source), p.now.lock.Digest(source)
+	before := cmp.Or(p.base.lock.Digest(source), p.base.lock.Digest(redact.Shown(source)))
+	after := p.now.lock.Digest(source)
 	return before != "" && after != "" && before != after
 }
 
@@ -83,13 +88,16 @@ func (p comparison) differences(ctx context.Context, before, after contents, see
 	if err := p.now.add(ctx, after); err != nil {
 		return nil, err
 	}
+	var names []string
 	templates := map[string]*workspace.Template{}
 	for _, item := range after.items {
+		if name := read.SourceName(p.now.w, item.URL); name != item.URL && p.repinned(name) {
+			names = append(names, namePin(redact.Shown(name)))
+		}
 		if item.Template != nil {
 			templates[item.From(p.now.w)] = item.Template
 		}
 	}
-	var names []string
 	for _, name := range keysOfBoth(before.sum, after.sum) {
 		switch t := templates[name]; {
 		case before.sum[name] == after.sum[name] && workspace.IsURL(name) && p.repinned(name):

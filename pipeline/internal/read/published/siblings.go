@@ -9,17 +9,17 @@ import (
 )
 
 // asPublished returns a variant's inputs in the form that its version was published
-// with. An earlier caasrel counted the other specs of a folder among them, and such
+// with. An earlier caasrel counted other things among them, and such
 // a version keeps that digest, so that it needs no bump.
 func (f *finder) asPublished(ctx context.Context, given *read.Given) (*read.Given, error) {
-	if !given.HasSiblings() {
+	if !given.HasEarlierForms() {
 		return given, nil
 	}
 	refused, err := f.conflicts(ctx, given)
 	if !refused {
 		return given, err
 	}
-	for earlier := range given.WithSiblings(ctx) {
+	for earlier := range given.EarlierForms(ctx) {
 		refused, err := f.conflicts(ctx, earlier)
 		if !refused {
 			return earlier, err

@@ -2,6 +2,7 @@ package sources
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"os"
 	"regexp"
@@ -11,12 +12,13 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/yamlfile"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
-// Pins maps URLs and image references, as the workspace writes them, to digests.
+// Pins maps URLs and image references, each by its read.SourceName, to digests.
 type Pins struct {
 	Version int               `yaml:"version" json:"-"`
 	Files   map[string]string `yaml:"files,omitempty" json:"files"`
@@ -30,11 +32,13 @@ type Lock struct {
 	pins  Pins
 	saved Pins
 	lines map[string]int
+	// borrowed are digests that hold for this run, and are not saved.
+	borrowed map[string]string
 }
 
 // ReadLock reads a lock, which need not exist.
 func ReadLock(path string) (*Lock, error) {
-	l := &Lock{path: path, lines: map[string]int{}}
+	l := &Lock{path: path, lines: map[string]int{}, borrowed: map[string]string{}}
 	if _, err := os.Stat(path); err == nil {
 		root, err := yamlfile.LoadVersioned(path, &l.saved)
 		if err != nil {
@@ -67,21 +71,26 @@ func (l *Lock) section(source string) map[string]string {
 func (l *Lock) Digest(source string) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return strings.ToLower(l.section(source)[source])
+	return strings.ToLower(cmp.Or(l.section(source)[source], l.borrowed[source]))
 }
 
 // pin records a digest on first use, and checks it ever after.
 func (l *Lock) pin(source, digest, from string) error {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch want := l.section(source)[source]; {
-	case want == "":
+	want := cmp.Or(l.section(source)[source], l.borrowed[source])
+	if want == "" {
 		l.section(source)[source] = digest
-	case !strings.EqualFold(want, digest):
-		return l.at(source).Errorf("wrong checksum for %s\n    the lock has %s\n    but %s has %s", source, want, from, digest).
-			Hint("find out why it changed; to accept it, run `caasrel lock --update`")
+	}
+	l.mu.Unlock()
+	if want != "" && !strings.EqualFold(want, digest) {
+		return l.mismatch(source, redact.Shown(source), digest, from)
 	}
 	return nil
+}
+
+func (l *Lock) mismatch(source, shown, digest, from string) error {
+	return l.at(source).Errorf("wrong checksum for %s\n    the lock has %s\n    but %s has %s", shown, l.Digest(source), from, digest).
+		Hint("find out why it changed; to accept it, run `caasrel lock --update`")
 }
 
 // Forget drops a pin, so that the source is fetched anew.

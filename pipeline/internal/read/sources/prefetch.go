@@ -38,6 +38,7 @@ func (f *Fetcher) Prefetch(ctx context.Context, release *read.Release, component
 	}
 	if update {
 		for _, r := range remotes {
+			f.Lock.Forget(f.nameOf(r.source))
 			f.Lock.Forget(redact.WithoutSecrets(r.source))
 		}
 	}
@@ -50,6 +51,7 @@ func (f *Fetcher) Prefetch(ctx context.Context, release *read.Release, component
 	if err != nil {
 		return err
 	}
+	f.Lock.keepBorrowed()
 	if len(components) == len(f.Workspace.Components) {
 		f.pruneLock()
 	}
@@ -76,6 +78,8 @@ func (f *Fetcher) fetchWhole(ctx context.Context, source, arch string) error {
 // pruneLock drops the pins that no component uses, on any architecture.
 func (f *Fetcher) pruneLock() {
 	used := map[string]bool{}
+	// A URL that was not fetched now keeps the pins that may be its own.
+	unsettled := map[string]bool{}
 	for _, arch := range spec.Arches {
 		w, err := f.Workspace.With(func(o *workspace.Options) { o.Spec.Arch = arch })
 		if err != nil {
@@ -83,9 +87,14 @@ func (f *Fetcher) pruneLock() {
 		}
 		for _, c := range w.All() {
 			for _, source := range slices.Concat(c.Remotes()) {
-				used[redact.WithoutSecrets(source)] = true
+				name := f.nameOf(source)
+				used[name] = true
+				if f.Lock.Digest(name) == "" {
+					used[redact.WithoutSecrets(source)] = true
+					unsettled[redact.Shown(name)] = true
+				}
 			}
 		}
 	}
-	f.Lock.Keep(func(source string) bool { return used[source] })
+	f.Lock.Keep(func(source string) bool { return used[source] || unsettled[redact.Shown(source)] })
 }

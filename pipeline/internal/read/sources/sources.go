@@ -15,6 +15,7 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/redact"
@@ -36,6 +37,7 @@ type Fetcher struct {
 	Recovery Recovery
 
 	registries sync.Map
+	identified once.Map[string, struct{}]
 }
 
 // Recovery finds locked sources in what was published from them.
@@ -90,25 +92,43 @@ func (f *Fetcher) AtHand(source string) bool {
 	if remote, _, _ := f.mirrored(source); remote != source {
 		return true
 	}
-	_, cached := f.Cache.Get(f.Lock.Digest(redact.WithoutSecrets(source)))
+	_, cached := f.Cache.Get(cmp.Or(f.Lock.Digest(f.nameOf(source)), f.Lock.Digest(redact.WithoutSecrets(source))))
 	return cached
 }
 
 func (f *Fetcher) pinned(source string) (string, error) {
 	digest := f.Lock.Digest(source)
 	if digest == "" && f.Locked {
-		return "", problem.New("%s is not in %s, and --locked forbids adding it", source, workspace.LockName).Hint("run `caasrel lock`, and commit the lock")
+		return "", problem.New("%s is not in %s, and --locked forbids adding it", redact.Shown(source), workspace.LockName).Hint("run `caasrel lock`, and commit the lock")
 	}
 	return digest, nil
 }
 
 // File returns the file at a URL. One in a mirror folder is used where it lies.
-func (f *Fetcher) File(ctx context.Context, address string) (file store.File, err error) {
-	source := redact.WithoutSecrets(address)
-	digest, err := f.pinned(source)
+func (f *Fetcher) File(ctx context.Context, address string) (store.File, error) {
+	name := f.nameOf(address)
+	if err := f.identify(ctx, address, name); err != nil {
+		return store.File{}, err
+	}
+	return f.get(ctx, address, name)
+}
+
+// get holds a file to the pin of its name.
+func (f *Fetcher) get(ctx context.Context, address, name string) (store.File, error) {
+	digest, err := f.pinned(name)
+	if err != nil {
+		return store.File{}, err
+	}
+	file, from, err := f.download(ctx, address, name, digest)
 	if err != nil {
 		return file, err
 	}
+	return file, f.Lock.pin(name, file.Digest, from)
+}
+
+// download returns a file and where it was found. With a digest, the cache and what is published come before the network.
+func (f *Fetcher) download(ctx context.Context, address, name, digest string) (file store.File, from string, err error) {
+	source := redact.Shown(name)
 	remote, dir, rest := f.mirrored(address)
 	if remote == "" {
 		rest, _, _ = strings.Cut(rest, "?")
@@ -118,27 +138,27 @@ func (f *Fetcher) File(ctx context.Context, address string) (file store.File, er
 		path := filepath.Join(dir, filepath.Clean("/"+rest))
 		file, err = f.Cache.Hash(ctx, path)
 		if err == nil {
-			return file, f.Lock.pin(source, file.Digest, path)
+			return file, path, nil
 		}
 		if !errors.Is(err, os.ErrNotExist) {
-			return file, err
+			return file, "", err
 		}
 		err = problem.New("the mirror has no %s, for %s", path, source).Hint("put the file there, or correct `mirrors` in %s", workspace.ConfigName)
 	}
 	kept, ok := f.Cache.Get(digest)
 	if ok {
-		return kept, nil
+		return kept, "the cache", nil
 	}
 	if f.Recovery != nil && digest != "" {
 		if recovered, ok := f.Recovery.File(ctx, digest); ok {
-			return recovered, nil
+			return recovered, "a published release", nil
 		}
 	}
 	if err != nil {
-		return file, err
+		return file, "", err
 	}
 	if f.Client.Offline {
-		return file, problem.New("%s is not in the cache, and --offline forbids fetching it", source).Hint("run `caasrel lock` while online")
+		return file, "", problem.New("%s is not in the cache, and --offline forbids fetching it", source).Hint("run `caasrel lock` while online")
 	}
 	err = f.Client.Get(ctx, remote, func(body io.Reader, size int64) (err error) {
 		progress.Expect(ctx, size)
@@ -148,10 +168,7 @@ func (f *Fetcher) File(ctx context.Context, address string) (file store.File, er
 		})
 		return err
 	})
-	if err != nil {
-		return file, err
-	}
-	return file, f.Lock.pin(source, file.Digest, redact.URLs(remote))
+	return file, redact.URLs(remote), err
 }
 
 // Text returns a small document that is never pinned, such as a list of versions.

@@ -1,0 +1,37 @@
+package redact
+
+import (
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/once"
+)
+
+// sumMark parts what is shown of a source from the sum of its whole URL.
+const sumMark = "#hidden-"
+
+var sums once.Map[string, string]
+
+// SourceName returns the name of a URL in the lock, a plan and the record. It holds no secret,
+// and yet no other URL has it: where something is hidden, a sum of the whole follows.
+func (s Secrets) SourceName(address string) string {
+	shown := s.Mask(secretParameter().ReplaceAllString(WithoutUser(address), "$1"))
+	if shown == address || !strings.Contains(address, "://") {
+		return address
+	}
+	// The sum is slow and short, so that it is of little use in guessing a password. Locks hold it, so it never changes.
+	const rounds, size = 20_000, 6
+	sum, _ := sums.Get(address, func() (string, error) {
+		key, err := pbkdf2.Key(sha256.New, address, []byte("caasrel source name"), rounds, size)
+		return hex.EncodeToString(key), err
+	})
+	return shown + sumMark + sum
+}
+
+// Shown returns a source's name without its sum. URLs that differ only in what is hidden have the same.
+func Shown(name string) string {
+	shown, _, _ := strings.Cut(name, sumMark)
+	return shown
+}

@@ -1,0 +1,70 @@
+package rules
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/redact"
+	"github.com/caasrel/caasrel/internal/textfile"
+)
+
+// SecretsEdition rises when the secret rule learns a new kind, so that nothing passes on an earlier verdict.
+const SecretsEdition = 1
+
+// Leak is the place and kind of a secret, without its bytes.
+type Leak struct {
+	problem.Pos
+	// Part says what holds it, if that is not the content of File.
+	Part, What string
+}
+
+// HeadSize is how much of a file tells text from a program.
+const HeadSize = 8000
+
+// IsBinary reports whether a file that starts so is no text.
+func IsBinary(head []byte) bool {
+	return bytes.IndexByte(head[:min(len(head), HeadSize)], 0) >= 0 && !textfile.IsUTF16(head)
+}
+
+// FindLeaks finds a known secret in any file, and keys and tokens in a text.
+func FindLeaks(name string, data []byte, known redact.Secrets) []Leak {
+	return findLeaks(name, data, known, true)
+}
+
+func findLeaks(name string, data []byte, known redact.Secrets, byForm bool) (leaks []Leak) {
+	add := func(line int, what string) {
+		leaks = append(leaks, Leak{Pos: problem.Pos{File: known.Mask(name), Line: line}, What: what})
+	}
+	if what, at := known.Find(data); what != "" {
+		add(1+bytes.Count(data[:at], []byte("\n")), what)
+	}
+	if byForm {
+		for _, s := range findSecrets(data) {
+			add(s.line, s.what)
+		}
+	}
+	return leaks
+}
+
+// StreamLeaks is FindLeaks for a file of any size. It stops at the first stretch that holds a secret.
+func StreamLeaks(name string, r io.Reader, known redact.Secrets, isText bool) ([]Leak, error) {
+	const stretch = 1 << 20
+	overlap := max(longestForm, known.Longest())
+	var window bytes.Buffer
+	for lines := 0; ; {
+		_, err := io.CopyN(&window, r, int64(stretch+overlap))
+		leaks := findLeaks(name, window.Bytes(), known, isText)
+		for i := range leaks {
+			leaks[i].Line += lines
+		}
+		if len(leaks) > 0 || errors.Is(err, io.EOF) {
+			return leaks, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		lines += bytes.Count(window.Next(window.Len()-overlap), []byte("\n"))
+	}
+}
