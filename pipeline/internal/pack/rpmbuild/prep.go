@@ -162,7 +162,7 @@ func (b *build) setup(opts options) ([]string, error) {
 	}
 	for i, numbers := range [][]string{before, after} {
 		if i == 1 && !opts.has('c') {
-			lines = append(lines, "cd "+dir+orSay(noSuchFolder, "$(ls | head)"))
+			lines = append(lines, "cd "+dir+orSay(noSuchFolder, `"$(ls | head | paste -sd ' ' -)"`))
 			folderTarget = process.Quote(standard)
 		}
 		for _, number := range numbers {

@@ -15,7 +15,7 @@ var textCommands = strings.Fields(": true false echo printf exit break continue 
 // the options listed here. With those they start a program, or take names from a file.
 var fileCommands = map[string]string{
 	"cat": "", "chmod": "", "cmp": "", "cp": "", "cut": "", "diff": "", "grep": "", "head": "", "mkdir": "", "mv": "",
-	"rm": "", "rmdir": "", "tail": "", "tee": "", "touch": "", "truncate": "", "uniq": "", "base64": "",
+	"rm": "", "rmdir": "", "tail": "", "tee": "", "touch": "", "truncate": "", "uniq": "", "base64": "", "paste": "",
 	"gzip": "", "gunzip": "", "zcat": "", "bzip2": "", "lzip": "", "xz": "--files", "zstd": "--filelist", "unzip": "-:",
 	"test": "", "[": "", "cd": "", "pushd": "", "ls": "-l -g -n -o -i -t", "patch": "-g --get -e --ed", "ln": "", "sed": "",
 	"install": "-s --strip", "sort": "-R --random --files0 --compress", "wc": "--files0",
