@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -29,6 +30,14 @@ func (c *cacheTrial) want(ok bool, line, text string) {
 	if out, succeeded := c.run("sh", "-ec", line); succeeded != ok || !strings.Contains(out, text) || strings.Contains(out, "hush") {
 		c.Fatalf("%s: want success %t, %q and no secret; got\n%s", line, ok, text, out)
 	}
+}
+
+// registry starts one, and returns the flags that publish there.
+func (c *cacheTrial) registry() string {
+	address, stop, err := images.Serve(c.dir + "/registry")
+	c.check(err)
+	c.Cleanup(stop)
+	return " --no-sign --registry " + address + "/caas"
 }
 
 func newTrial(t *testing.T) *cacheTrial {
@@ -51,17 +60,18 @@ func TestURLsThatDifferInAHiddenPartAreTwoSources(t *testing.T) {
 	defer server.Close()
 	c.write("ws/a.spec", trialPreamble+"Source0: "+server.URL+"/?key=one&token=%{getenv:T}#/a\nSource1: "+server.URL+"/?key=%{getenv:F}&token=%{getenv:T}#/b\n"+
 		"%description\n%install\ncat %{SOURCE0} %{SOURCE1} >%{buildroot}/f\n%files\n/f\n")
-	c.env = []string{"T=hush-first", "F=two", "COSIGN_PASSWORD=pw", "CAASREL_RPM_PASSWORD=pw"}
-	c.want(true, "caasrel build; grep -ao 'content of onecontent of ...' dist/rpms/*; cat caasrel.lock dist/release.json; caasrel plan", "onecontent of two")
+	c.env = []string{"T=hush-first", "F=two"}
+	push := c.registry()
+	c.want(true, "caasrel build"+push+"; grep -ao 'content of onecontent of ...' dist/rpms/*; cat caasrel.lock dist/release.json; caasrel plan", "onecontent of two")
 	c.want(true, "cp caasrel.lock ../lock; caasrel build --locked --offline", "")
 	if requests.Load() != 2 {
 		t.Errorf("two sources took %d requests", requests.Load())
 	}
 
 	// A new token needs neither a new lock nor a bump. Another file does.
-	c.want(true, "T=hush-second caasrel build --locked; T=hush-third caasrel build; cmp caasrel.lock ../lock", "")
+	c.want(true, "T=hush-second caasrel build --locked"+push+"; T=hush-third caasrel build"+push+"; cmp caasrel.lock ../lock", "")
 	c.want(false, "F=six caasrel build --locked", "--locked forbids")
-	c.want(false, "F=six caasrel build", "already published")
+	c.want(false, "F=six caasrel build"+push, "already published")
 	c.want(true, "rm -rf dist releases; F=six caasrel build; grep -ao 'content of six' dist/rpms/*", "content of six")
 
 	// A lock with no sums holds for the content that it pins, and for no other.
@@ -99,10 +109,13 @@ func TestAForgottenBumpIsSeenBehindLinksAndInLateMacros(t *testing.T) {
 	c.write("ws/caasrel.yaml", "macros: {owner: one, unused: one}\n")
 	c.want(true, "echo 1 >one; echo 2 >two; ln -s one middle; ln -s ../../middle components/a/f; git init -q; git add .; git commit -qm 1", "")
 	c.want(false, "ln -sf two middle; caasrel check --base HEAD", "components/a/f")
-	c.want(true, "git checkout -q .; caasrel build", "")
+	push := c.registry()
+	c.want(true, "git checkout -q .; caasrel build"+push, "")
+	c.want(false, "echo 3 >one; caasrel build"+push, "already published")
+	c.want(true, "git checkout -q .", "")
 	c.write("ws/caasrel.yaml", "macros: {owner: one, unused: two}\n")
 	c.want(true, "caasrel check --base HEAD", "")
 	c.write("ws/caasrel.yaml", "macros: {owner: two, unused: one}\n")
 	c.want(false, "caasrel check --base HEAD", "macro owner")
-	c.want(false, "caasrel build", "already published")
+	c.want(false, "caasrel build"+push, "already published")
 }

@@ -96,7 +96,7 @@ func (p *Plan) fetch(item read.Item) (*graph.Node[store.File], error) {
 			return file, problem.Locate(err, item.Pos)
 		}
 		return func(ctx context.Context) (store.File, error) {
-			digest := p.request.Sources.Pin(redact.WithoutSecrets(item.URL))
+			digest := p.request.Sources.Pin(read.SourceName(p.workspace(), item.URL))
 			if _, cached := p.request.Cache.Get(digest); cached || digest == "" {
 				return fetch(ctx)
 			}

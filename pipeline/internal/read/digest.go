@@ -40,7 +40,8 @@ type Given struct {
 	templates []Item
 	carried   []string
 	siblings  []Item
-	late      map[string]string
+	// added are the entries that the second recipe lacked at first.
+	added Fingerprint
 }
 
 // Given reads a variant's inputs.
@@ -54,7 +55,7 @@ func (h Hasher) Given(ctx context.Context, v Variant) (*Given, error) {
 		return nil, err
 	}
 	items := rpm.All()
-	g.late = lateMacros(v.Spec, items)
+	g.added = lateMacros(v.Spec, items)
 	digests, err := h.local(ctx, items)
 	if err != nil {
 		return nil, err
@@ -71,6 +72,12 @@ func (h Hasher) Given(ctx context.Context, v Variant) (*Given, error) {
 			continue
 		case item.URL != "":
 			g.URLs = append(g.URLs, SourceName(v.Workspace, item.URL))
+		}
+		// A link of the folder takes the entry of a source that was read through it.
+		if item.Link != "" {
+			if name := item.From(v.Workspace); strings.Contains(g.fixed[name], " sha256:") {
+				g.added["behind "+name] = g.fixed[name]
+			}
 		}
 		g.fixed.Add(v.Workspace, item, digests[i])
 	}
@@ -133,14 +140,15 @@ var shapingMacros = []string{
 
 // second is the fingerprint of the second recipe. It has the tags of images in
 // place of their digests, so it is known before anything is built. Like the first, it must never
-// change. Late macros were added to it, and EarlierForms leaves them out again.
+// change. EarlierForms leaves out what was added to it later.
 func (g *Given) second() (Fingerprint, error) {
 	f, err := g.fingerprint(nil)
 	if err != nil {
 		return nil, err
 	}
 	g.hasher.addTags(f, g.Embeds)
-	f.addMacros(g.Spec, g.late)
+	f.addShapingMacros(g.Spec)
+	maps.Copy(f, g.added)
 	return f, nil
 }
 

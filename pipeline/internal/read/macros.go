@@ -19,7 +19,7 @@ const largestList = 1 << 20
 
 // lateMacros returns the outside macros that a spec does not use itself, but that
 // its build sees: in a file named with -f, or as $RPM_OPT_FLAGS.
-func lateMacros(s *spec.Spec, items []Item) map[string]string {
+func lateMacros(s *spec.Spec, items []Item) Fingerprint {
 	texts := []string{ScriptText(s)}
 	names := map[string]bool{"optflags": strings.Contains(texts[0], "RPM_OPT_FLAGS")}
 	if slices.ContainsFunc(s.Lines, func(l spec.SectionLine) bool { return l.Heading && strings.Contains(l.Text, " -f") }) {
@@ -30,14 +30,17 @@ func lateMacros(s *spec.Spec, items []Item) map[string]string {
 			names[m[1]] = true
 		}
 	}
-	late := map[string]string{}
+	late := Fingerprint{}
 	for name, named := range names {
-		if named {
-			maps.Copy(late, s.ExternalMacrosBehind(name))
+		if !named {
+			continue
+		}
+		for macro, body := range s.ExternalMacrosBehind(name) {
+			late["macro "+macro] = body
 		}
 	}
-	for name := range s.ExternalMacros() {
-		delete(late, name)
+	for macro := range s.ExternalMacros() {
+		delete(late, "macro "+macro)
 	}
 	return late
 }
@@ -60,16 +63,14 @@ func mayBeList(item Item) string {
 
 // AddUnnamedMacros enters the outside macros that shape an RPM although its spec does not name them.
 func (f Fingerprint) AddUnnamedMacros(s *spec.Spec, items []Item) {
-	f.addMacros(s, lateMacros(s, items))
+	f.addShapingMacros(s)
+	maps.Copy(f, lateMacros(s, items))
 }
 
-func (f Fingerprint) addMacros(s *spec.Spec, late map[string]string) {
+func (f Fingerprint) addShapingMacros(s *spec.Spec) {
 	for _, name := range shapingMacros {
 		if body, ok := s.ExternalMacro(name); ok {
 			f["macro "+name] = body
 		}
-	}
-	for name, body := range late {
-		f["macro "+name] = body
 	}
 }

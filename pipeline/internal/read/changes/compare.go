@@ -139,7 +139,13 @@ func (s side) add(ctx context.Context, c contents) error {
 			}
 			digest = file.Digest
 		}
+		// A source may be read through a link that is an input too. Both count.
+		name := item.From(s.w)
+		behind := c.sum[name]
 		c.sum.Add(s.w, item, digest)
+		if item.Link != "" && name != "" {
+			c.sum[name] += behind
+		}
 	}
 	return nil
 }

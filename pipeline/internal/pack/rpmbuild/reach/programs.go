@@ -105,7 +105,8 @@ func (w *walker) fileCommand(name string, args []string) {
 	case "test", "[":
 		w.test(args)
 	default:
-		w.Unpacks = w.Unpacks || name == "tar" || name == "unzip" || name == "patch"
+		extracts := name == "tar" && hasOption(name, args, []string{"-x", "--extract", "--get"})
+		w.Unpacks = w.Unpacks || extracts || name == "unzip" || name == "patch"
 		w.reads(args...)
 	}
 }
