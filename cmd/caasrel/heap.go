@@ -10,18 +10,20 @@ import (
 // Most commands are over before a collection would pay, and a large heap must not multiply.
 const (
 	headroom   = 64 << 20
-	minPercent = 25
+	minPercent = 100
 	maxPercent = 400
 )
 
-func gcPercent(live uint64) int {
-	return int(min(max(100*headroom/max(live, 1), minPercent), maxPercent))
-}
+// budget is the memory to stay within, for as long as that leaves a quarter to spare.
+// Unlike a percentage, a limit also has free pages returned to the system at once.
+const budget = 232 << 20
 
-// paceCollector sets the collector's pace, now and after each collection.
-func paceCollector() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
-	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
+// paceCollector sets the collector's pace, now and after each collection. ceiling is GOMEMLIMIT.
+func paceCollector(ceiling int64) {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := max(int64(sample[0].Value.Uint64()), 1)
+	debug.SetGCPercent(int(min(max(100*headroom/live, minPercent), maxPercent)))
+	debug.SetMemoryLimit(min(max(budget, live+live/4+16<<20), ceiling))
+	runtime.AddCleanup(new(*int), paceCollector, ceiling)
 }

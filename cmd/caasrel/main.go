@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -32,7 +33,7 @@ const lastGrace = 15 * time.Second
 var errReported = errors.New("reported")
 
 func main() {
-	paceCollector()
+	paceCollector(debug.SetMemoryLimit(-1))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	go func() {
 		<-ctx.Done()

@@ -6,6 +6,7 @@ package rpmpieces
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -61,7 +62,7 @@ func (r RPM) Walk(ctx context.Context, visit Visitor) error {
 	if err != nil {
 		return err
 	}
-	w := &walker{ctx: ctx, visit: visit, large: large, files: map[string]File{}}
+	w := &walker{ctx: ctx, visit: visit, large: large}
 	if err := w.list(header); err != nil {
 		return err
 	}
@@ -79,7 +80,7 @@ type walker struct {
 	ctx   context.Context
 	visit Visitor
 	codec compress.Codec
-	files map[string]File
+	files map[string]store.Blob
 	// large has the pieces of the large files that are yet to come.
 	large []oci.Blob
 	// links are hard links whose content a later member holds.
@@ -90,13 +91,27 @@ func (w *walker) list(header *rpmutils.RpmHeader) error {
 	if !header.HasTag(rpmutils.BASENAMES) {
 		return nil
 	}
-	infos, err := header.GetFiles()
-	for _, info := range infos {
-		if info.Digest() != "" {
-			w.files[info.Name()] = File{info.Name(), store.Blob{Digest: "sha256:" + info.Digest(), Size: info.Size()}}
+	// GetFiles would also decode all that is not needed here, for each of the files.
+	names, namesErr := header.GetStrings(rpmutils.OLDFILENAMES)
+	digests, digestsErr := header.GetStrings(rpmutils.FILEDIGESTS)
+	sizeTag := rpmutils.FILESIZES
+	if header.HasTag(rpmutils.LONGFILESIZES) {
+		sizeTag = rpmutils.LONGFILESIZES
+	}
+	sizes, sizesErr := header.GetUint64s(sizeTag)
+	if err := cmp.Or(namesErr, digestsErr, sizesErr); err != nil {
+		return err
+	}
+	if len(digests) != len(names) || len(sizes) != len(names) {
+		return errors.New("the RPM's header does not list the same files throughout")
+	}
+	w.files = make(map[string]store.Blob, len(names))
+	for i, name := range names {
+		if digests[i] != "" {
+			w.files[name] = store.Blob{Digest: "sha256:" + digests[i], Size: int64(sizes[i])}
 		}
 	}
-	return err
+	return nil
 }
 
 // walk reads the cpio archive itself, because no library can pass over content
@@ -108,7 +123,9 @@ func (w *walker) walk(archive *bufio.Reader) error {
 			return err
 		}
 		content := &io.LimitedReader{R: archive, N: size}
-		f, regular := w.files[path.Clean("/"+name)]
+		name = path.Clean("/" + name)
+		blob, regular := w.files[name]
+		f := File{name, blob}
 		switch {
 		case !regular:
 		case f.Size != size:

@@ -153,10 +153,14 @@ func (t *Target) rpmSBOM(c *workspace.Component, rpm rpmbuild.Built, digest stri
 	return t.Cache.Make(store.KeyOf("rpm sbom", sbom.Edition, digest, programs), func(w io.Writer) error {
 		version := rpm.Version + "-" + rpm.Release
 		purl := "pkg:rpm/" + url.QueryEscape(rpm.Name) + "@" + url.QueryEscape(version) + "?arch=" + rpm.Arch
-		subject := sbom.Subject{Name: rpm.Name, Version: version, Digest: digest, PURL: purl, Files: slices.Clone(rpm.Files)}
-		for i, f := range rpm.Files {
-			subject.Files[i].Facts = programs.Stamp(f.Facts)
+		files, err := rpm.Files(t.Cache)
+		if err != nil {
+			return err
 		}
+		for i, f := range files {
+			files[i].Facts = programs.Stamp(f.Facts)
+		}
+		subject := sbom.Subject{Name: rpm.Name, Version: version, Digest: digest, PURL: purl, Files: files}
 		return sbom.WriteSPDX(w, subject, t.Read.BuildTime(c))
 	})
 }

@@ -68,8 +68,9 @@ func ImageParts(w *workspace.Workspace, c *workspace.Component, image *workspace
 
 // refuseClashes finds what is known to clash before anything is built or unpacked.
 func refuseClashes(items []Item) error {
-	taken := map[string]Item{}
-	for _, item := range items {
+	taken := make(map[string]*Item, len(items))
+	for i := range items {
+		item := &items[i]
 		if first, ok := taken[item.Name]; ok && (!first.Mode.IsDir() || !item.Mode.IsDir()) {
 			return PutTwice(item.Name, first.Pos, item.Pos)
 		}

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/Masterminds/semver/v3"
@@ -19,18 +20,27 @@ func binaryVersions(p *pass) {
 	if p.Accepts == nil {
 		return
 	}
-	asked := map[string]bool{}
+	var first []Version
 	for _, v := range p.Binaries {
-		if asked[v.Program] {
-			continue
+		if !slices.ContainsFunc(first, func(other Version) bool { return other.Program == v.Program }) {
+			first = append(first, v)
 		}
-		asked[v.Program] = true
+	}
+	// The programs are asked at once.
+	answers := make([]string, len(first))
+	failures := make([]error, len(first))
+	var wg sync.WaitGroup
+	for i, v := range first {
 		args := []string{"--version"}
 		if v.Program == "kubectl" {
 			args = []string{"version", "--client"}
 		}
-		out, err := p.Accepts(p.ctx, v.Program, args...)
-		stated := statedVersion().FindStringSubmatch(out)
+		wg.Go(func() { answers[i], failures[i] = p.Accepts(p.ctx, v.Program, args...) })
+	}
+	wg.Wait()
+	for i, v := range first {
+		err := failures[i]
+		stated := statedVersion().FindStringSubmatch(answers[i])
 		wanted, unreadable := semver.NewVersion(v.Version)
 		switch {
 		case err != nil:

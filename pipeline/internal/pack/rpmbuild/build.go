@@ -19,7 +19,6 @@ import (
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/internal/unpack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
@@ -73,8 +72,8 @@ type Result struct {
 // Built is one package.
 type Built struct {
 	rpmfile.Packed
-	// Files are its regular files.
-	Files []sbom.File
+	// Inventory is what Files reads.
+	Inventory store.Blob
 }
 
 // Run builds a spec below scratch, unless the cache has the result.
@@ -109,7 +108,7 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 
 func (r Result) intact(cache *store.Store) bool {
 	for _, p := range r.Packages {
-		if !p.Intact(cache) {
+		if _, listed := cache.Get(p.Inventory.Digest); !listed || !p.Intact(cache) {
 			return false
 		}
 	}
@@ -184,7 +183,7 @@ func (b *build) run(ctx context.Context) (result Result, err error) {
 		var built Built
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() (err error) { built.Packed, err = rpmfile.Pack(ctx, b.cache, pkg); return err })
-		group.Go(func() (err error) { built.Files, err = b.inventory(ctx, pkg); return err })
+		group.Go(func() (err error) { built.Inventory, err = b.inventory(ctx, pkg); return err })
 		if err := group.Wait(); err != nil {
 			return result, err
 		}

@@ -43,11 +43,10 @@ func (p Packed) isEnd(i int) bool { return i == 0 || i == len(p.Payload.Pieces)-
 // last with all that follows.
 func (p Packed) writeEnd(cache *store.Store, w io.Writer, i int, signer Signer) error {
 	if i == 0 {
-		headers, err := p.headers(cache, signer)
-		if err != nil {
+		if err := p.writeHeaders(cache, w, signer); err != nil {
 			return err
 		}
-		if _, err := w.Write(append(headers, p.Payload.Codec.Header()...)); err != nil {
+		if _, err := w.Write(p.Payload.Codec.Header()); err != nil {
 			return err
 		}
 	}

@@ -131,19 +131,26 @@ func TooLarge(at problem.Pos, what string) error {
 	return at.Errorf("%s reaches the limit of 4 GiB for an RPM", what).Hint("split it into subpackages, or ship it in an image")
 }
 
-// headers returns all that precedes the payload, signed if signer is not nil.
-func (p Packed) headers(cache *store.Store, signer Signer) ([]byte, error) {
+// writeHeaders writes all that precedes the payload, signed if signer is not nil.
+func (p Packed) writeHeaders(cache *store.Store, w io.Writer, signer Signer) error {
 	kept, _ := cache.Get(p.Header.Digest)
 	header, err := kept.Bytes()
 	if err != nil || store.Digest(header) != p.Header.Digest {
-		return nil, damaged(cache, p.Header.Digest)
+		return damaged(cache, p.Header.Digest)
 	}
 	front, err := body{
 		name: p.Name, version: p.Version, release: p.Release, source: p.Source, header: header,
 		payload:    func(w io.Writer) error { return p.Payload.writeTo(cache, w) },
 		packedSize: p.Payload.Whole.Size, rawSize: p.Payload.span().Raw,
 	}.front(signer)
-	return append(front, header...), err
+	if err != nil {
+		return err
+	}
+	if _, err := w.Write(front); err != nil {
+		return err
+	}
+	_, err = w.Write(header)
+	return err
 }
 
 func damaged(cache *store.Store, digest string) error {
