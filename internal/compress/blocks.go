@@ -28,20 +28,17 @@ type block struct {
 }
 
 // machine is shared by all streams, which bounds the memory of the process.
+// The channels count what is in use, and the pools let go of it once nothing is compressed.
 type machine struct {
-	free    chan *block
-	workers chan map[Codec]encoder
+	inUse, working   chan struct{}
+	blocks, encoders sync.Pool
 }
 
-var shared = sync.OnceValue(func() machine {
+var shared = sync.OnceValue(func() *machine {
 	n := min(runtime.GOMAXPROCS(0), maxWorkers)
-	m := machine{make(chan *block, 2*n+2), make(chan map[Codec]encoder, n)}
-	for range cap(m.free) {
-		m.free <- &block{done: make(chan error, 1)}
-	}
-	for range n {
-		m.workers <- map[Codec]encoder{}
-	}
+	m := &machine{inUse: make(chan struct{}, 2*n+2), working: make(chan struct{}, n)}
+	m.blocks.New = func() any { return &block{raw: make([]byte, 0, blockSize), done: make(chan error, 1)} }
+	m.encoders.New = func() any { return map[Codec]encoder{} }
 	return m
 })
 
@@ -62,7 +59,7 @@ func (c Codec) Blocks(ctx context.Context, w io.Writer, fill func(io.Writer) err
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	m := shared()
-	s := &splitter{ctx: ctx, codec: c, machine: m, queue: make(chan *block, cap(m.free))}
+	s := &splitter{ctx: ctx, codec: c, machine: m, queue: make(chan *block, cap(m.inUse))}
 	go func() {
 		defer close(s.queue)
 		if err := fill(s); err != nil {
@@ -81,7 +78,8 @@ func (c Codec) Blocks(ctx context.Context, w io.Writer, fill func(io.Writer) err
 		if err != nil {
 			cancel(err)
 		}
-		m.free <- b
+		m.blocks.Put(b)
+		<-m.inUse
 	}
 	return span, context.Cause(ctx)
 }
@@ -102,7 +100,7 @@ func (c Codec) Stream(ctx context.Context, w io.Writer, fill func(io.Writer) err
 type splitter struct {
 	ctx   context.Context
 	codec Codec
-	machine
+	*machine
 	queue   chan *block
 	current *block
 }
@@ -111,13 +109,11 @@ func (s *splitter) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
 		if s.current == nil {
 			select {
-			case s.current = <-s.free:
+			case s.inUse <- struct{}{}:
 			case <-s.ctx.Done():
 				return 0, context.Cause(s.ctx)
 			}
-			if s.current.raw == nil {
-				s.current.raw = make([]byte, 0, blockSize)
-			}
+			s.current = s.blocks.Get().(*block)
 			s.current.raw = s.current.raw[:0]
 		}
 		n := min(len(rest), blockSize-len(s.current.raw))
@@ -136,8 +132,10 @@ func (s *splitter) submit() {
 	}
 	s.queue <- b
 	go func() {
-		encoders := <-s.workers
-		defer func() { s.workers <- encoders }()
+		s.working <- struct{}{}
+		defer func() { <-s.working }()
+		encoders := s.encoders.Get().(map[Codec]encoder)
+		defer s.encoders.Put(encoders)
 		if encoders[s.codec] == nil {
 			encoders[s.codec] = s.codec.newEncoder()
 		}

@@ -189,7 +189,7 @@ func Of(w *workspace.Workspace, c *workspace.Component) ([]Item, error) {
 	items := rpm.All()
 	for i := range c.Manifest.Images {
 		files, failed := ForImage(w, c, &c.Manifest.Images[i])
-		items = append(items, files...)
+		items = slices.Concat(items, files)
 		err = cmp.Or(err, failed)
 	}
 	templates, failed := w.Templates(c)

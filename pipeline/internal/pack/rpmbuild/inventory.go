@@ -1,7 +1,6 @@
 package rpmbuild
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -57,19 +56,32 @@ func (b *build) inspect(ctx context.Context, contents []*rpmfile.File) ([]sbom.F
 // Files returns the package's regular files.
 func (b Built) Files(cache *store.Store) ([]sbom.File, error) {
 	kept, _ := cache.Get(b.Inventory.Digest)
+	files, read, err := readInventory(kept)
 	// A damaged list would be signed as the package's content.
-	data, err := kept.Bytes()
-	if err != nil || store.Digest(data) != b.Inventory.Digest {
+	if err != nil || read != b.Inventory {
 		cache.Evict(b.Inventory.Digest)
 		return nil, problem.New("the cache entry %s was damaged, and has been dropped", b.Inventory.Digest).Hint("run the command again")
 	}
-	files := make([]sbom.File, 0, bytes.Count(data, []byte(`"Path":`)))
-	for line := range bytes.Lines(data) {
+	return files, nil
+}
+
+// readInventory also returns the digest of what it read.
+func readInventory(kept store.File) (files []sbom.File, read store.Blob, err error) {
+	content, err := kept.Open()
+	if err != nil {
+		return nil, read, err
+	}
+	defer content.Close()
+	const leastPerFile = 160 // Bytes, for a file with both digests and a short name.
+	files = make([]sbom.File, 0, kept.Size/leastPerFile)
+	digester := store.NewDigester()
+	decoder := json.NewDecoder(io.TeeReader(content, digester))
+	for decoder.More() {
 		var batch []sbom.File
-		if err := json.Unmarshal(line, &batch); err != nil {
-			return nil, err
+		if err := decoder.Decode(&batch); err != nil {
+			return nil, read, err
 		}
 		files = append(files, batch...)
 	}
-	return files, nil
+	return files, digester.Blob(), nil
 }
