@@ -106,7 +106,7 @@ func (r localRelease) ask(path string) (http.Header, string) {
 // signedTags checks that each tag has a signature, and returns how many tags there are beside claims.
 func (r localRelease) signedTags() (count int) {
 	r.t.Helper()
-	for _, name := range []string{"app", releases.MarkerRepository} {
+	for _, name := range []string{"app", markerRepository} {
 		_, listing := r.ask(name + "/tags/list")
 		for _, tag := range decode[struct{ Tags []string }](r.t, listing).Tags {
 			if strings.HasPrefix(tag, "sha256-") {
@@ -236,7 +236,7 @@ func TestABuildSurvivesSIGKILL(t *testing.T) {
 			}
 			*injected++
 			tagged[r.signedTags()]++
-			if _, listing := r.ask(releases.MarkerRepository + "/tags/list"); strings.Contains(listing, "release_one") {
+			if _, listing := r.ask(markerRepository + "/tags/list"); strings.Contains(listing, "release_one") {
 				r.ok(trusting("verify", "--deep", "oci://"+proxy+"/"+r.prefix+":one")...)
 			}
 			if r.recovers(want); t.Failed() {

@@ -321,7 +321,7 @@ func netAsk(registry http.Handler, target string) *httptest.ResponseRecorder {
 // netSignedTags counts the release's tags below a path. They and the claims must have a signature.
 func netSignedTags(t *testing.T, registry http.Handler, prefix string) (count int) {
 	t.Helper()
-	for _, name := range []string{"app", releases.MarkerRepository} {
+	for _, name := range []string{"app", markerRepository} {
 		repository := "/v2/" + prefix + "/" + name
 		tags := decode[struct{ Tags []string }](t, netAsk(registry, repository+"/tags/list").Body.String()).Tags
 		for _, tag := range tags {

@@ -19,7 +19,6 @@ import (
 
 	"github.com/caasrel/caasrel/e2e/internal/rig"
 	"github.com/caasrel/caasrel/internal/store"
-	"github.com/caasrel/caasrel/releases"
 )
 
 var habitPath = regexp.MustCompile(`^/v2/(.+)/(manifests|blobs|tags)/(.*)$`)
@@ -242,7 +241,7 @@ func TestRegistryWhoseRepositoriesAreMadeByHand(t *testing.T) {
 	failsUntilMade := func(prefix string, args ...string) {
 		output := s.fails(args...)
 		equal(t, "retried: "+output, strings.Contains(output, "retrying"), false)
-		for _, name := range []string{"app", "bare", releases.MarkerRepository} {
+		for _, name := range []string{"app", "bare", markerRepository} {
 			contains(t, output, "  "+host+"/"+prefix+"/"+name+"\n")
 			made.Store(prefix+"/"+name, true)
 		}

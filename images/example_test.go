@@ -9,8 +9,8 @@ import (
 	"github.com/caasrel/caasrel/images"
 )
 
-// Put an image in an OCI layout, sign it, and tag it last. A registry is used
-// in the same way.
+// Copy an image to another OCI layout, sign it there, and tag it last. A
+// registry is used in the same way.
 func Example() {
 	ctx := context.Background()
 	dir, err := os.MkdirTemp("", "layout")
@@ -18,32 +18,37 @@ func Example() {
 		log.Fatal(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	place := images.Layout(dir, nil)
+	from := images.Layout("testdata/layout")
+	to := images.Layout(dir)
 
-	key, err := images.ThrowawayKey()
+	private, _, err := images.GenerateKey("password")
 	if err != nil {
 		log.Fatal(err)
 	}
-	image, err := images.NewArtifact(nil, map[string]string{"greeting": "hello"})
+	key, err := images.LoadKey("cosign.key", private, "password")
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := place.Put(ctx, "greeting", image); err != nil {
+	image, err := from.Get(ctx, "empty", "1.0")
+	if err != nil {
 		log.Fatal(err)
 	}
-	if err := place.Sign(ctx, "greeting", image.Digest, key); err != nil {
+	if err := from.Copy(ctx, to, "empty", image); err != nil {
 		log.Fatal(err)
 	}
-	if err := place.Tag(ctx, "greeting", "1.0", image, false); err != nil {
+	if err := to.Sign(ctx, "empty", image.Digest(), key); err != nil {
+		log.Fatal(err)
+	}
+	if err := to.Tag(ctx, "empty", "stable", image); err != nil {
 		log.Fatal(err)
 	}
 
-	digest, err := place.Resolve(ctx, "greeting", "1.0")
+	digest, err := to.Resolve(ctx, "empty", "stable")
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("tagged:", digest == image.Digest)
-	fmt.Println("signed:", place.VerifySignature(ctx, "greeting", digest, key.PublicKey) == nil)
+	fmt.Println("tagged:", digest == image.Digest())
+	fmt.Println("signed:", to.VerifySignature(ctx, "empty", digest, key.PublicKey) == nil)
 	// Output:
 	// tagged: true
 	// signed: true

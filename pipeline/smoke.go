@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/check"
@@ -68,11 +69,12 @@ func smokeOrigin(ctx context.Context, in *inputs, opts SmokeOptions) (*check.Smo
 			break
 		}
 	}
-	from := &check.SmokeOrigin{Release: opts.From, RPMs: map[string][]read.PublishedRPM{}}
+	origin := (*history.Release)(opts.From)
+	from := &check.SmokeOrigin{Release: origin, RPMs: map[string][]read.PublishedRPM{}}
 	for _, c := range opts.From.Components {
 		for _, rpm := range c.RPMs {
 			if rpm.Dist == dist && (rpm.Arch == "noarch" || rpm.Arch == spec.HostArch().RPM) {
-				pieces := published.Checked(in.cache, opts.From.Pieces(rpm))
+				pieces := published.Checked(in.cache, origin.Pieces(rpm))
 				from.RPMs[c.Name] = append(from.RPMs[c.Name], read.PublishedRPM{FileName: rpm.FileName(), Pieces: pieces})
 			}
 		}

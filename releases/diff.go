@@ -5,12 +5,10 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/caasrel/caasrel/internal/rpmver"
 	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/internal/yamlfile"
 )
@@ -62,10 +60,10 @@ func union[V any](a, b map[string]V) []string {
 // Diff compares two records. It uses their names, else the given labels.
 func Diff(from, to *Record, fromLabel, toLabel string) Difference {
 	d := Difference{From: cmp.Or(from.Name, fromLabel), To: cmp.Or(to.Name, toLabel), Components: []ComponentChange{}, Unchanged: []string{}}
-	before, after := from.byName(), to.byName()
+	before, after := byName(from), byName(to)
 	for _, name := range union(before, after) {
 		old, now := before[name], after[name]
-		c := ComponentChange{Delta: Delta{name, old.evr(), now.evr()}, Images: deltas(old.imageVersions(), now.imageVersions()), Defaults: map[string][]Delta{}}
+		c := ComponentChange{Delta: Delta{name, old.EVR(), now.EVR()}, Images: deltas(imageVersions(old), imageVersions(now)), Defaults: map[string][]Delta{}}
 		c.Changelog = slices.DeleteFunc(append([]Change{}, now.Changelog...), func(e Change) bool { return slices.Contains(old.Changelog, e) })
 		for _, file := range union(old.Defaults, now.Defaults) {
 			if changed := deltas(settings(old.Defaults[file]), settings(now.Defaults[file])); len(changed) > 0 && c.Old != "" && c.New != "" {
@@ -78,18 +76,18 @@ func Diff(from, to *Record, fromLabel, toLabel string) Difference {
 			d.Components = append(d.Components, c)
 		}
 	}
-	d.Unsupported, _ = upgrade.Judge(from.forUpgrade(), to.forUpgrade())
+	d.Unsupported, _ = upgrade.Judge(forUpgrade(from), forUpgrade(to))
 	return d
 }
 
-func (r *Record) forUpgrade() (components []upgrade.Component) {
+func forUpgrade(r *Record) (components []upgrade.Component) {
 	for _, c := range r.Components {
 		components = append(components, upgrade.Component{Name: c.Name, Version: c.Version, Defaults: c.Defaults})
 	}
 	return components
 }
 
-func (r *Record) byName() map[string]Component {
+func byName(r *Record) map[string]Component {
 	components := map[string]Component{}
 	for _, c := range r.Components {
 		components[c.Name] = c
@@ -97,11 +95,7 @@ func (r *Record) byName() map[string]Component {
 	return components
 }
 
-func (c Component) evr() string {
-	return rpmver.EVR{Epoch: strings.TrimLeft(strconv.Itoa(c.Epoch), "0"), Version: c.Version, Release: c.Release}.String()
-}
-
-func (c Component) imageVersions() map[string]string {
+func imageVersions(c Component) map[string]string {
 	versions := map[string]string{}
 	for _, image := range c.Images {
 		versions[image.Name] = image.Tag + "@" + image.Digest

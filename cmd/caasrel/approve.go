@@ -52,9 +52,6 @@ func (a *app) approve(ctx context.Context, record string, f verifyFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := trust.Revoked.CheckSigners(key, nil); err != nil {
-		return err
-	}
 	approved, err := release.Approve(ctx, trust, key)
 	if err != nil {
 		return err

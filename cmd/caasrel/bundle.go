@@ -8,6 +8,7 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/git"
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/releases"
 )
@@ -71,7 +72,7 @@ does, and write its yum repository and the record for the new place.`,
 			if err != nil {
 				return err
 			}
-			return a.printArrival(record, filepath.Join(a.abs(out), releases.RecordName))
+			return a.printArrival(record, filepath.Join(a.abs(out), history.RecordName))
 		}),
 	}
 	a.addTrustFlags(cmd, &f)

@@ -14,9 +14,11 @@ import (
 func TestImportsPointOneWay(t *testing.T) {
 	const module = "github.com/caasrel/caasrel/"
 	within := func(name, tree string) bool { return strings.HasPrefix(name+"/", tree+"/") }
-	network := []string{"net/http", "internal/web", "images", "releases", "pipeline/internal/read/sources"}
+	network := []string{"net/http", "internal/web", "internal/places", "internal/history", "pipeline/internal/read/sources"}
 	forbidden := map[string][]string{
 		"spec":                     append([]string{"pipeline"}, network...),
+		"internal":                 {"spec", "pipeline", "images", "releases"},
+		"internal/places":          {"internal/history"},
 		"images":                   {"spec", "pipeline", "releases"},
 		"releases":                 {"spec", "pipeline"},
 		"pipeline/internal/render": network,
@@ -53,7 +55,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		t.Fatal(err)
 	}
 	for tree, banned := range forbidden {
-		if len(imports[tree]) == 0 {
+		if _, err := fs.Stat(root, tree); err != nil {
 			t.Errorf("there is no package %s", tree)
 		}
 		// A detour through another of the module's packages counts too.

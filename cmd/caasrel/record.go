@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/keyfile"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/releases"
@@ -59,7 +60,7 @@ func (a *app) openWithTrust(ctx context.Context, record string, f verifyFlags) (
 	}
 	var beside []string
 	if !strings.HasPrefix(record, releases.Scheme) {
-		beside = []string{filepath.Join(filepath.Dir(release.Path), releases.PublicKeyName), filepath.Join(release.Dir, releases.PublicKeyName)}
+		beside = []string{filepath.Join(filepath.Dir(release.Path), history.PublicKeyName), filepath.Join(release.Dir, history.PublicKeyName)}
 	}
 	trust, err := a.trust(ctx, f, beside...)
 	return release, trust, err

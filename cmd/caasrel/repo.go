@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/keyfile"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/releases"
@@ -15,7 +16,6 @@ import (
 func (a *app) repoCommand() *cobra.Command {
 	var f verifyFlags
 	var opts releases.RepoOptions
-	var rpmKey string
 	cmd := &cobra.Command{
 		Use:   "repo RECORD... --out DIR --url URL",
 		Short: "Write a yum repository of exactly these releases",
@@ -26,19 +26,16 @@ are removed. No RPM is signed again. Later runs keep the URL.`,
     --out /srv/yum --url https://rpms.example.com/caas \
     --key cosign.pub --rpm-key rpm.asc`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: a.action(func(ctx context.Context, records []string) (err error) {
-			if location := cmp.Or(rpmKey, a.getenv(keyfile.RPMVariable)); location != "" {
-				if opts.Key, err = keyfile.RPM(ctx, a.env, location); err != nil {
-					return err
-				}
-			}
+		RunE: a.action(func(ctx context.Context, records []string) error {
+			opts.Key = cmp.Or(opts.Key, a.getenv(keyfile.RPMVariable))
+			opts.Env = a.env
 			return a.writeRepo(ctx, records, f, opts)
 		}),
 	}
 	a.addVerifyFlags(cmd, &f)
 	cmd.Flags().StringVar(&opts.Dir, "out", "", "write the repository to `DIR`")
 	cmd.Flags().StringVar(&opts.URL, "url", "", "hosts reach the folder at `URL`")
-	cmd.Flags().StringVar(&rpmKey, "rpm-key", "", "sign the index with this OpenPGP `KEY`")
+	cmd.Flags().StringVar(&opts.Key, "rpm-key", "", "sign the index with this OpenPGP `KEY`")
 	_ = cmd.MarkFlagRequired("out")
 	return cmd
 }
@@ -62,7 +59,7 @@ func (a *app) writeRepo(ctx context.Context, records []string, f verifyFlags, op
 	}
 	return a.result(result, func() {
 		for _, repo := range result.Repos {
-			a.printf("wrote %s, which lists %s\n", a.shorten(filepath.Join(repo.Dir, releases.RepoName)), count(len(repo.Packages), "RPM"))
+			a.printf("wrote %s, which lists %s\n", a.shorten(filepath.Join(repo.Dir, history.RepoName)), count(len(repo.Packages), "RPM"))
 		}
 		if len(result.Pruned) > 0 {
 			a.printf("pruned %s\n", count(len(result.Pruned), "RPM"))

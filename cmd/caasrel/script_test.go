@@ -16,7 +16,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/safefile"
 )
 
@@ -84,7 +84,7 @@ func isJSON(ts *testscript.TestScript, _ bool, _ []string) {
 
 // registry starts one on loopback, at $REGISTRY.
 func startRegistry(ts *testscript.TestScript, _ bool, _ []string) {
-	address, stop, err := images.Serve(ts.MkAbs("../registry"))
+	address, stop, err := places.Serve(ts.MkAbs("../registry"))
 	ts.Check(err)
 	ts.Defer(stop)
 	ts.Setenv("REGISTRY", address)

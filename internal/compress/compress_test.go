@@ -81,7 +81,7 @@ func TestFailedStreamReturnsItsBlocks(t *testing.T) {
 		_, _ = w.Write(make([]byte, blockSize+1))
 		return io.ErrUnexpectedEOF
 	})
-	if free := shared().free; !errors.Is(err, io.ErrUnexpectedEOF) || len(free) != cap(free) {
-		t.Errorf("got %v, with %d of %d blocks free", err, len(free), cap(free))
+	if held := len(shared().inUse); !errors.Is(err, io.ErrUnexpectedEOF) || held != 0 {
+		t.Errorf("got %v, with %d blocks still in use", err, held)
 	}
 }

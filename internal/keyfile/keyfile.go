@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/kms"
 	"github.com/caasrel/caasrel/internal/pgp"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/store"
@@ -77,7 +77,7 @@ func IsPublic(env []string, location string) bool {
 }
 
 // Cosign opens a private key. With a cache, it is decrypted only once it has to sign.
-func Cosign(ctx context.Context, env []string, location string, cache *store.Store) (*images.Key, error) {
+func Cosign(ctx context.Context, env []string, location string, cache *store.Store) (*places.Key, error) {
 	if reference, ok := kms.Parse(location); ok {
 		key, err := cosignInKMS(ctx, reference)
 		if err != nil {
@@ -93,21 +93,21 @@ func Cosign(ctx context.Context, env []string, location string, cache *store.Sto
 	}
 	password := process.Getenv(env, CosignPassword)
 	if cache == nil {
-		return images.LoadKey(location, pem, password)
+		return places.LoadKey(location, pem, password)
 	}
-	return images.OpenKey(cache, location, pem, password)
+	return places.OpenKey(cache, location, pem, password)
 }
 
-func cosignInKMS(ctx context.Context, reference kms.Reference) (*images.Key, error) {
+func cosignInKMS(ctx context.Context, reference kms.Reference) (*places.Key, error) {
 	signer, err := kms.Open(ctx, reference)
 	if err != nil {
 		return nil, err
 	}
-	return images.NewKey(signer)
+	return places.NewKey(signer)
 }
 
 // Public opens a cosign public key, or the public half of a private one.
-func Public(ctx context.Context, env []string, location string) (*images.PublicKey, error) {
+func Public(ctx context.Context, env []string, location string) (*places.PublicKey, error) {
 	if reference, ok := kms.Parse(location); ok {
 		key, err := cosignInKMS(ctx, reference)
 		if err != nil {
@@ -120,7 +120,7 @@ func Public(ctx context.Context, env []string, location string) (*images.PublicK
 		return nil, err
 	}
 	if !bytes.Contains(pem, []byte("PRIVATE KEY-----")) {
-		return images.LoadPublicKey(location, pem)
+		return places.LoadPublicKey(location, pem)
 	}
 	private, err := Cosign(ctx, env, location, nil)
 	if err != nil {

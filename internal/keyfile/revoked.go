@@ -1,13 +1,13 @@
 package keyfile
 
 import (
-	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/pgp"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/problem"
 )
 
 // Revoked opens public keys of both kinds. It asks no KMS, where a stolen key may be gone.
-func Revoked(env, locations []string) (cosign []*images.PublicKey, rpm []string, err error) {
+func Revoked(env, locations []string) (cosign []*places.PublicKey, rpm []string, err error) {
 	for _, location := range locations {
 		data, err := read(env, location)
 		if err != nil {
@@ -17,7 +17,7 @@ func Revoked(env, locations []string) (cosign []*images.PublicKey, rpm []string,
 			rpm = append(rpm, string(data))
 			continue
 		}
-		key, err := images.LoadPublicKey(location, data)
+		key, err := places.LoadPublicKey(location, data)
 		if err != nil {
 			return nil, nil, problem.In(location, "is no public key, so it cannot be revoked").Hint("name the cosign.pub, or the OpenPGP public key")
 		}

@@ -6,20 +6,20 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/places"
 )
 
 // Draft is a signed page that the registry lacks, with the tags to give it.
 type Draft struct {
-	*images.Artifact
+	*places.Artifact
 	book *Book
 	tags []string
 }
 
 // Draft returns the page of all that was added and is new, or nil. homes has the repository
 // of each blob of the release, by digest: no note names a blob that the release does not store.
-func (b *Book) Draft(ctx context.Context, key *images.Key, homes map[string]string) (*Draft, error) {
+func (b *Book) Draft(ctx context.Context, key *places.Key, homes map[string]string) (*Draft, error) {
 	offered, err := b.offered(homes)
 	if err != nil {
 		return nil, err

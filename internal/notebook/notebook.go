@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/once"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -19,11 +19,11 @@ const maxPages = 16
 
 // Book implements notes.Book.
 type Book struct {
-	Registry *images.Place
+	Registry *places.Place
 	// Repository has the pages.
 	Repository string
 	// Trusted returns the keys whose pages count. It is called only if there is a page.
-	Trusted func() ([]*images.PublicKey, error)
+	Trusted func() ([]*places.PublicKey, error)
 
 	byTag, byDigest once.Map[string, page]
 	// lost has the notes whose blobs have left the registry, as noteID.
@@ -75,7 +75,7 @@ func (b *Book) Find(ctx context.Context, topic notes.Topic, result any) (notes.S
 			return notes.Stored{}, json.Unmarshal(n.Result, result) == nil
 		}
 		blob := b.Registry.Blob(n.Repository, n.Blob.Digest, n.Blob.Size)
-		if present, _ := b.Registry.HasBlobs(ctx, n.Repository, []images.Blob{blob}); present {
+		if present, _ := b.Registry.HasBlobs(ctx, n.Repository, []places.Blob{blob}); present {
 			return notes.Stored{Blob: n.Blob, Home: blob.Home, Open: blob.Open}, json.Unmarshal(n.Result, result) == nil
 		}
 		b.lost.Store(noteID{topic.Key, n.Repository}, true)

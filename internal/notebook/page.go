@@ -8,9 +8,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -28,10 +28,10 @@ type note struct {
 // would not do: the key gives those to images too, whose content a spec's scripts choose.
 const signatureAnnotation = "caasrel.notes.signature"
 
-func signedText(layer images.Blob) []byte { return []byte("caasrel notes 1\n" + layer.Digest.String()) }
+func signedText(layer places.Blob) []byte { return []byte("caasrel notes 1\n" + layer.Digest.String()) }
 
 // artifact returns the manifest that keeps the page.
-func (p page) artifact(ctx context.Context, key *images.Key) (*images.Artifact, error) {
+func (p page) artifact(ctx context.Context, key *places.Key) (*places.Artifact, error) {
 	var packed bytes.Buffer
 	err := oci.Zstd.Stream(ctx, &packed, func(w io.Writer) error { return json.NewEncoder(w).Encode(p) })
 	if err != nil {
@@ -42,21 +42,21 @@ func (p page) artifact(ctx context.Context, key *images.Key) (*images.Artifact, 
 	if err != nil {
 		return nil, err
 	}
-	return images.NewArtifact([]images.Blob{layer}, map[string]string{signatureAnnotation: signature})
+	return places.NewArtifact([]places.Blob{layer}, map[string]string{signatureAnnotation: signature})
 }
 
 // readPage returns an empty page for one that no trusted key has signed, or that is lost or damaged.
-func (b *Book) readPage(ctx context.Context, artifact *images.Artifact, signature string) (page, error) {
+func (b *Book) readPage(ctx context.Context, artifact *places.Artifact, signature string) (page, error) {
 	keys, err := b.Trusted()
 	if err != nil {
 		return nil, err
 	}
-	isSigner := func(key *images.PublicKey) bool { return key.Signed(signedText(artifact.Layers[0]), signature) }
+	isSigner := func(key *places.PublicKey) bool { return key.Signed(signedText(artifact.Layers[0]), signature) }
 	if len(artifact.Layers) != 1 || !slices.ContainsFunc(keys, isSigner) {
 		return page{}, nil
 	}
 	packed, err := artifact.Layers[0].Bytes(ctx)
-	if errors.Is(err, images.ErrMissing) || errors.Is(err, oci.ErrDamaged) {
+	if errors.Is(err, places.ErrMissing) || errors.Is(err, oci.ErrDamaged) {
 		return page{}, nil
 	}
 	if err != nil {

@@ -4,20 +4,20 @@ import (
 	"context"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline/internal/check/smoke"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
-	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // SmokeOrigin is the verified release that an upgrade starts from.
 type SmokeOrigin struct {
-	Release *releases.Release
+	Release *history.Release
 	// RPMs are those that this machine would install, by component.
 	RPMs map[string][]read.PublishedRPM
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/rpmpieces"
+	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
@@ -99,11 +100,12 @@ func (s leakSearch) rpm(ctx context.Context, rpm rpmbuild.Built, sources map[str
 	if err != nil {
 		return nil, err
 	}
+	files, err := rpm.Files(s.cache, func(f sbom.File) bool { return s.wants(f.Size) })
+	if err != nil {
+		return nil, err
+	}
 	pending := map[string]bool{}
-	for _, f := range rpm.Files {
-		if !s.wants(f.Size) {
-			continue
-		}
+	for _, f := range files {
 		source, atHand := sources[f.Digest]
 		if !atHand {
 			pending[f.Digest] = true

@@ -10,15 +10,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
-	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -30,9 +30,9 @@ type publishedPlatform struct {
 }
 
 // earlierAttestations returns the claims that a trusted key has made about a published image, for the signing key to repeat.
-func earlierAttestations(place *images.Place, entry releases.Image, digest string, k keys) (all []images.Attestation) {
+func earlierAttestations(place *places.Place, entry history.Image, digest string, k keys) (all []places.Attestation) {
 	for _, claim := range entry.Attestations {
-		all = append(all, images.Attestation{Type: claim, Predicate: func(ctx context.Context) (json.RawMessage, error) {
+		all = append(all, places.Attestation{Type: claim, Predicate: func(ctx context.Context) (json.RawMessage, error) {
 			return place.Predicate(ctx, entry.Name, digest, claim, k.trusted...)
 		}})
 	}
@@ -40,7 +40,7 @@ func earlierAttestations(place *images.Place, entry releases.Image, digest strin
 }
 
 // attestations returns the claims about an index, or about one of its images.
-func (p preparation) attestations(image *pack.Image, digest string) []images.Attestation {
+func (p preparation) attestations(image *pack.Image, digest string) []places.Attestation {
 	var platforms []publishedPlatform
 	for _, published := range image.Images() {
 		i := slices.IndexFunc(image.Platforms, func(made pack.Platform) bool { return made.SameContent(published) })
@@ -48,7 +48,7 @@ func (p preparation) attestations(image *pack.Image, digest string) []images.Att
 			platforms = append(platforms, publishedPlatform{image.Platforms[i], published.Digest})
 		}
 	}
-	return []images.Attestation{
+	return []places.Attestation{
 		{Type: sbom.SPDXType, Predicate: func(ctx context.Context) (json.RawMessage, error) { return p.imageSBOM(ctx, image, digest, platforms) }},
 		{Type: sbom.ProvenanceType, Predicate: func(context.Context) (json.RawMessage, error) { return provenance(image, platforms) }},
 	}
@@ -153,7 +153,7 @@ func (t *Target) rpmSBOM(c *workspace.Component, rpm rpmbuild.Built, digest stri
 	return t.Cache.Make(store.KeyOf("rpm sbom", sbom.Edition, digest, programs), func(w io.Writer) error {
 		version := rpm.Version + "-" + rpm.Release
 		purl := "pkg:rpm/" + url.QueryEscape(rpm.Name) + "@" + url.QueryEscape(version) + "?arch=" + rpm.Arch
-		files, err := rpm.Files(t.Cache)
+		files, err := rpm.Files(t.Cache, nil)
 		if err != nil {
 			return err
 		}

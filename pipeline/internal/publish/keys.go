@@ -5,22 +5,22 @@ import (
 	"context"
 	"slices"
 
-	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/keyfile"
 	"github.com/caasrel/caasrel/internal/pgp"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/store"
-	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // keys are the signing keys. Either may be nil.
 type keys struct {
-	cosign *images.Key
+	cosign *places.Key
 	rpm    *pgp.Key
 	// trusted are the keys whose releases are reused: the signing key, and those of signing.trust.
-	trusted []*images.PublicKey
-	revoked releases.Revoked
+	trusted []*places.PublicKey
+	revoked history.Revoked
 }
 
 // keyLocations takes each key from the options, else the environment, else the
@@ -36,7 +36,7 @@ func (o Options) keyLocations(w *workspace.Workspace, env []string) (cosign, rpm
 }
 
 // Trusted waits for the keys, and returns those whose signatures count.
-func (t *Target) Trusted() ([]*images.PublicKey, error) {
+func (t *Target) Trusted() ([]*places.PublicKey, error) {
 	k, err := t.openedKeys()
 	return k.trusted, err
 }
@@ -47,7 +47,7 @@ func (t *Target) OpenKeys(willSign bool) error {
 	if err != nil || k.cosign == nil || !willSign {
 		return err
 	}
-	return k.cosign.Ready()
+	return places.WaitForKey(k.cosign)
 }
 
 // openKeys opens the keys that the options, the environment and the workspace name. cache may be nil.
@@ -75,10 +75,10 @@ func (o Options) openKeys(ctx context.Context, w *workspace.Workspace, env []str
 		return k, err
 	}
 	k.trusted = slices.DeleteFunc(k.trusted, k.revoked.Has)
-	return k, k.revoked.CheckSigners(k.cosign, k.rpm)
+	return k, history.CheckSigners(k.revoked, k.cosign, k.rpm)
 }
 
-func (o Options) openRevoked(w *workspace.Workspace, env []string) (revoked releases.Revoked, err error) {
+func (o Options) openRevoked(w *workspace.Workspace, env []string) (revoked history.Revoked, err error) {
 	locations := slices.Clone(o.Revoked)
 	for _, location := range w.Config.Signing.Revoked {
 		locations = append(locations, keyfile.From(w.Root, location))
@@ -104,7 +104,7 @@ func (t *Target) keysForBuild(ctx context.Context) (keys, error) {
 	if err != nil || k.cosign != nil || !t.DryRun || t.NoSign {
 		return k, err
 	}
-	if k.cosign, err = images.ThrowawayKey(); err != nil {
+	if k.cosign, err = places.ThrowawayKey(); err != nil {
 		return k, err
 	}
 	k.trusted = append(k.trusted, k.cosign.PublicKey)

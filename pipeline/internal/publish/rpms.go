@@ -4,19 +4,19 @@ import (
 	"context"
 	"slices"
 
-	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
-	"github.com/caasrel/caasrel/releases"
 )
 
 // addBuild adds one variant of a component, with its RPMs if those are wanted.
-func (p preparation) addBuild(ctx context.Context, entry *releases.Component, build *published.Build) (err error) {
+func (p preparation) addBuild(ctx context.Context, entry *history.Component, build *published.Build) (err error) {
 	described := build.Entry()
 	if described.Inputs, err = build.First(p.digests); err != nil {
 		return err
@@ -33,7 +33,7 @@ func (p preparation) addBuild(ctx context.Context, entry *releases.Component, bu
 		described.RPMs = append(described.RPMs, rpm.FileName())
 		described.Embeds = p.embedded(build.Embeds)
 		// Architectures share a noarch package. If theirs differ, both stay, and publishing refuses them.
-		if !slices.ContainsFunc(entry.RPMs, func(other releases.RPM) bool { return other.File == rpm.File && other.Digest == rpm.Digest }) {
+		if !slices.ContainsFunc(entry.RPMs, func(other history.RPM) bool { return other.File == rpm.File && other.Digest == rpm.Digest }) {
 			entry.RPMs = append(entry.RPMs, rpm)
 		}
 	}
@@ -45,7 +45,7 @@ func (p preparation) packed(build *published.Build) *pack.Build {
 	return p.artifacts.Builds[slices.IndexFunc(p.artifacts.Builds, func(b *pack.Build) bool { return b.Variant == build.Variant })]
 }
 
-func (p preparation) rpmsOf(ctx context.Context, build *published.Build) (entries []releases.RPM, err error) {
+func (p preparation) rpmsOf(ctx context.Context, build *published.Build) (entries []history.RPM, err error) {
 	packed := p.packed(build)
 	if build.Match != nil {
 		rpms := published.RPMsOf(*build.Match)
@@ -69,17 +69,17 @@ func (p preparation) rpmsOf(ctx context.Context, build *published.Build) (entrie
 	for _, rpm := range signed {
 		entries = append(entries, rpm.entry)
 		p.draft.Files[rpm.entry.File] = rpm.pieces
-		p.draft.Files[rpm.entry.SBOM.File] = []images.Blob{rpm.sbom}
+		p.draft.Files[rpm.entry.SBOM.File] = []places.Blob{rpm.sbom}
 	}
 	return entries, nil
 }
 
 // reuseRPM takes a published RPM as it is. It is never signed again, so the record names its key too.
-func (p preparation) reuseRPM(ctx context.Context, from *releases.Release, rpm releases.RPM, dist string) releases.RPM {
+func (p preparation) reuseRPM(ctx context.Context, from *history.Release, rpm history.RPM, dist string) history.RPM {
 	entry := p.draft.AddRPM(from, rpm, dist)
 	p.draft.Files[entry.File] = published.Checked(p.Cache, p.draft.Files[entry.File])
 	p.reused[rpm.Digest] = true
-	p.draft.Record.AddKeyOf(rpm, from.RPMKeys())
+	history.AddKeyOf(p.draft.Record, rpm, from.RPMKeys())
 	if rpm.SignedBy == "" && p.keys.rpm != nil {
 		progress.Notef(ctx, "warning: %s is published unsigned, and stays so: bump its component to have it signed", rpm.FileName())
 	}
@@ -88,9 +88,9 @@ func (p preparation) reuseRPM(ctx context.Context, from *releases.Release, rpm r
 
 // signedRPM is an RPM and its SBOM, as they are published.
 type signedRPM struct {
-	entry  releases.RPM
-	pieces []images.Blob
-	sbom   images.Blob
+	entry  history.RPM
+	pieces []places.Blob
+	sbom   places.Blob
 }
 
 func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rpmbuild.Built) (signedRPM, error) {
@@ -102,13 +102,13 @@ func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rp
 	if err != nil {
 		return signedRPM{}, err
 	}
-	entry.SBOM = &releases.File{Blob: document.Blob}
-	return signedRPM{entry.In(build.Dist), pieces, oci.FromCache(p.Cache, "", document)}, nil
+	entry.SBOM = &history.File{Blob: document.Blob}
+	return signedRPM{history.InDist(entry, build.Dist), pieces, oci.FromCache(p.Cache, "", document)}, nil
 }
 
 // sign returns a package as it is published, and its entry with no folder yet.
-func (p preparation) sign(ctx context.Context, rpm rpmfile.Packed) (releases.RPM, []images.Blob, error) {
-	entry := releases.RPM{Name: rpm.Name, Arch: rpm.Arch, File: rpm.FileName()}
+func (p preparation) sign(ctx context.Context, rpm rpmfile.Packed) (history.RPM, []places.Blob, error) {
+	entry := history.RPM{Name: rpm.Name, Arch: rpm.Arch, File: rpm.FileName()}
 	var signer rpmfile.Signer
 	if key := p.keys.rpm; key != nil {
 		signer = key
@@ -121,6 +121,6 @@ func (p preparation) sign(ctx context.Context, rpm rpmfile.Packed) (releases.RPM
 	if entry.Blob, err = rpm.Digest(ctx, p.Cache, pieces); err != nil {
 		return entry, nil, err
 	}
-	entry.Pieces = releases.PiecesOf(pieces)
+	entry.Pieces = history.PiecesOf(pieces)
 	return entry, pieces, nil
 }

@@ -4,18 +4,18 @@ import (
 	"context"
 	"slices"
 
-	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/history"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
-	"github.com/caasrel/caasrel/releases"
 )
 
 // addSourceRPM adds a build's source RPM, if one was made. One that is published stands.
-func (p preparation) addSourceRPM(ctx context.Context, component *releases.Component, build *published.Build) error {
+func (p preparation) addSourceRPM(ctx context.Context, component *history.Component, build *published.Build) error {
 	made := p.packed(build).SourceRPM
 	if made == nil {
 		return nil
 	}
-	shared := func(other releases.RPM) bool { return other.Dist == build.Dist && other.FileName() == made.FileName() }
+	shared := func(other history.RPM) bool { return other.Dist == build.Dist && other.FileName() == made.FileName() }
 	if slices.ContainsFunc(component.SourceRPMs, shared) {
 		return nil
 	}
@@ -24,15 +24,15 @@ func (p preparation) addSourceRPM(ctx context.Context, component *releases.Compo
 		return err
 	}
 	if from == nil {
-		var pieces []images.Blob
+		var pieces []places.Blob
 		entry, pieces, err = p.sign(ctx, made.Packed)
 		if err != nil {
 			return err
 		}
-		entry.Arch = releases.SourceArch
-		entry = entry.In(build.Dist)
+		entry.Arch = history.SourceArch
+		entry = history.InDist(entry, build.Dist)
 		p.draft.Files[entry.File] = pieces
-		component.AddSourceRPM(entry)
+		history.AddSourceRPM(component, entry)
 		return nil
 	}
 	if p.Rebuild {
@@ -44,19 +44,19 @@ func (p preparation) addSourceRPM(ctx context.Context, component *releases.Compo
 			return notRepeatable(build.Component, made.FileName())
 		}
 	}
-	component.AddSourceRPM(p.reuseRPM(ctx, from, entry, build.Dist))
+	history.AddSourceRPM(component, p.reuseRPM(ctx, from, entry, build.Dist))
 	p.reused[entry.Digest] = !p.Rebuild
 	return nil
 }
 
 // publishedSourceRPM returns no release unless a trusted one has the file, made from the same inputs.
-func (p preparation) publishedSourceRPM(ctx context.Context, build *published.Build, fileName string) (*releases.Release, releases.RPM, error) {
+func (p preparation) publishedSourceRPM(ctx context.Context, build *published.Build, fileName string) (*history.Release, history.RPM, error) {
 	if p.Overwrite {
-		return nil, releases.RPM{}, nil
+		return nil, history.RPM{}, nil
 	}
 	found, err := p.History.FindSourceRPM(ctx, fileName, build.Inputs)
 	if err != nil {
-		return nil, releases.RPM{}, err
+		return nil, history.RPM{}, err
 	}
 	for _, m := range found {
 		if m.Release.DryRun || !m.Release.Trusted(p.keys.trusted...) {
@@ -67,5 +67,5 @@ func (p preparation) publishedSourceRPM(ctx context.Context, build *published.Bu
 			return m.Release, m.RPM, err
 		}
 	}
-	return nil, releases.RPM{}, nil
+	return nil, history.RPM{}, nil
 }

@@ -8,17 +8,17 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/notebook"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/once"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
-	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -29,10 +29,10 @@ type Request struct {
 	Wanted pack.Wanted
 	// Env has the keys' passwords.
 	Env     []string
-	Network images.Network
+	Network places.Network
 	Sources read.Sources
 	// From, if set, is the release that this one is a hotfix of.
-	From *releases.Release
+	From *history.Release
 	// Rebuild compares what was built with what could have been reused.
 	Rebuild bool
 	Cache   *store.Store
@@ -46,7 +46,7 @@ type Target struct {
 	// go to the output folder, as they also do after a push to the embedded registry.
 	address string
 	// History is what the registry and the output folder hold.
-	History *releases.History
+	History *history.History
 	// Notes is nil without a registry, and in a dry run.
 	Notes      *notebook.Book
 	openedKeys func() (keys, error)
@@ -81,7 +81,7 @@ func Open(ctx context.Context, req Request) (*Target, error) {
 	}
 	t.openedKeys = sync.OnceValues(func() (keys, error) { return t.keysForBuild(ctx) })
 	if t.History.Registry != nil && !t.DryRun {
-		t.Notes = &notebook.Book{Registry: t.History.Registry, Repository: releases.MarkerRepository, Trusted: t.Trusted}
+		t.Notes = &notebook.Book{Registry: t.History.Registry, Repository: history.MarkerRepository, Trusted: t.Trusted}
 	}
 	return t, nil
 }
@@ -99,18 +99,18 @@ func (t *Target) connect() (err error) {
 	unreachable := isRemote(address) && t.Network.Offline
 	switch {
 	case address == "" && t.DryRun:
-		if address, t.close, err = images.Serve(filepath.Join(t.Scratch, "registry")); err != nil {
+		if address, t.close, err = places.Serve(filepath.Join(t.Scratch, "registry")); err != nil {
 			return err
 		}
 	case address == "" || unreachable && (!t.Wanted.Images || t.NoPush):
 		return nil
 	case unreachable:
-		return problem.Usage("--offline forbids a push to %s", images.Host(address)).Hint("use --locked instead, or add --dry-run")
+		return problem.Usage("--offline forbids a push to %s", places.Host(address)).Hint("use --locked instead, or add --dry-run")
 	}
 	network := t.Network
 	network.Offline = false
 	// A rehearsal's registry is a bare service, with no certificate.
 	network.PlainHTTP = network.PlainHTTP || t.DryRunRegistry != ""
-	t.History.Registry, err = images.Registry(address, network)
+	t.History.Registry, err = places.Registry(address, network)
 	return err
 }

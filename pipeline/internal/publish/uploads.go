@@ -3,10 +3,10 @@ package publish
 import (
 	"context"
 
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
-	"github.com/caasrel/caasrel/releases"
 )
 
 // SendAhead returns what sends large blobs to the registry while the rest is packed and
@@ -25,7 +25,7 @@ func (t *Target) SendAhead(ctx context.Context) (ahead pack.Ahead, cancel func()
 	}
 	ahead.Layer = send
 	if stores := t.workspace().Config.StoreRPMs; stores == nil || *stores {
-		ahead.Piece = func(blob oci.Blob, fileSize int64) { send(releases.MarkerRepository, blob, fileSize) }
+		ahead.Piece = func(blob oci.Blob, fileSize int64) { send(history.MarkerRepository, blob, fileSize) }
 	}
 	return ahead, uploads.Close
 }

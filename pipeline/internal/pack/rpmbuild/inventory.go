@@ -53,10 +53,10 @@ func (b *build) inspect(ctx context.Context, contents []*rpmfile.File) ([]sbom.F
 	return files, group.Wait()
 }
 
-// Files returns the package's regular files.
-func (b Built) Files(cache *store.Store) ([]sbom.File, error) {
+// Files returns the package's regular files that wanted accepts, or all if it is nil.
+func (b Built) Files(cache *store.Store, wanted func(sbom.File) bool) ([]sbom.File, error) {
 	kept, _ := cache.Get(b.Inventory.Digest)
-	files, read, err := readInventory(kept)
+	files, read, err := readInventory(kept, wanted)
 	// A damaged list would be signed as the package's content.
 	if err != nil || read != b.Inventory {
 		cache.Evict(b.Inventory.Digest)
@@ -66,14 +66,16 @@ func (b Built) Files(cache *store.Store) ([]sbom.File, error) {
 }
 
 // readInventory also returns the digest of what it read.
-func readInventory(kept store.File) (files []sbom.File, read store.Blob, err error) {
+func readInventory(kept store.File, wanted func(sbom.File) bool) (files []sbom.File, read store.Blob, err error) {
 	content, err := kept.Open()
 	if err != nil {
 		return nil, read, err
 	}
 	defer content.Close()
-	const leastPerFile = 160 // Bytes, for a file with both digests and a short name.
-	files = make([]sbom.File, 0, kept.Size/leastPerFile)
+	if wanted == nil {
+		const leastPerFile = 160 // Bytes, for a file with both digests and a short name.
+		files = make([]sbom.File, 0, kept.Size/leastPerFile)
+	}
 	digester := store.NewDigester()
 	decoder := json.NewDecoder(io.TeeReader(content, digester))
 	for decoder.More() {
@@ -81,7 +83,11 @@ func readInventory(kept store.File) (files []sbom.File, read store.Blob, err err
 		if err := decoder.Decode(&batch); err != nil {
 			return nil, read, err
 		}
-		files = append(files, batch...)
+		for _, f := range batch {
+			if wanted == nil || wanted(f) {
+				files = append(files, f)
+			}
+		}
 	}
 	return files, digester.Blob(), nil
 }

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/rpmpieces"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
-	"github.com/caasrel/caasrel/releases"
 )
 
 func (f *finder) describeBuild(ctx context.Context, v read.Variant) (*Build, error) {
@@ -39,15 +39,15 @@ func (b *Build) RPMNames() (names []string) {
 }
 
 // Entry returns the build as a record has it, less all that is known only once it is made.
-func (b *Build) Entry() releases.Build {
-	return releases.Build{Dist: b.Dist, Arch: b.Arch().Go, Release: b.Spec.Main().EVR().Release, Inputs2: b.Inputs}
+func (b *Build) Entry() history.Build {
+	return history.Build{Dist: b.Dist, Arch: b.Arch().Go, Release: b.Spec.Main().EVR().Release, Inputs2: b.Inputs}
 }
 
 // findBuilds reports every conflict, not only the first.
 func (f *finder) findBuilds(ctx context.Context, found *Found) error {
-	refusals, err := parallel.Map(ctx, found.Builds, func(ctx context.Context, b *Build) (releases.Conflicts, error) {
+	refusals, err := parallel.Map(ctx, found.Builds, func(ctx context.Context, b *Build) (history.Conflicts, error) {
 		err := f.findBuild(ctx, b)
-		if conflicts, refused := errors.AsType[releases.Conflicts](err); refused {
+		if conflicts, refused := errors.AsType[history.Conflicts](err); refused {
 			return conflicts, nil
 		}
 		return nil, err
@@ -60,10 +60,10 @@ func (f *finder) findBuilds(ctx context.Context, found *Found) error {
 
 // matches returns the published builds with the same inputs. embedded has the
 // digests of its images, if the comparison needed them.
-func (f *finder) matches(ctx context.Context, b *Build) (matches []releases.Match, embedded map[string]string, err error) {
+func (f *finder) matches(ctx context.Context, b *Build) (matches []history.Match, embedded map[string]string, err error) {
 	evr := b.Spec.Main().EVR()
-	query := releases.Query{
-		Component: releases.Component{Name: b.Name, Package: b.Package(), Version: evr.Version, Sources: f.pins(b.URLs)},
+	query := history.Query{
+		Component: history.Component{Name: b.Name, Package: b.Package(), Version: evr.Version, Sources: f.pins(b.URLs)},
 		Build:     b.Entry(),
 	}
 	query.Component.Epoch, _ = strconv.Atoi(evr.Epoch)
@@ -87,7 +87,7 @@ func (f *finder) findBuild(ctx context.Context, b *Build) error {
 	}
 	for _, m := range matches {
 		rpms := RPMsOf(m)
-		present, err := parallel.Map(ctx, rpms, func(ctx context.Context, rpm releases.RPM) (bool, error) {
+		present, err := parallel.Map(ctx, rpms, func(ctx context.Context, rpm history.RPM) (bool, error) {
 			return m.Release.HasRPM(ctx, rpm, f.Hasher.Cache)
 		})
 		if err != nil {
@@ -134,7 +134,7 @@ func (f *finder) publishedDigests(ctx context.Context, names []string) (map[stri
 }
 
 // RPMsOf returns the entries of a published build's packages.
-func RPMsOf(m releases.Match) (rpms []releases.RPM) {
+func RPMsOf(m history.Match) (rpms []history.RPM) {
 	for _, rpm := range m.Component.RPMs {
 		if rpm.Dist == m.Build.Dist && slices.Contains(m.Build.RPMs, rpm.FileName()) {
 			rpms = append(rpms, rpm)
@@ -143,7 +143,7 @@ func RPMsOf(m releases.Match) (rpms []releases.RPM) {
 	return rpms
 }
 
-func (f *finder) pieces(from *releases.Release, rpms []releases.RPM) (all []read.PublishedRPM) {
+func (f *finder) pieces(from *history.Release, rpms []history.RPM) (all []read.PublishedRPM) {
 	for _, rpm := range rpms {
 		all = append(all, read.PublishedRPM{FileName: rpm.FileName(), Pieces: Checked(f.Hasher.Cache, from.Pieces(rpm))})
 	}

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
-	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -96,9 +96,9 @@ func (image *Image) Remotes() (remotes []string) {
 
 // hasInputs reports whether a published image has each wanted platform, made from
 // the same inputs. It may have more: then all of it is reused.
-func (image *Image) hasInputs(entry releases.Image) bool {
+func (image *Image) hasInputs(entry history.Image) bool {
 	for _, wanted := range image.Platforms {
-		if !slices.ContainsFunc(entry.Platforms, func(p releases.Platform) bool { return p.Inputs == wanted.Digest && p.Arch() == wanted.Arch }) {
+		if !slices.ContainsFunc(entry.Platforms, func(p history.Platform) bool { return p.Inputs == wanted.Digest && p.Arch() == wanted.Arch }) {
 			return false
 		}
 	}
@@ -106,7 +106,7 @@ func (image *Image) hasInputs(entry releases.Image) bool {
 }
 
 // contradicts reports whether a published image states other inputs for a wanted platform.
-func (image *Image) contradicts(entry releases.Image) bool {
+func (image *Image) contradicts(entry history.Image) bool {
 	for _, wanted := range image.Platforms {
 		for _, p := range entry.Platforms {
 			if p.Arch() == wanted.Arch && p.Inputs != "" && p.Inputs != wanted.Digest {
@@ -129,7 +129,7 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 			continue
 		}
 		image.Changed = image.contradicts(entry)
-		if !image.hasInputs(entry) || !releases.SourcesAgree(f.pins(image.Remotes()), c.Sources) {
+		if !image.hasInputs(entry) || !history.SourcesAgree(f.pins(image.Remotes()), c.Sources) {
 			continue
 		}
 		trusted, err := f.trusts(r)
@@ -141,7 +141,7 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 			continue
 		}
 		image.Match, err = f.open(ctx, r.Place(), image.Component, entry)
-		if errors.Is(err, images.ErrMissing) {
+		if errors.Is(err, places.ErrMissing) {
 			continue // It was cleaned up, and a build may make the same again.
 		}
 		if err != nil {
@@ -163,7 +163,7 @@ func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
 	if err != nil {
 		return err
 	}
-	var keys []*images.PublicKey
+	var keys []*places.PublicKey
 	for _, v := range variants {
 		given, err := f.givenTo(ctx, v)
 		if err != nil {
@@ -187,7 +187,7 @@ func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
 	if sbom.ParametersOf(provenance).Version != image.Component.Version() {
 		return nil
 	}
-	match, err := f.open(ctx, registry, image.Component, releases.Image{Name: image.Name, Tag: image.Tag, Digest: digest})
+	match, err := f.open(ctx, registry, image.Component, history.Image{Name: image.Name, Tag: image.Tag, Digest: digest})
 	if err != nil {
 		return err
 	}
@@ -198,7 +198,7 @@ func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
 }
 
 // open reads a published image's manifests. Its layers stay where they are.
-func (f *finder) open(ctx context.Context, place *images.Place, c *workspace.Component, entry releases.Image) (*ImageMatch, error) {
+func (f *finder) open(ctx context.Context, place *places.Place, c *workspace.Component, entry history.Image) (*ImageMatch, error) {
 	artifact, err := place.Get(ctx, entry.Name, entry.Digest)
 	if err != nil {
 		return nil, err

@@ -9,12 +9,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/read/sources"
-	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -24,16 +24,16 @@ type Request struct {
 	// Components are wanted, with their RPMs if RPMs is set, and their images if Images is.
 	Components   []*workspace.Component
 	RPMs, Images bool
-	History      *releases.History
+	History      *history.History
 	// Trusted returns the keys whose signatures count. It is called only if something is published.
-	Trusted func() ([]*images.PublicKey, error)
+	Trusted func() ([]*places.PublicKey, error)
 	// DryRun lets the record of another dry run count.
 	DryRun bool
 	// Ignore finds nothing, and refuses nothing.
 	Ignore  bool
 	Sources *sources.Fetcher
 	// From, if set, gives all components that are not wanted.
-	From *releases.Release
+	From *history.Release
 }
 
 // Found has the inputs of all that a build needs, and the published results of those that have one.
@@ -42,7 +42,7 @@ type Found struct {
 	// Images has each image by name: those of the components, and those that they embed.
 	Images map[string]*Image
 	// Taken are the entries of the components that come from Request.From.
-	Taken []releases.Component
+	Taken []history.Component
 
 	taken read.Reused
 }
@@ -52,7 +52,7 @@ type Build struct {
 	*read.Given
 	Inputs string
 	// Match is nil unless the RPMs are published with these inputs, under a trusted signature.
-	Match *releases.Match
+	Match *history.Match
 	// Untrusted is set if they are published with these inputs, under no such signature.
 	Untrusted bool
 	// Lost is set if they are published with these inputs, in a place that lacks their files.
@@ -74,8 +74,8 @@ type Image struct {
 
 // ImageMatch is a published image, with its entry and the place that has it.
 type ImageMatch struct {
-	Entry releases.Image
-	Place *images.Place
+	Entry history.Image
+	Place *places.Place
 	*read.PublishedImage
 }
 
@@ -84,7 +84,7 @@ type finder struct {
 	given once.Map[read.Variant, *read.Given]
 }
 
-// Find looks every wanted artifact up. It fails with releases.Conflicts if a
+// Find looks every wanted artifact up. It fails with history.Conflicts if a
 // version is published with other inputs.
 func Find(ctx context.Context, req Request) (*Found, error) {
 	f := &finder{Request: req}
@@ -140,7 +140,7 @@ func (f *finder) givenTo(ctx context.Context, v read.Variant) (*read.Given, erro
 }
 
 // trusts reports whether a release vouches for what it lists.
-func (f *finder) trusts(r *releases.Release) (bool, error) {
+func (f *finder) trusts(r *history.Release) (bool, error) {
 	if r.DryRun && !f.DryRun {
 		return false, nil
 	}

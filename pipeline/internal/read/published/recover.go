@@ -6,18 +6,18 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/rpmpieces"
 	"github.com/caasrel/caasrel/internal/store"
-	"github.com/caasrel/caasrel/releases"
 )
 
 // Recovery gets locked sources out of the registry, where an earlier version has
 // them. Each is checked against the lock, so a failure only means a download.
 type Recovery struct {
-	History *releases.History
-	Trusted func() ([]*images.PublicKey, error)
+	History *history.History
+	Trusted func() ([]*places.PublicKey, error)
 	Cache   *store.Store
 }
 
@@ -40,14 +40,14 @@ func (r Recovery) File(ctx context.Context, digest string) (store.File, bool) {
 }
 
 // holders returns a way to extract the file from each artifact that may have it.
-func (r Recovery) holders(ctx context.Context, release *releases.Release, digest string) (all []func(io.Writer) error) {
+func (r Recovery) holders(ctx context.Context, release *history.Release, digest string) (all []func(io.Writer) error) {
 	for _, c := range release.Components {
 		if !slices.Contains(slices.Collect(maps.Values(c.Sources)), digest) {
 			continue
 		}
 		for _, image := range c.Images {
 			for _, platform := range image.Platforms {
-				i := slices.IndexFunc(platform.Files, func(f releases.LayerFile) bool { return f.Digest == digest })
+				i := slices.IndexFunc(platform.Files, func(f history.LayerFile) bool { return f.Digest == digest })
 				if i < 0 {
 					continue
 				}

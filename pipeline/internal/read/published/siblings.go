@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
-	"github.com/caasrel/caasrel/releases"
 )
 
 // asPublished returns a variant's inputs in the form that its version was published
@@ -35,7 +35,7 @@ func (f *finder) conflicts(ctx context.Context, given *read.Given) (bool, error)
 		return false, err
 	}
 	_, _, err = f.matches(ctx, &Build{Given: given, Inputs: inputs})
-	if _, refused := errors.AsType[releases.Conflicts](err); refused {
+	if _, refused := errors.AsType[history.Conflicts](err); refused {
 		return true, nil
 	}
 	return false, err

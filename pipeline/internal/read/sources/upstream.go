@@ -10,7 +10,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/redact"
@@ -103,7 +103,7 @@ func (f *Fetcher) tagged(ctx context.Context, c *workspace.Component) (versions 
 		return nil, err
 	}
 	tags, err := place.Tags(ctx, name)
-	if errors.Is(err, images.ErrMissing) || err == nil && len(tags) == 0 {
+	if errors.Is(err, places.ErrMissing) || err == nil && len(tags) == 0 {
 		return nil, problem.New("%s has no tags", place.Repository(name)).Hint("check the image's name and the mirrors")
 	}
 	whole := regexp.MustCompile("^" + pattern + "$")

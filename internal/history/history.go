@@ -1,0 +1,244 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/caasrel/caasrel/internal/once"
+	"github.com/caasrel/caasrel/internal/places"
+	"github.com/caasrel/caasrel/internal/store"
+)
+
+// History is what a registry and an output folder hold already. Its fields must
+// not change after the first call.
+type History struct {
+	// Registry may be nil.
+	Registry *places.Place
+	// Dir is the output folder, and may be empty.
+	Dir string
+	// NamedDir keeps named records. The folder dist beside it has their files.
+	NamedDir string
+	// Scratch says that nothing in Dir is guarded or reused.
+	Scratch bool
+	// Lasting says that what is published next gets a name or goes into a repository.
+	// Named records then bind it even where their files are not on this machine.
+	Lasting bool
+	// Signs says that records which were left for signing guard nothing, since their files are about to be signed.
+	Signs bool
+	// Cache, if set, spares reading the same content again.
+	Cache *store.Store
+
+	setUp   sync.Once
+	markers *markers
+	folder  func() (*folderHistory, error)
+	claims  once.Map[struct{}, []*marker]
+}
+
+func (h *History) init() {
+	h.setUp.Do(func() {
+		h.markers = &markers{registry: h.Registry}
+		h.folder = sync.OnceValues(h.readFolder)
+	})
+}
+
+func (h *History) hash(ctx context.Context, path string) (store.File, error) {
+	if h.Cache == nil {
+		return store.HashOnce(ctx, path)
+	}
+	return h.Cache.Hash(ctx, path)
+}
+
+// Match is a published build, with the release that vouches for it.
+type Match struct {
+	Release   *Release
+	Component Component
+	Build     Build
+}
+
+// Query describes a build as it would be made now.
+type Query struct {
+	// Component has its name, package, epoch, version and sources.
+	Component Component
+	// Build has no Inputs. Its RPMs are the names that the spec suggests.
+	Build Build
+	// FirstInputs computes Build.Inputs, if what is published has no other digest.
+	// It returns "" if that cannot be known yet.
+	FirstInputs func() (string, error)
+}
+
+// FindBuild returns the published builds that have the same inputs. It fails
+// with Conflicts if the version is published with others.
+func (h *History) FindBuild(ctx context.Context, q Query) ([]Match, error) {
+	h.init()
+	ours := q.Component.versionName(q.Build)
+	firstInputs := sync.OnceValues(q.FirstInputs)
+	// compare reports whether a statement has the same inputs, or contradicts them.
+	compare := func(theirs name) (same, contradicts bool, err error) {
+		n := ours
+		if theirs.build.Inputs2 == "" {
+			if n.build.Inputs, err = firstInputs(); n.build.Inputs == "" {
+				return false, false, err
+			}
+		}
+		agrees := n.agrees(theirs)
+		return agrees && (theirs.build.Inputs2 == "" || theirs.build.Inputs2 == n.build.Inputs2), !agrees, nil
+	}
+	found, claims, err := h.markersFor(ctx, ours, q.Build.RPMs)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := h.folder()
+	if err != nil {
+		return nil, err
+	}
+	candidates := folder.builds(ctx, q)
+	for _, m := range found {
+		if m.release != nil {
+			candidates = append(candidates, m.release.builds(q)...)
+			continue
+		}
+		if _, contradicts, err := compare(m.statements(ours)[0]); contradicts || err != nil {
+			return nil, cmp.Or(err, error(Conflicts{ours.takenIn(h.Registry)}))
+		}
+	}
+	// A claim may serve for reuse. Whether it contradicts is settled when this job claims too.
+	published := len(candidates)
+	for _, claim := range claims {
+		candidates = append(candidates, claim.release.builds(q)...)
+	}
+	var matches []Match
+	for i, m := range candidates {
+		same, contradicts, err := compare(m.Component.versionName(m.Build))
+		switch {
+		case err != nil:
+			return nil, err
+		case same:
+			matches = append(matches, m)
+		case !contradicts || m.Build.Arch != q.Build.Arch || i >= published:
+		case m.Release.inRegistry:
+			return nil, Conflicts{ours.takenIn(h.Registry)}
+		default:
+			return nil, Conflicts{ours.listedIn(m.Release.Path)}
+		}
+	}
+	return matches, nil
+}
+
+// builds returns the record's builds of a version that could serve an architecture.
+func (r *Release) builds(q Query) (found []Match) {
+	isNoarch := func(file string) bool { return strings.HasSuffix(file, ".noarch.rpm") }
+	for _, c := range r.Components {
+		if c.Package != q.Component.Package || c.Epoch != q.Component.Epoch || c.Version != q.Component.Version {
+			continue
+		}
+		for _, build := range c.builds() {
+			servesAll := len(build.RPMs) > 0 && !slices.ContainsFunc(build.RPMs, func(file string) bool { return !isNoarch(file) })
+			if build.Release == q.Build.Release && (build.Arch == q.Build.Arch || servesAll) {
+				found = append(found, Match{r, c, build})
+			}
+		}
+	}
+	return found
+}
+
+// markersFor returns the markers of a version and of its first RPM. An RPM
+// that has none may be in the claim of a job that was killed.
+func (h *History) markersFor(ctx context.Context, version name, rpms []string) (found, claims []*marker, err error) {
+	if h.Registry == nil {
+		return nil, nil, nil
+	}
+	var m *marker
+	var versionErr, rpmErr error
+	var both sync.WaitGroup
+	both.Go(func() { found, versionErr = h.markers.forName(ctx, version) })
+	if len(rpms) > 0 {
+		both.Go(func() { m, rpmErr = h.markers.get(ctx, rpmMarker(rpms[0])) })
+	}
+	both.Wait()
+	if err := cmp.Or(versionErr, rpmErr); err != nil || len(rpms) == 0 {
+		return found, nil, err
+	}
+	if m != nil && m.release != nil {
+		return append(found, m), nil, nil
+	}
+	claims, err = h.openClaims(ctx)
+	return found, claims, err
+}
+
+func (h *History) openClaims(ctx context.Context) ([]*marker, error) {
+	return h.claims.Get(struct{}{}, func() ([]*marker, error) { return h.markers.openClaims(ctx, "") })
+}
+
+// forName returns the marker of a name, if there is one. A version's note may be
+// followed by a second, with the sources that the first did not know.
+func (m *markers) forName(ctx context.Context, n name) ([]*marker, error) {
+	first, err := m.get(ctx, n.marker)
+	if first == nil || err != nil {
+		return nil, err
+	}
+	if first.note == nil {
+		return []*marker{first}, nil
+	}
+	second, err := m.get(ctx, lastOf(n.marker+".sources"))
+	if second == nil || err != nil {
+		return []*marker{first}, err
+	}
+	return []*marker{first, second}, nil
+}
+
+// FindImage returns the releases that list an image under a tag.
+func (h *History) FindImage(ctx context.Context, name, tag string) ([]*Release, error) {
+	h.init()
+	folder, err := h.folder()
+	if err != nil {
+		return nil, err
+	}
+	var found []*marker
+	if h.Registry != nil {
+		m, err := h.markers.get(ctx, imageMarker(name, tag))
+		if m != nil {
+			found = []*marker{m}
+		} else if err == nil {
+			found, err = h.openClaims(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	var releases []*Release
+	for _, m := range found {
+		if m.release != nil {
+			releases = append(releases, m.release)
+		}
+	}
+	return append(releases, folder.withImage(ctx, name, tag)...), nil
+}
+
+// ImageDigest returns what a tag stands for in the registry, or else among the folder's releases. It returns "" if it is free.
+func (h *History) ImageDigest(ctx context.Context, name, tag string) (string, error) {
+	h.init()
+	if h.Registry != nil {
+		return h.Registry.Resolve(ctx, name, tag)
+	}
+	found, err := h.FindImage(ctx, name, tag)
+	if len(found) == 0 {
+		return "", err
+	}
+	_, image, _ := found[0].Image(name)
+	return image.Digest, nil
+}
+
+// FindNote returns the inputs in a version's marker if that is of the first form, with a test of its signature.
+func (h *History) FindNote(ctx context.Context, pkg, evr, arch string) (inputs string, signedBy func([]*places.PublicKey) bool, err error) {
+	h.init()
+	m, err := h.markers.get(ctx, versionMarker(pkg, evr, arch))
+	if m == nil || m.note == nil {
+		return "", nil, err
+	}
+	return m.note.Inputs, func(keys []*places.PublicKey) bool {
+		return h.Registry.VerifySignature(ctx, MarkerRepository, m.artifact.Digest, keys...) == nil
+	}, nil
+}

@@ -1,0 +1,113 @@
+package places
+
+import (
+	"context"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	ggcr "github.com/google/go-containerregistry/pkg/registry"
+)
+
+// uploadServer is a registry that notes the requests about uploads, and fails the first with one method.
+type uploadServer struct {
+	next    http.Handler
+	mu      sync.Mutex
+	failing string
+	methods []string
+}
+
+func (s *uploadServer) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if strings.Contains(req.URL.Path, "/uploads/") {
+		s.methods = append(s.methods, req.Method)
+	}
+	if req.Method == s.failing {
+		s.failing = ""
+		w.WriteHeader(http.StatusBadGateway)
+		return
+	}
+	s.next.ServeHTTP(w, req)
+}
+
+func (s *uploadServer) expect(t *testing.T, want string) {
+	t.Helper()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if got := strings.Join(s.methods, " "); got != want {
+		t.Errorf("the registry got %q, want %q", got, want)
+	}
+}
+
+func startUploadServer(t *testing.T, failing string) (*uploadServer, *Place) {
+	s := &uploadServer{next: ggcr.New(ggcr.Logger(log.New(io.Discard, "", 0))), failing: failing}
+	server := httptest.NewServer(s)
+	t.Cleanup(server.Close)
+	place, err := Registry(server.Listener.Addr().String(), Network{})
+	must(t, err)
+	return s, place
+}
+
+func hasBlob(t *testing.T, place *Place, b Blob) bool {
+	has, err := place.HasBlobs(t.Context(), "app", []Blob{b})
+	must(t, err)
+	return has
+}
+
+func TestABlobSentAheadAppearsOnlyWithPut(t *testing.T) {
+	for failing, want := range map[string]string{
+		"":               "POST PATCH PUT",
+		http.MethodHead:  "POST PATCH PUT",
+		http.MethodPost:  "POST POST PATCH PUT",
+		http.MethodPatch: "POST PATCH POST PATCH PUT DELETE",
+		http.MethodPut:   "POST PATCH PUT POST PATCH PUT DELETE",
+	} {
+		t.Run("failing "+failing, func(t *testing.T) {
+			server, place := startUploadServer(t, failing)
+			layer := testImage(t, "amd64").Layers[0]
+			uploads := place.BeginUploads(t.Context())
+			uploads.Start("app", layer)
+			uploads.running.Wait()
+			if hasBlob(t, place, layer) {
+				t.Error("the blob can be read before it is put")
+			}
+			must(t, place.putBlob(t.Context(), "app", layer))
+			uploads.Close()
+			if !hasBlob(t, place, layer) {
+				t.Error("the blob is missing")
+			}
+			server.expect(t, want)
+		})
+	}
+}
+
+func TestAnInterruptedRunCancelsItsUploads(t *testing.T) {
+	server, place := startUploadServer(t, "")
+	layer := testImage(t, "amd64").Layers[0]
+	ctx, interrupt := context.WithCancel(t.Context())
+	uploads := place.BeginUploads(ctx)
+	uploads.Start("app", layer)
+	uploads.running.Wait()
+	interrupt()
+	uploads.Close()
+	server.expect(t, "POST PATCH DELETE")
+	if hasBlob(t, place, layer) {
+		t.Error("the blob was left")
+	}
+}
+
+func TestABlobThatTheRegistryHasIsNotSentAhead(t *testing.T) {
+	server, place := startUploadServer(t, "")
+	layer := testImage(t, "amd64").Layers[0]
+	must(t, place.putBlob(t.Context(), "app", layer))
+	uploads := place.BeginUploads(t.Context())
+	uploads.Start("app", layer)
+	must(t, place.putBlob(t.Context(), "app", layer))
+	uploads.Close()
+	server.expect(t, "POST PATCH PUT")
+}
