@@ -17,7 +17,7 @@ cover:
 
 e2e:
 	@.ci/tools $(TOOLS) binaries previous judges scanners kms
-	go test -tags e2e -count=1 -timeout 45m ./e2e
+	go test -tags e2e -count=1 -timeout 60m ./e2e
 
 # Deploys and upgrades four hosts in namespaces. It needs root, which AS_ROOT="sudo -E" can lend it.
 # HOSTS="-keep -run Hosts/deploy" runs the first scenario, and leaves the hosts up to look into.

@@ -37,12 +37,12 @@ func (l *requestLog) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	l.next.ServeHTTP(w, req)
 }
 
-// count returns the number of requests that have a method, and some text in their path.
-func (l *requestLog) count(method, text string) (n int) {
+// gets returns the number of GET requests that have some text in their path.
+func (l *requestLog) gets(text string) (n int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, request := range l.seen {
-		if strings.HasPrefix(request, method+" ") && strings.Contains(request, text) {
+		if strings.HasPrefix(request, "GET ") && strings.Contains(request, text) {
 			n++
 		}
 	}
@@ -197,20 +197,20 @@ func TestAnEmptyRunnerUsesNotesOfLargeFiles(t *testing.T) {
 	s.empty()
 	equal(t, "an unchanged release", digests(s.build()), digests(first))
 	equal(t, "writes", s.meter.Writes.Load(), 0)
-	equal(t, "fetches", s.origin.count("GET", ""), 0)
+	equal(t, "fetches", s.origin.gets(""), 0)
 	equal(t, "runs of the program", read(t, s.runs), "")
-	equal(t, "downloads of the large layer", s.registry.count("GET", layer), 0)
-	equal(t, "lists of tags", s.registry.count("GET", "/tags/list"), 0)
+	equal(t, "downloads of the large layer", s.registry.gets(layer), 0)
+	equal(t, "lists of tags", s.registry.gets("/tags/list"), 0)
 
 	s.bump()
 	s.empty()
 	second := s.build()
-	equal(t, "fetches after an edit", s.origin.count("GET", ""), 0)
+	equal(t, "fetches after an edit", s.origin.gets(""), 0)
 	equal(t, "runs of the program after an edit", read(t, s.runs), "")
-	equal(t, "downloads of the large layer after an edit", s.registry.count("GET", layer), 0)
-	equal(t, "downloads of the large piece", s.registry.count("GET", second.RPMs()[0].Pieces[1].Digest), 1)
-	equal(t, "lists of tags after an edit", s.registry.count("GET", "/tags/list"), 2)
-	equal(t, "reads of the earlier version's markers", s.registry.count("GET", "1.0-1"), 0)
+	equal(t, "downloads of the large layer after an edit", s.registry.gets(layer), 0)
+	equal(t, "downloads of the large piece", s.registry.gets(second.RPMs()[0].Pieces[1].Digest), 1)
+	equal(t, "lists of tags after an edit", s.registry.gets("/tags/list"), 2)
+	equal(t, "reads of the earlier version's markers", s.registry.gets("1.0-1"), 0)
 	equal(t, "under 100 kB uploaded", s.meter.Bytes.Load() < 100_000, true)
 	equal(t, "pages after an edit", fmt.Sprint(s.pages()), "[_1 _1]")
 	s.ok(trusting("verify", "dist")...)
@@ -222,7 +222,7 @@ func TestAnEmptyRunnerUsesNotesOfLargeFiles(t *testing.T) {
 	s.empty()
 	other := s.build("--registry", second.Registry+"/other")
 	equal(t, "a build without notes", digests(other), digests(second))
-	equal(t, "its fetches", s.origin.count("GET", ""), 2)
+	equal(t, "its fetches", s.origin.gets(""), 2)
 	equal(t, "its SBOM", s.attestedSBOM(other), withNotes)
 }
 
@@ -235,14 +235,14 @@ func TestOnlyATrustedKeysNotesCount(t *testing.T) {
 	s.empty()
 	s.build()
 	contains(t, read(t, s.runs), "--help")
-	equal(t, "fetches", s.origin.count("GET", ""), 2)
+	equal(t, "fetches", s.origin.gets(""), 2)
 	equal(t, "pages", fmt.Sprint(s.pages()), "[_1 _1 _2 _2]")
 
 	s.bump()
 	s.empty()
 	s.build()
 	equal(t, "runs with the key's own notes", read(t, s.runs), "")
-	equal(t, "fetches with them", s.origin.count("GET", "kube-scheduler"), 0)
+	equal(t, "fetches with them", s.origin.gets("kube-scheduler"), 0)
 
 	s.empty()
 	s.build("--no-cache")
@@ -267,7 +267,7 @@ func TestPublishNotesWhatItHasMadeAgain(t *testing.T) {
 	must(t, os.Remove(s.path("components/app/scheduler.yaml")))
 	s.bump()
 	second := keyless()
-	equal(t, "fetches", s.origin.count("GET", ""), 0)
+	equal(t, "fetches", s.origin.gets(""), 0)
 	contains(t, strings.Join(s.registry.seen, "\n"), "HEAD /v2/caas/app/blobs/", "HEAD /v2/caas/caasrel-markers/blobs/"+second.RPMs()[0].Pieces[1].Digest)
 	s.ok("publish", "dist", "--out", t.TempDir())
 	equal(t, "pages after the second release", fmt.Sprint(s.pages()), "[_1 _1]")
@@ -287,7 +287,7 @@ func TestANoteOfALostLayerIsPassedOver(t *testing.T) {
 	s.bump()
 	s.empty()
 	equal(t, "the layer made again", s.largeLayer(s.build()), layer)
-	equal(t, "fetches", s.origin.count("GET", "kube-scheduler"), 1)
+	equal(t, "fetches", s.origin.gets("kube-scheduler"), 1)
 	s.ok(trusting("verify", "dist")...)
 }
 

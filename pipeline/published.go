@@ -106,7 +106,7 @@ func findPublished(ctx context.Context, in *inputs, target *publish.Target) (*pu
 	}
 	go target.OpenKeys(false) //nolint:errcheck // Whoever needs them waits, and gets the error.
 	in.sources.Recovery = published.Recovery{History: target.History, Trusted: target.Trusted, Cache: in.cache}
-	in.sources.Identify(ctx, in.Release, in.components)
+	in.sources.Identify(ctx, in.Release, in.components, target.Wanted.RPMs)
 	found, err := published.Find(ctx, published.Request{
 		Hasher:     read.Hasher{Release: in.Release, Cache: in.cache, Render: render.Template},
 		Components: in.components, RPMs: target.Wanted.RPMs, Images: target.Wanted.Images,

@@ -51,10 +51,11 @@ func (w *Workspace) walkRule(dir string, excluded []string) ignoreRule {
 	return func(path string, isDir bool) bool {
 		actual := filepath.Join(target, strings.TrimPrefix(path, dir))
 		rule := rules[filepath.Dir(actual)]
+		if w.ignored()(path, isDir) {
+			return true
+		}
 		if rule(actual, isDir) || slices.Contains(excluded, actual) {
-			if !w.ignored()(path, isDir) {
-				w.ignoresMore.Store(true)
-			}
+			w.ignoresMore.Store(true)
 			return true
 		}
 		if isDir && isRepository(actual) {

@@ -85,12 +85,16 @@ func (f *Fetcher) compareWithTwins(ctx context.Context, address, name string) er
 
 // Identify settles the pins of the components' URLs that have a hidden part, so
 // that what is published can be compared with them. Whoever needs one that fails gets its error.
-func (f *Fetcher) Identify(ctx context.Context, release *read.Release, components []*workspace.Component) {
+// Without rpms, it leaves those that only a spec needs.
+func (f *Fetcher) Identify(ctx context.Context, release *read.Release, components []*workspace.Component, rpms bool) {
 	var hidden []string
 	for _, c := range components {
 		variants, _ := release.Variants(c)
 		for _, v := range variants {
 			urls, _ := v.Remotes()
+			if !rpms {
+				urls = imageURLs(v.Component)
+			}
 			hidden = append(hidden, slices.DeleteFunc(urls, func(address string) bool { return f.nameOf(address) == address })...)
 		}
 	}
@@ -98,6 +102,21 @@ func (f *Fetcher) Identify(ctx context.Context, release *read.Release, component
 		_ = f.identify(ctx, address, f.nameOf(address))
 		return nil
 	})
+}
+
+// imageURLs returns the URLs that a component's images are made from.
+func imageURLs(c *workspace.Component) (urls []string) {
+	for _, image := range c.Manifest.Images {
+		if image.RunsSpec() {
+			urls, _ = c.Remotes()
+			return urls
+		}
+		urls = append(urls, image.Packages...)
+		for _, f := range image.Files {
+			urls = append(urls, f.Src)
+		}
+	}
+	return slices.DeleteFunc(urls, func(source string) bool { return !workspace.IsURL(source) })
 }
 
 func (f *Fetcher) nameOf(source string) string { return read.SourceName(f.Workspace, source) }
