@@ -6,6 +6,7 @@ import (
 	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
 )
 
@@ -13,12 +14,14 @@ import (
 // checked. Only Release commits them, and cancel drops those that it did not.
 func (t *Target) SendAhead(ctx context.Context) (ahead pack.Ahead, cancel func()) {
 	embedded := t.address == ""
-	if !t.pushes() || embedded {
+	// A spec that sees a secret may put it into any file, so nothing leaves before the search.
+	seesSecret := len(read.Secrets(t.workspace())) > 0
+	if !t.pushes() || embedded || seesSecret {
 		return ahead, func() {}
 	}
 	uploads := t.History.Registry.BeginUploads(ctx)
 	send := func(repository string, blob oci.Blob, fileSize int64) {
-		// What is small enough to be searched for secrets does not leave the machine before that.
+		// Keys and tokens lie in small files, which do not leave the machine before they are searched.
 		if fileSize > render.MaxText && blob.Home == "" {
 			uploads.Start(repository, blob)
 		}

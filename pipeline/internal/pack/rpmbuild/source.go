@@ -1,7 +1,6 @@
 package rpmbuild
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -161,20 +160,18 @@ func unpackedFolder(s *spec.Spec) string {
 	return standard
 }
 
-// The search for secrets passes over values that any text may hold by chance, and over large files.
-const (
-	shortestSecret  = 6
-	largestSearched = 16 << 20
-)
-
+// refuseSecrets names the line that puts a secret into the expanded spec. The rule
+// `secret` searches the other files, but cannot trace a value back to its line.
 func (req SourceRequest) refuseSecrets(specText string) error {
-	if len(req.Secrets) == 0 {
-		return nil
-	}
-	at := problem.Pos{File: req.Spec.Path}
-	if name := req.secretIn([]byte(specText)); name != "" {
+	const shortest = 6 // Any text may hold a shorter value by chance.
+	for _, name := range slices.Sorted(maps.Keys(req.Secrets)) {
+		value := req.Secrets[name]
+		if len(value) < shortest || !strings.Contains(specText, value) {
+			continue
+		}
+		at := problem.Pos{File: req.Spec.Path}
 		for _, l := range req.Spec.Lines {
-			if strings.Contains(l.Text, req.Secrets[name]) {
+			if strings.Contains(l.Text, value) {
 				at = l.Pos
 				break
 			}
@@ -182,27 +179,5 @@ func (req SourceRequest) refuseSecrets(specText string) error {
 		return at.Errorf("the source RPM would hold the value of %s, which passEnv names", name).
 			Hint("let the script read $%s itself, not by %%{getenv:}, %%( ) or -D", name)
 	}
-	for _, in := range slices.Concat(req.Sources, req.Folder) {
-		if !in.Mode.IsRegular() || in.File.Size > largestSearched {
-			continue
-		}
-		data, err := in.File.Bytes()
-		if err != nil {
-			return err
-		}
-		if name := req.secretIn(data); name != "" {
-			return at.Errorf("the source RPM would hold the value of %s, which passEnv names, in the file %s", name, in.Name).
-				Hint("take it out of that file, or have git ignore the file")
-		}
-	}
 	return nil
-}
-
-func (req SourceRequest) secretIn(data []byte) string {
-	for _, name := range slices.Sorted(maps.Keys(req.Secrets)) {
-		if value := req.Secrets[name]; len(value) >= shortestSecret && bytes.Contains(data, []byte(value)) {
-			return name
-		}
-	}
-	return ""
 }
