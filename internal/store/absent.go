@@ -28,6 +28,9 @@ func (f File) absent() *absent {
 	return f.state.absent
 }
 
+// IsAbsent reports whether reading the file may mean fetching it.
+func (f File) IsAbsent() bool { return f.absent() != nil }
+
 // Local returns the file with a Path. It fetches one that is absent.
 func (f File) Local(ctx context.Context) (File, error) {
 	a := f.absent()

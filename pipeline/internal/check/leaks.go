@@ -206,6 +206,10 @@ func (s leakSearch) once(content string, search func() ([]rules.Leak, error)) ([
 }
 
 func (s leakSearch) file(name string, f store.File) ([]rules.Leak, error) {
+	// An absent file is known from the notes of a release, and so is published already.
+	if f.IsAbsent() {
+		return nil, nil
+	}
 	if f.Size == 0 || !s.wants(f.Size) || !s.thorough && rules.IsBinary(f.Head(rules.HeadSize)) {
 		return nil, nil
 	}

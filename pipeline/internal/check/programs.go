@@ -21,9 +21,9 @@ import (
 	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/process"
-	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 	"github.com/caasrel/caasrel/spec"
@@ -123,7 +123,7 @@ func (p *programs) findPacked(ctx context.Context, commands []deploy.Command, na
 func (p *programs) isLocked(name, digest string) bool {
 	for _, items := range p.text.Items {
 		for _, item := range items {
-			if item.URL != "" && path.Base(item.Name) == name && p.Sources.Pin(redact.WithoutSecrets(item.URL)) == digest {
+			if item.URL != "" && path.Base(item.Name) == name && p.Sources.Pin(read.SourceName(p.text.Workspace, item.URL)) == digest {
 				return true
 			}
 		}
