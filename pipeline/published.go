@@ -112,6 +112,7 @@ func findPublished(ctx context.Context, in *inputs, target *publish.Target) (*pu
 		Components: in.components, RPMs: target.Wanted.RPMs, Images: target.Wanted.Images,
 		History: target.History, Trusted: target.Trusted, DryRun: target.DryRun, Ignore: target.Overwrite,
 		Sources: in.sources, From: target.From,
+		Missing: func() { go target.OpenKeys(true) }, //nolint:errcheck // As above.
 	})
 	return found, target.Explain(err, nil)
 }

@@ -80,6 +80,7 @@ type registry struct {
 type session struct {
 	*remote.Puller
 	*remote.Pusher
+	transport http.RoundTripper
 	// asPusher has, by repository, a session that reads with a token to push.
 	asPusher sync.Map
 	// clients has, by scope, a client for the requests that the library does not make.
@@ -127,9 +128,10 @@ func (r *registry) session() (*session, error) {
 	if r.current != nil {
 		return r.current, nil
 	}
+	transport := monolithic{&pinged{next: r}}
 	// The library's own retries are silent and ignore Retry-After.
 	opts := []remote.Option{
-		remote.WithAuth(auth), remote.WithTransport(&pinged{next: r}), remote.WithUserAgent(userAgent), remote.WithRetryStatusCodes(),
+		remote.WithAuth(auth), remote.WithTransport(transport), remote.WithUserAgent(userAgent), remote.WithRetryStatusCodes(),
 		remote.WithRetryPredicate(func(error) bool { return false }), remote.WithRetryBackoff(remote.Backoff{Steps: 1}),
 		remote.WithJobs(openBlobs),
 	}
@@ -141,7 +143,7 @@ func (r *registry) session() (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.current = &session{Puller: puller, Pusher: pusher}
+	r.current = &session{Puller: puller, Pusher: pusher, transport: transport}
 	return r.current, nil
 }
 
@@ -248,7 +250,11 @@ func (r *registry) putBlob(ctx context.Context, image string, b Blob) error {
 		if home, err := name.NewRepository(b.Home); err == nil && home.RegistryStr() == repository.RegistryStr() {
 			layer = &remote.MountableLayer{Layer: layer, Reference: home.Digest(b.Digest.String())}
 		}
-		err = s.Upload(ctx, repository, layer)
+		sending := ctx
+		if b.Size < largeBlob {
+			sending = inOneRequest(ctx)
+		}
+		err = s.Upload(sending, repository, layer)
 		if err == nil {
 			r.homes.Store(b.Digest, r.prefix+image)
 		} else if errors.Is(r.explain(err, push, ""), oci.ErrDamaged) {

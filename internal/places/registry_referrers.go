@@ -40,7 +40,7 @@ func (r *registry) clientFor(ctx context.Context, s *session, repository name.Re
 	if err != nil {
 		return nil, err
 	}
-	authorized, err := transport.NewWithContext(ctx, repository.Registry, auth, transport.NewUserAgent(r, userAgent), []string{scope})
+	authorized, err := transport.NewWithContext(ctx, repository.Registry, auth, transport.NewUserAgent(s.transport, userAgent), []string{scope})
 	if err != nil {
 		return nil, err
 	}

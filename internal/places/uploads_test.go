@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	ggcr "github.com/google/go-containerregistry/pkg/registry"
+
+	"github.com/caasrel/caasrel/internal/oci"
 )
 
 // uploadServer is a registry that notes the requests about uploads, and fails the first with one method.
@@ -62,10 +64,10 @@ func hasBlob(t *testing.T, place *Place, b Blob) bool {
 func TestABlobSentAheadAppearsOnlyWithPut(t *testing.T) {
 	for failing, want := range map[string]string{
 		"":               "POST PATCH PUT",
-		http.MethodHead:  "POST PATCH PUT",
-		http.MethodPost:  "POST POST PATCH PUT",
-		http.MethodPatch: "POST PATCH POST PATCH PUT DELETE",
-		http.MethodPut:   "POST PATCH PUT POST PATCH PUT DELETE",
+		http.MethodHead:  "POST PUT",
+		http.MethodPost:  "POST POST PUT",
+		http.MethodPatch: "POST PATCH POST PUT DELETE",
+		http.MethodPut:   "POST PATCH PUT POST PUT DELETE",
 	} {
 		t.Run("failing "+failing, func(t *testing.T) {
 			server, place := startUploadServer(t, failing)
@@ -109,5 +111,23 @@ func TestABlobThatTheRegistryHasIsNotSentAhead(t *testing.T) {
 	uploads.Start("app", layer)
 	must(t, place.putBlob(t.Context(), "app", layer))
 	uploads.Close()
-	server.expect(t, "POST PATCH PUT")
+	server.expect(t, "POST PUT")
+}
+
+func TestOnlyALargeBlobIsStreamed(t *testing.T) {
+	for _, c := range []struct {
+		size          int
+		failing, want string
+	}{
+		{largeBlob - 1, "", "POST PUT"},
+		{largeBlob - 1, http.MethodPut, "POST PUT POST PUT"},
+		{largeBlob, "", "POST PATCH PUT"},
+		{largeBlob, http.MethodPatch, "POST PATCH POST PATCH PUT"},
+	} {
+		server, place := startUploadServer(t, c.failing)
+		blob := oci.InMemory("", make([]byte, c.size))
+		must(t, place.putBlob(t.Context(), "app", blob))
+		server.expect(t, c.want)
+		must(t, place.Blob("app", blob.Digest.String(), blob.Size).CopyTo(t.Context(), io.Discard))
+	}
 }

@@ -99,6 +99,7 @@ func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Pa
 		return pkg, err
 	}
 	given := b.tinyInputs()
+	large := b.largeInputs()
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -107,7 +108,7 @@ func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Pa
 			continue
 		}
 		group.Go(func() (err error) {
-			f.Content, err = store.HashOnce(ctx, list.root+f.Path)
+			f.Content, err = store.HashCopy(ctx, list.root+f.Path, large[f.Size])
 			if os.IsPermission(err) {
 				return problem.New("%s was installed unreadable", f.Path).Hint("install it readable, and set its mode with %%attr")
 			}
@@ -141,6 +142,20 @@ func (b *build) tinyInputs() map[string]*Input {
 		}
 	}
 	return tiny
+}
+
+// largeInputs has a large input of each size. An installed file of that size is most often its copy.
+func (b *build) largeInputs() map[int64]store.File {
+	const worthComparing = 1 << 20
+	bySize := map[int64]store.File{}
+	for _, inputs := range [][]Input{b.Sources, b.Folder} {
+		for _, in := range inputs {
+			if in.File.Size >= worthComparing {
+				bySize[in.File.Size] = in.File
+			}
+		}
+	}
+	return bySize
 }
 
 // stripPostfixes applies RemovePathPostfixes.

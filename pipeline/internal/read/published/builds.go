@@ -50,6 +50,9 @@ func (f *finder) findBuilds(ctx context.Context, found *Found) error {
 		if conflicts, refused := errors.AsType[history.Conflicts](err); refused {
 			return conflicts, nil
 		}
+		if err == nil && f.RPMs && b.Match == nil && len(b.RPMNames()) > 0 {
+			f.Missing()
+		}
 		return nil, err
 	})
 	if conflicts := slices.Concat(refusals...); err == nil && len(conflicts) > 0 {

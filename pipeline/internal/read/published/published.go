@@ -34,6 +34,8 @@ type Request struct {
 	Sources *sources.Fetcher
 	// From, if set, gives all components that are not wanted.
 	From *history.Release
+	// Missing is called as soon as an artifact turns out not to be published, and perhaps again.
+	Missing func()
 }
 
 // Found has the inputs of all that a build needs, and the published results of those that have one.
@@ -118,7 +120,13 @@ func Find(ctx context.Context, req Request) (*Found, error) {
 		if err := f.describeImages(running, found); err != nil {
 			return err
 		}
-		return parallel.Each(running, slices.Collect(maps.Values(found.Images)), f.findImage)
+		return parallel.Each(running, slices.Collect(maps.Values(found.Images)), func(ctx context.Context, image *Image) error {
+			err := f.findImage(ctx, image)
+			if err == nil && image.Match == nil {
+				f.Missing()
+			}
+			return err
+		})
 	})
 	if err := group.Wait(); err != nil {
 		return nil, err
