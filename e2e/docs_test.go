@@ -12,7 +12,7 @@ import (
 
 // notRun are the commands that this test cannot run: .ci/run runs the make
 // targets, TestInstallingCaasrel installs, and there is no engine and no host to deploy.
-var notRun = regexp.MustCompile(`(?m)^(make|go install|docker|sudo|ansible-playbook) .*$`)
+var notRun = regexp.MustCompile(`(?m)^(make|CGO_ENABLED=0 go install|docker|sudo|ansible-playbook) .*$`)
 
 // preamble gives a new workspace the test's mirror, which stands for the internet.
 const preamble = `set -eux

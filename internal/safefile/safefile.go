@@ -104,6 +104,9 @@ func Explain(path string, err error) error {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
 		hint = "free some space (`caasrel cache prune` may help) and run the command again"
 	}
+	if errors.Is(err, syscall.ENOTDIR) {
+		hint = "a file stands where a folder is needed: name another path"
+	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		err = errno
 	}
