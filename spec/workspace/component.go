@@ -113,7 +113,7 @@ func (c *Component) readIdentity() error {
 		*m.into = value
 	}
 	c.Name = cmp.Or(name.Text, main.Name)
-	c.Tag = imageTag(cmp.Or(tag.Text, c.Version()))
+	c.Tag = asTag(cmp.Or(tag.Text, c.Version()))
 	return nil
 }
 
@@ -133,8 +133,8 @@ func (c *Component) ReleaseTag() spec.Tag {
 	return tag
 }
 
-// imageTag spells an RPM version with the characters that a tag allows.
-func imageTag(version string) string {
+// asTag spells an RPM version with the characters that a tag allows.
+func asTag(version string) string {
 	return strings.NewReplacer("~", "-", "^", "_", "+", "_").Replace(version)
 }
 

@@ -21,7 +21,7 @@ var (
 
 // completeImage fills in an image's defaults, and refuses what cannot be built.
 func (c *Component) completeImage(image *Image) error {
-	image.Tag = imageTag(cmp.Or(image.Tag, c.Tag))
+	image.Tag = asTag(cmp.Or(image.Tag, c.Tag))
 	image.Base = c.UpstreamForm(image.Base)
 	if strings.EqualFold(image.Base, "scratch") {
 		image.Base = ""
