@@ -35,6 +35,7 @@ type History struct {
 	markers *markers
 	folder  func() (*folderHistory, error)
 	claims  once.Map[struct{}, []*marker]
+	parsed  once.Map[recordText, *Release]
 }
 
 func (h *History) init() {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/internal/yum"
 )
 
@@ -76,7 +77,7 @@ func (f *folderHistory) readRecords(dir string, always bool) error {
 }
 
 func (f *folderHistory) add(path string, record folderRecord) (err error) {
-	if record.Release, err = openFile(path); err != nil {
+	if record.Release, err = openFileWith(path, f.parseOnce); err != nil {
 		return problem.New("%w", err).Hint("it may guard released files: restore it, or move it out of %s", filepath.Dir(path))
 	}
 	if f.Signs && record.Unsigned != nil {
@@ -87,6 +88,18 @@ func (f *folderHistory) add(path string, record folderRecord) (err error) {
 	record.inFolder = true
 	f.records = append(f.records, record)
 	return nil
+}
+
+// recordText is a record's file with the content that it had.
+type recordText struct{ path, digest string }
+
+// parseOnce spares parsing years of records each time that a build reads the folder anew.
+func (h *History) parseOnce(path string, raw []byte) (*Release, error) {
+	first, err := h.parsed.Get(recordText{path, store.Digest(raw)}, func() (*Release, error) { return parse(path, raw) })
+	if err != nil {
+		return nil, err
+	}
+	return new(*first), nil
 }
 
 // readIndexes reads the repository in the RPMs' folder, and that of each distribution.

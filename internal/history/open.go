@@ -29,8 +29,8 @@ type Release struct {
 	Path, Dir string
 	// raw is the record as it stands in its place, and signed is what the signature covers.
 	raw, signed, signature []byte
-	// complete is false if the record has fields that this version does not know.
-	complete bool
+	// asRead is the text that was parsed. It differs from raw once the record has settled in another registry.
+	asRead []byte
 	// place has the images. inFolder is set if that is the layout in Dir.
 	place    *places.Place
 	inFolder bool
@@ -132,7 +132,9 @@ func findFile(path string) (string, error) {
 	return path, nil
 }
 
-func openFile(path string) (*Release, error) {
+func openFile(path string) (*Release, error) { return openFileWith(path, parse) }
+
+func openFileWith(path string, parse func(path string, raw []byte) (*Release, error)) (*Release, error) {
 	path, err := findFile(path)
 	if err != nil {
 		return nil, err
@@ -160,7 +162,7 @@ func openFile(path string) (*Release, error) {
 }
 
 func parse(path string, raw []byte) (*Release, error) {
-	r := &Release{Record: &Record{}, Path: path, raw: raw, signed: raw}
+	r := &Release{Record: &Record{}, Path: path, raw: raw, signed: raw, asRead: raw}
 	err := json.Unmarshal(raw, r.Record)
 	switch {
 	case r.Version > FormatVersion:
@@ -173,12 +175,20 @@ func parse(path string, raw []byte) (*Release, error) {
 	if name, ok := r.soundNames(); !ok {
 		return nil, problem.In(path, "the record holds %q, which is no name that a build gives", name).Hint("get the record again from where it was built")
 	}
-	r.complete = bytes.Equal(raw, r.at(r.Registry).encode())
 	// A promoted record may differ from the signed one only in where its images are.
-	if r.BuiltFor != nil && r.complete {
+	if r.BuiltFor != nil && r.complete() {
 		r.signed = r.asSigned().encode()
 	}
 	return r, nil
+}
+
+// complete is false if the record was read with fields that this version does not know.
+func (r *Release) complete() bool {
+	var read Record
+	if err := json.Unmarshal(r.asRead, &read); err != nil {
+		return false
+	}
+	return bytes.Equal(r.asRead, read.at(read.Registry).encode())
 }
 
 var (

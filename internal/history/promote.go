@@ -94,7 +94,7 @@ func (r *Release) verifiedDraft(ctx context.Context, trust Trust) (*Draft, error
 	if err := r.verifyForCopy(ctx, trust); err != nil {
 		return nil, err
 	}
-	if !r.complete {
+	if !r.complete() {
 		return nil, problem.In(r.Path, "the record has fields that this caasrel would lose").Hint("use the caasrel that built it, or a newer one")
 	}
 	draft, err := r.draft(ctx)

@@ -31,7 +31,7 @@ func (s Signing) inspect(ctx context.Context, part *Release) error {
 		return problem.In(part.Path, "was pushed unsigned, and so its names are taken").Hint("bump its components, and build with --no-sign --no-push")
 	case part.Unsigned == nil:
 		return problem.In(part.Path, "was not built for signing elsewhere").Hint(buildAgain)
-	case !part.complete:
+	case !part.complete():
 		return problem.In(part.Path, "is not as this caasrel would have written it").Hint("use the same caasrel in both jobs, and leave the record as it is")
 	}
 	if name, ok := part.fitsItsPlaces(); !ok {
