@@ -14,11 +14,10 @@ const (
 	maxPercent = 400
 )
 
-// The memory limit follows what is in use. Unlike a percentage, it also has free pages returned at once.
-const (
-	leastLimit = 128 << 20
-	slack      = 40 << 20
-)
+// budget is the memory to stay within, for as long as that leaves a fifth to spare.
+// Unlike a percentage, a limit also has free pages returned to the system at once.
+// A tighter one saves little, and nearly doubles the time of a build of 100,000 files.
+const budget = 232 << 20
 
 // paceCollector sets the collector's pace, now and after each collection. ceiling is GOMEMLIMIT.
 func paceCollector(ceiling int64) {
@@ -26,6 +25,6 @@ func paceCollector(ceiling int64) {
 	metrics.Read(sample)
 	live := max(int64(sample[0].Value.Uint64()), 1)
 	debug.SetGCPercent(int(min(max(100*headroom/live, minPercent), maxPercent)))
-	debug.SetMemoryLimit(min(max(leastLimit, live+max(slack, live/5+12<<20)), ceiling))
+	debug.SetMemoryLimit(min(max(budget, live+live/5+12<<20), ceiling))
 	runtime.AddCleanup(new(*int), paceCollector, ceiling)
 }
