@@ -122,6 +122,17 @@ func assertImage(t *testing.T, r release, h host, pod, role string) {
 	}))
 }
 
+// assertKubeletStartedLast wants no manifest to have changed since the kubelet's restart,
+// because a kubelet that has just started can stall on such a change.
+func assertKubeletStartedLast(t *testing.T, h host) {
+	t.Helper()
+	changed := h.run(t, `started=$(systemctl show --value --property ExecMainStartTimestamp --timestamp us+utc kubelet)
+find /etc/kubernetes/manifests -type f -newermt "$started"`)
+	if changed != "" {
+		t.Errorf("on %s, these changed after the kubelet's restart:\n%s", h.name, changed)
+	}
+}
+
 func snapshots(t *testing.T) []string {
 	t.Helper()
 	files, err := filepath.Glob(host{name: "*"}.file("/var/lib/caas/snapshots/*"))

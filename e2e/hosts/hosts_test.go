@@ -166,6 +166,7 @@ kill -STOP $member; find /var/lib/etcd -mindepth 1 -delete; kill -KILL $member`)
 	}
 	for _, h := range allHosts {
 		assertPresents(t, h.address+kubeletPort, adminTLS(t), h.issued("/etc/kubernetes/ssl/kubelet.pem"))
+		assertKubeletStartedLast(t, h)
 	}
 	assertRunning(t, releaseB)
 	assertNodesReady(t)

@@ -66,6 +66,13 @@
     dest: /etc/kubernetes/staged/kube-proxy.yaml
     mode: "0600"
 
+# This comes before the kubelet's restart. Until a kubelet has heard from an API server, it
+# puts off stopping a replaced pod, and may then leave the new one waiting for minutes.
+- name: Hand kube-proxy to the kubelet
+  caas_static_pod:
+    pods: &kube_proxy
+      - {name: kube-proxy, files: [/etc/kubernetes/kubeconfig/kube-proxy.kubeconfig]}
+
 - name: Run the kubelet
   caas_service:
     name: kubelet
@@ -78,8 +85,8 @@
       - /etc/kubernetes/ssl/ca.pem
       - /etc/kubernetes/ssl/kubelet.pem
 
-- name: Run kube-proxy
+- name: Wait for kube-proxy
   caas_static_pod:
-    pods:
-      - {name: kube-proxy, files: [/etc/kubernetes/kubeconfig/kube-proxy.kubeconfig]}
-    wait: "{{ kube_node_wait | default(0) }}"
+    pods: *kube_proxy
+    wait: "{{ kube_node_wait }}"
+  when: kube_node_wait is defined
