@@ -18,10 +18,10 @@ import (
 // manualBlock returns the first block of a language in the manual's section on Dockerfiles.
 func manualBlock(t *testing.T, language string) string {
 	t.Helper()
-	_, section, _ := strings.Cut(read(t, "../docs/adopting.md"), "## From a Dockerfile")
+	_, section, _ := strings.Cut(read(t, "../docs/images.md"), "## From a Dockerfile")
 	block := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(section)
 	if block == nil {
-		t.Fatalf("adopting.md has no %s block", language)
+		t.Fatalf("images.md has no %s block", language)
 	}
 	return block[1]
 }

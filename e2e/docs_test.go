@@ -50,12 +50,12 @@ func TestTheManualsCommandsRun(t *testing.T) {
 func readersWorkspace(t *testing.T, page string) *workspace {
 	w := stock(t)
 	switch page {
-	case "adopting.md":
+	case "specs.md":
 		w = newWorkspace(t, "")
 		write(t, w.path("node-agent.spec"), read(t, testdata("packaging/node-agent.spec")))
-	case "rotation.md":
+	case "signing.md":
 		w = newWorkspace(t, testdata("history"))
-	case "life.md", "approval.md", "releases.md":
+	case "releases.md":
 		w = newWorkspace(t, testdata("history"))
 		must(t, os.CopyFS(w.dir, os.DirFS(inShared("keys"))))
 		w.env = append(w.env, "CAASREL_KEY=cosign.key", "CAASREL_RPM_KEY=rpm.asc")

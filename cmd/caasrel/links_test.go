@@ -50,7 +50,7 @@ func anchors(t *testing.T, page string) []string {
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	for _, page := range append(manualPages(t), readme) {
+	for _, page := range append(manualPages(t), readme, "../../CHANGELOG.md") {
 		text := inlineCode.ReplaceAllString(prose(t, page), "")
 		for _, link := range linkTarget.FindAllStringSubmatch(text, -1) {
 			if strings.Contains(link[1], "://") {

@@ -134,13 +134,13 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestAbsentFiltersAreDocumented(t *testing.T) {
-	limits, err := os.ReadFile("../../docs/limits.md")
+	page, err := os.ReadFile("../../docs/roles.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for name := range strings.FieldsSeq(absentFilters) {
-		if builtin().filters[name] != nil || !bytes.Contains(limits, []byte("`"+name+"`")) {
-			t.Errorf("%s exists, or limits.md does not list it", name)
+		if builtin().filters[name] != nil || !bytes.Contains(page, []byte("`"+name+"`")) {
+			t.Errorf("%s exists, or docs/roles.md does not list it", name)
 		}
 	}
 }
