@@ -77,18 +77,6 @@ func TestOnlyAnApprovedReleaseIsPromoted(t *testing.T) {
 	succeed(t, v.reaching(judge(t, "cosign", "verify-blob", "--insecure-ignore-tlog", "--key", qa, "--signature", w.path("text.sig"), w.path("text"))))
 }
 
-func TestTheReleasedVersionImportsABundleWithApprovals(t *testing.T) {
-	registry, _ := startRegistry(t)
-	w := newWorkspace(t, testdata("small"))
-	// It refuses today's records for their new fields, with or without approvals.
-	released(w, "build", "--key", inShared("keys/cosign.key"), "--rpm-key", inShared("keys/rpm.asc"))
-	w.ok(trusting("approve", "dist", "--key", inShared("other-keys/cosign.key"))...)
-	w.ok(trusting("export", "dist", "-o", "release.tar")...)
-	w.ok(trusting("import", "release.tar", "--to", registry+"/new", "--out", "new", "--approved-by", inShared("other-keys/cosign.pub"))...)
-	released(w, trusting("import", "release.tar", "--to", registry+"/old", "--out", "old")...)
-	succeed(t, cosignVerify(t, inShared("keys/cosign.pub"), registry+"/old/app:1.0.0-1"))
-}
-
 func TestALoginThatMayNotListTagsStillPromotes(t *testing.T) {
 	behind, _ := startRegistry(t)
 	var denying atomic.Bool

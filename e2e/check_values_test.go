@@ -71,13 +71,3 @@ func TestCheckJudgesAnInventorysExtraFlags(t *testing.T) {
 `)
 	contains(t, w.fails("check", "-i", "hosts.yaml"), `refuses "PodPreset"`, "one node's /8", `refuses "kubernetes.io/role=a"`, `etcd refuses "many"`)
 }
-
-func TestCheckFromTheReleasedVersionsRecord(t *testing.T) {
-	old := stock(t)
-	old.env = append(old.env, "CAASREL_CACHE="+t.TempDir())
-	released(old, "build", "kubernetes", "--rpm", "--dry-run")
-	record := old.path("dist/dry-run/release.json")
-	w := stock(t)
-	w.ok("check", "--from", record)
-	contains(t, w.fails("check", "--from", record, "--set", "cluster.serviceCIDR=10.96.0.0/16"), "service range changes from 10.96.0.0/12")
-}

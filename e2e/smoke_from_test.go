@@ -9,8 +9,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-
-	"github.com/caasrel/caasrel/e2e/internal/rig"
 )
 
 // onPreviousMinor sets a stock workspace to Kubernetes 1.33.4, with a mirror of its real programs.
@@ -51,13 +49,14 @@ func TestSmokeUpgradesAMinorVersionAndLeavesProxyMode(t *testing.T) {
 		"upgrade master-10; read the data back; apply the manifests; schedule a Deployment's pod")
 }
 
-func TestSmokeUpgradesWhatTheReleasedVersionBuilt(t *testing.T) {
+func TestSmokeUpgradesTheReleasedVersionsRoles(t *testing.T) {
 	w := stock(t)
-	old := newWorkspace(t, "")
-	released(old, "--help") // That builds it.
-	_, err := rig.Stock(inShared("released/caasrel"), old.dir, t.TempDir())
-	must(t, err)
-	released(old, "build", "--key", inShared("keys/cosign.key"))
+	// The programs are too large to store, so the roles that 841032d wrote are packed with those at hand.
+	old := unpackStored(t, "841032d").workspace("stock")
+	old.env = w.env
+	write(t, old.path("caasrel.yaml"), read(t, w.path("caasrel.yaml")))
+	useVersionsOf(w, old)
+	old.ok("build", "--key", inShared("keys/cosign.key"))
 	smoke := []string{"smoke", "--from", old.path("dist/release.json"), "--key", inShared("keys/cosign.pub")}
 
 	t.Log("into proxy mode")

@@ -5,23 +5,29 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
 
-func TestUpdateOfTheReleasedVersionsWorkspace(t *testing.T) {
-	today := stock(t)
-	w := newWorkspace(t, "")
-	w.env = today.env
-	released(w, "init")
-	write(t, w.path("caasrel.yaml"), read(t, today.path("caasrel.yaml")))
-	// The mirror has the versions of the binaries at hand.
-	for _, c := range decode[[]struct{ Name, Version string }](t, today.ok("list", "--json")) {
-		if c.Name != "hyperkube" {
-			released(w, "bump", c.Name, "--upstream", c.Version, "--force")
+// useVersionsOf sets a stored workspace to the upstream versions that the mirror of a stock workspace has.
+func useVersionsOf(today, w *workspace) {
+	w.t.Helper()
+	type component struct{ Name, Version string }
+	have := decode[[]component](w.t, w.ok("list", "--json"))
+	for _, c := range decode[[]component](w.t, today.ok("list", "--json")) {
+		if c.Name != "hyperkube" && !slices.Contains(have, c) {
+			w.ok("bump", c.Name, "--upstream", c.Version, "--force")
 		}
 	}
-	released(w, "bump", "kubernetes")
+}
+
+func TestUpdateOfTheReleasedVersionsWorkspace(t *testing.T) {
+	today := stock(t)
+	w := unpackStored(t, "841032d").workspace("bumped")
+	w.env = today.env
+	write(t, w.path("caasrel.yaml"), read(t, today.path("caasrel.yaml")))
+	useVersionsOf(today, w)
 	versions := w.ok("list")
 	const edited = "components/calico/component.yaml"
 	mine := read(t, w.path(edited)) + "# Ours.\n"
