@@ -18,9 +18,9 @@ import (
 
 	"github.com/caasrel/caasrel/e2e/internal/rig"
 	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/sbom"
 )
 
 // requestLog lists what a server was asked, as "METHOD PATH".
@@ -208,7 +208,7 @@ func TestAnEmptyRunnerUsesNotesOfLargeFiles(t *testing.T) {
 	equal(t, "fetches after an edit", s.origin.gets(""), 0)
 	equal(t, "runs of the program after an edit", read(t, s.runs), "")
 	equal(t, "downloads of the large layer after an edit", s.registry.gets(layer), 0)
-	equal(t, "downloads of the large piece", s.registry.gets(second.RPMs()[0].Pieces[1].Digest), 1)
+	equal(t, "downloads of the large piece", s.registry.gets(second.RPMs()[0].Chunks[1].Digest), 1)
 	equal(t, "lists of tags after an edit", s.registry.gets("/tags/list"), 2)
 	equal(t, "reads of the earlier version's markers", s.registry.gets("1.0-1"), 0)
 	equal(t, "under 100 kB uploaded", s.meter.Bytes.Load() < 100_000, true)
@@ -268,7 +268,7 @@ func TestPublishNotesWhatItHasMadeAgain(t *testing.T) {
 	s.bump()
 	second := keyless()
 	equal(t, "fetches", s.origin.gets(""), 0)
-	contains(t, strings.Join(s.registry.seen, "\n"), "HEAD /v2/caas/app/blobs/", "HEAD /v2/caas/caasrel-markers/blobs/"+second.RPMs()[0].Pieces[1].Digest)
+	contains(t, strings.Join(s.registry.seen, "\n"), "HEAD /v2/caas/app/blobs/", "HEAD /v2/caas/caasrel-markers/blobs/"+second.RPMs()[0].Chunks[1].Digest)
 	s.ok("publish", "dist", "--out", t.TempDir())
 	equal(t, "pages after the second release", fmt.Sprint(s.pages()), "[_1 _1]")
 

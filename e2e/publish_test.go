@@ -128,7 +128,7 @@ func TestAFolderThatChangedBetweenTheJobsIsRefused(t *testing.T) {
 			rpm.SignedBy = "0123"
 			f.record.EarlierRPMKeys = []string{read(t, inShared("other-keys/rpm.pub.asc"))}
 		},
-		"nothing vouches for app":      func(f changedFolder, _ *releases.RPM) { f.record.Unsigned.Claims = nil },
+		"nothing vouches for app":      func(f changedFolder, _ *releases.RPM) { f.record.Unsigned.Attestations = nil },
 		`"../../up", which is no name`: func(f changedFolder, _ *releases.RPM) { f.record.Name = "../../up" },
 	} {
 		job := arrive()

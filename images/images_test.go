@@ -11,8 +11,8 @@ import (
 
 func TestErrorsCanBeToldApart(t *testing.T) {
 	ctx := t.Context()
-	place := images.Layout("testdata/layout")
-	if _, err := place.Get(ctx, "empty", "2.0"); !errors.Is(err, images.ErrMissing) {
+	store := images.Layout("testdata/layout")
+	if _, err := store.Get(ctx, "empty", "2.0"); !errors.Is(err, images.ErrMissing) {
 		t.Errorf("a tag that is not there gives %v", err)
 	}
 
@@ -28,14 +28,14 @@ func TestErrorsCanBeToldApart(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	digest, err := place.Resolve(ctx, "empty", "1.0")
+	digest, err := store.Resolve(ctx, "empty", "1.0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := place.VerifySignature(ctx, "empty", digest, public); !errors.Is(err, images.ErrUnsigned) {
+	if err := store.VerifySignature(ctx, "empty", digest, public); !errors.Is(err, images.ErrUnsigned) {
 		t.Errorf("an unsigned image gives %v", err)
 	}
-	if claim, err := place.Predicate(ctx, "empty", digest, "https://spdx.dev/Document", public); err == nil {
-		t.Errorf("an image with no attestation gives %s", claim)
+	if predicate, err := store.Predicate(ctx, "empty", digest, "https://spdx.dev/Document", public); err == nil {
+		t.Errorf("an image with no attestation gives %s", predicate)
 	}
 }

@@ -75,8 +75,8 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 		return nil, err
 	}
 	defer target.Close()
-	if target.Notes != nil && !opts.NoCache && !opts.Rebuild {
-		ctx = notes.With(ctx, target.Notes)
+	if target.RemoteCache != nil && !opts.NoCache && !opts.Rebuild {
+		ctx = notes.With(ctx, target.RemoteCache)
 	}
 	if err := check.Descriptions(ctx, in.Workspace(), in.components); err != nil {
 		return nil, err

@@ -8,12 +8,12 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
-	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/pipeline/internal/check"
 	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
 	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/skew"
 )
 
 // Report holds what is wrong with a release, and what could not be judged.
@@ -87,9 +87,9 @@ func Check(ctx context.Context, opts CheckOptions) (Report, error) {
 		return check.Files(ctx, text, opts.Files, req)
 	}
 	if opts.From != nil {
-		req.From = []upgrade.Component{}
+		req.From = []skew.Component{}
 		for _, c := range opts.From.Components {
-			req.From = append(req.From, upgrade.Component{Name: c.Name, Version: c.Version, Defaults: c.Defaults})
+			req.From = append(req.From, skew.Component{Name: c.Name, Version: c.Version, Defaults: c.Defaults})
 		}
 	}
 	if opts.Base == "" {
@@ -121,14 +121,14 @@ func checkPacked(ctx context.Context, in *inputs, artifacts *pack.Artifacts, req
 		if err != nil {
 			return err
 		}
-		noteFindings(ctx, report, req.ListUnchecked)
+		reportFindings(ctx, report, req.ListUnchecked)
 		return check.Refusal(report)
 	})
 	return contents, err
 }
 
-// noteFindings shows all of a report that stops no build.
-func noteFindings(ctx context.Context, report Report, listUnchecked bool) {
+// reportFindings shows all of a report that stops no build.
+func reportFindings(ctx context.Context, report Report, listUnchecked bool) {
 	for _, f := range report.Findings {
 		at := problem.Pos{File: f.File, Line: f.Line}
 		if f.Waived != "" {

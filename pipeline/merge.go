@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/publish"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -33,16 +33,16 @@ func Publish(ctx context.Context, opts MergeOptions) (*Result, error) {
 	return join(ctx, opts, publish.Sign)
 }
 
-func join(ctx context.Context, opts MergeOptions, publishParts func(context.Context, publish.Parts) (*history.Record, string, error)) (*Result, error) {
+func join(ctx context.Context, opts MergeOptions, publishParts func(context.Context, publish.Parts) (*releases.Record, string, error)) (*Result, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
 	if len(opts.Parts) == 0 {
 		return nil, problem.Usage("there is nothing to merge").Hint("name the parts' output folders")
 	}
-	var parts []*history.Release
+	var parts []*releases.Release
 	for _, path := range opts.Parts {
-		part, err := history.Open(ctx, path, history.Options{Network: opts.Network})
+		part, err := releases.Open(ctx, path, releases.Options{Network: opts.Network})
 		if err != nil {
 			return nil, err
 		}

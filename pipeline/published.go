@@ -6,19 +6,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline/internal/publish"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // readForBuild reads the workspace. For a hotfix it also opens the earlier release,
 // whose architectures, distributions and versions then count.
-func readForBuild(ctx context.Context, opts BuildOptions) (*inputs, *history.Release, error) {
+func readForBuild(ctx context.Context, opts BuildOptions) (*inputs, *releases.Release, error) {
 	if opts.From == "" {
 		in, err := readInputs(ctx, opts.Options)
 		return in, nil, err
@@ -28,7 +28,7 @@ func readForBuild(ctx context.Context, opts BuildOptions) (*inputs, *history.Rel
 	}
 	network := opts.Network
 	network.Offline = false
-	from, err := history.Open(ctx, opts.From, history.Options{Network: network})
+	from, err := releases.Open(ctx, opts.From, releases.Options{Network: network})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -58,7 +58,7 @@ func readForBuild(ctx context.Context, opts BuildOptions) (*inputs, *history.Rel
 
 // refuseOtherTargets keeps a hotfix whole: what it takes exists only for the release's own
 // distributions and architectures, and what it builds must exist for all of them.
-func refuseOtherTargets(opts BuildOptions, from *history.Release) error {
+func refuseOtherTargets(opts BuildOptions, from *releases.Release) error {
 	dists, err := read.Dists(opts.Workspace, opts.Dists)
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func isSubset(some, all []string) bool {
 	return !slices.ContainsFunc(some, func(s string) bool { return !slices.Contains(all, s) })
 }
 
-func archesOf(release *history.Release) (arches []spec.Arch, err error) {
+func archesOf(release *releases.Release) (arches []spec.Arch, err error) {
 	for _, name := range release.Arches() {
 		arch, err := spec.ParseArch(name)
 		if err != nil {

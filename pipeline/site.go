@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/caasrel/caasrel/internal/keyfile"
-	"github.com/caasrel/caasrel/internal/pki"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/pipeline/internal/pki"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
 	"github.com/caasrel/caasrel/pipeline/internal/render/ansible"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+	"github.com/caasrel/caasrel/releases/keys"
 )
 
 // Site says where a release is deployed, as Ansible's flags do.
@@ -24,7 +24,7 @@ type Site struct {
 	ExtraVars []string
 }
 
-var signingSecret = regexp.MustCompile(`^(` + keyfile.CosignPassword + `|` + keyfile.RPMPassword + `)=|(COSIGN|SIGSTORE|PGP) PRIVATE KEY`)
+var signingSecret = regexp.MustCompile(`^(` + keys.CosignPassword + `|` + keys.RPMPassword + `)=|(COSIGN|SIGSTORE|PGP) PRIVATE KEY`)
 
 func (s Site) load(ctx context.Context, env []string) (site deploy.Site, err error) {
 	if site.Extra, err = ansible.ParseExtra(s.ExtraVars); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/check"
@@ -69,13 +68,13 @@ func smokeOrigin(ctx context.Context, in *inputs, opts SmokeOptions) (*check.Smo
 			break
 		}
 	}
-	origin := (*history.Release)(opts.From)
+	origin := (*releases.Release)(opts.From)
 	from := &check.SmokeOrigin{Release: origin, RPMs: map[string][]read.PublishedRPM{}}
 	for _, c := range opts.From.Components {
 		for _, rpm := range c.RPMs {
 			if rpm.Dist == dist && (rpm.Arch == "noarch" || rpm.Arch == spec.HostArch().RPM) {
-				pieces := published.Checked(in.cache, origin.Pieces(rpm))
-				from.RPMs[c.Name] = append(from.RPMs[c.Name], read.PublishedRPM{FileName: rpm.FileName(), Pieces: pieces})
+				chunks := published.Checked(in.cache, origin.Chunks(rpm))
+				from.RPMs[c.Name] = append(from.RPMs[c.Name], read.PublishedRPM{FileName: rpm.FileName(), Chunks: chunks})
 			}
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/internal/yamlfile"
+	"github.com/caasrel/caasrel/releases/skew"
 )
 
 // Difference is what changed between two releases.
@@ -24,7 +24,7 @@ type Difference struct {
 }
 
 // UpgradeFault is a step that Kubernetes or etcd does not support on a running cluster.
-type UpgradeFault = upgrade.Fault
+type UpgradeFault = skew.Fault
 
 // Delta is one thing before and after. Old or New is empty where it did not exist.
 type Delta struct {
@@ -76,13 +76,13 @@ func Diff(from, to *Record, fromLabel, toLabel string) Difference {
 			d.Components = append(d.Components, c)
 		}
 	}
-	d.Unsupported, _ = upgrade.Judge(forUpgrade(from), forUpgrade(to))
+	d.Unsupported, _ = skew.Judge(forUpgrade(from), forUpgrade(to))
 	return d
 }
 
-func forUpgrade(r *Record) (components []upgrade.Component) {
+func forUpgrade(r *Record) (components []skew.Component) {
 	for _, c := range r.Components {
-		components = append(components, upgrade.Component{Name: c.Name, Version: c.Version, Defaults: c.Defaults})
+		components = append(components, skew.Component{Name: c.Name, Version: c.Version, Defaults: c.Defaults})
 	}
 	return components
 }

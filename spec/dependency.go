@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmsense"
+	"github.com/caasrel/caasrel/spec/rpm/rpmsense"
 )
 
 // Relation is the kind of a dependency.

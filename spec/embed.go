@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec/internal/overlay"
 	"github.com/caasrel/caasrel/spec/internal/paths"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 // embed returns a file's text for a macro such as %sysusers_create_package.

@@ -10,10 +10,10 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
-	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec/internal/macro"
 	"github.com/caasrel/caasrel/spec/internal/overlay"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 // Options say how a spec is read.

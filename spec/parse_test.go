@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmsense"
 	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/spec/rpm/rpmsense"
 )
 
 const head = "Name: a\nVersion: 1\nRelease: 2\n"

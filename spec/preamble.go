@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmscript"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 var (

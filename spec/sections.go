@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/getopt"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/spec/internal/macro"
+	"github.com/caasrel/caasrel/spec/rpm/getopt"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 // defaultTriggerPriority is rpm's, for a file trigger without -P.

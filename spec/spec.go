@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmver"
 	"github.com/caasrel/caasrel/spec/internal/macro"
+	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 
 // Pos is a place in a file: its File, and a Line that is 0 if not known.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caasrel/caasrel/internal/rpmscript"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 func shell(dir, command string) (string, error) {

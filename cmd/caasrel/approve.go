@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/keyfile"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/keys"
 )
 
 func (a *app) approveCommand() *cobra.Command {
@@ -32,14 +32,14 @@ its record. promote, import and verify ask for it with --approved-by. Repeat
 }
 
 func (a *app) approve(ctx context.Context, record string, f verifyFlags) error {
-	keys, err := a.publishingOptions()
+	signing, err := a.publishingOptions()
 	if err != nil {
 		return err
 	}
-	if keys.Key == "" || keyfile.IsPublic(a.env, keys.Key) {
+	if signing.Key == "" || keys.IsPublic(a.env, signing.Key) {
 		return problem.Usage("there is no key to approve the release with").Hint("pass the approver's private key as --key")
 	}
-	f.keys = keys.Trust
+	f.keys = signing.Trust
 	f.keyOptional = true
 	release, trust, err := a.openWithTrust(ctx, record, f)
 	if err != nil {
@@ -48,7 +48,7 @@ func (a *app) approve(ctx context.Context, record string, f verifyFlags) error {
 	if len(trust.Keys) == 0 {
 		a.notef("warning: only digests are checked, and not who built the release: repeat --key with the builder's cosign.pub")
 	}
-	key, err := keyfile.Cosign(ctx, a.env, keys.Key, nil)
+	key, err := keys.Cosign(ctx, a.env, signing.Key, nil)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (a *app) approvers(ctx context.Context, locations []string, revoked release
 		if location == "" {
 			return nil, problem.Usage("--approved-by is empty").Hint("name the approver's public key")
 		}
-		key, err := keyfile.Public(ctx, a.env, location)
+		key, err := keys.Public(ctx, a.env, location)
 		if err != nil {
 			return nil, err
 		}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/releases/skew"
 	"github.com/caasrel/caasrel/spec/bump"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
@@ -110,7 +110,7 @@ func (a *app) bump(ctx context.Context, f bumpFlags, names []string) error {
 		a.notef("The message is not recorded for %s: a spec needs a %%changelog section without %%autochangelog.", strings.Join(plan.Unlogged, ", "))
 	}
 	for _, change := range plan.Changes {
-		for _, fault := range upgrade.Step(change.Name, change.Old, change.New) {
+		for _, fault := range skew.Step(change.Name, change.Old, change.New) {
 			a.notef("warning: %s: %s\n  hint: %s", fault.Message, fault.Consequence, fault.Fix)
 		}
 	}

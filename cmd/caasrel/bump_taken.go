@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/places"
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/bump"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
@@ -20,14 +20,14 @@ func (a *app) warnOfTaken(ctx context.Context, w *workspace.Workspace, address s
 	if address == "" || len(changes) == 0 {
 		return
 	}
-	registry, err := places.Registry(address, a.options.Network)
+	registry, err := images.Registry(address, a.options.Network)
 	if err != nil {
 		a.notef("warning: the new versions were not looked up: %v", err)
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, registryPatience)
 	defer cancel()
-	taken, err := history.ListVersions(ctx, registry)
+	taken, err := releases.ListVersions(ctx, registry)
 	if err != nil {
 		a.notef("warning: %s could not be asked whether the new versions are taken; build will check", registry.Address())
 		return

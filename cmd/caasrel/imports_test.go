@@ -13,14 +13,16 @@ import (
 
 func TestImportsPointOneWay(t *testing.T) {
 	const module = "github.com/caasrel/caasrel/"
-	within := func(name, tree string) bool { return strings.HasPrefix(name+"/", tree+"/") }
-	network := []string{"net/http", "internal/web", "internal/places", "internal/history", "pipeline/internal/read/sources"}
+	// A tree that ends in "/." is that package alone, without those below it.
+	within := func(name, tree string) bool { return name+"/." == tree || strings.HasPrefix(name+"/", tree+"/") }
+	network := []string{"net/http", "internal/web", "images/.", "releases/.", "pipeline/internal/read/sources"}
 	forbidden := map[string][]string{
 		"spec":                     append([]string{"pipeline"}, network...),
-		"internal":                 {"spec", "pipeline", "images", "releases"},
-		"internal/places":          {"internal/history"},
+		"internal":                 {"spec", "pipeline", "images", "releases", "components"},
+		"images/oci":               network,
+		"releases/sbom":            network,
 		"images":                   {"spec", "pipeline", "releases"},
-		"releases":                 {"spec", "pipeline"},
+		"releases":                 {"spec/.", "spec/bump", "spec/workspace", "pipeline"},
 		"pipeline/internal/render": network,
 		"pipeline/internal/pack":   network,
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caasrel/caasrel/components"
+	"github.com/caasrel/caasrel/components/stock"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/stock"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/components/stock"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/stock"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 

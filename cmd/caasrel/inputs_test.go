@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/caasrel/caasrel/internal/places"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -34,7 +34,7 @@ func (c *cacheTrial) want(ok bool, line, text string) {
 
 // registry starts one, and returns the flags that publish there.
 func (c *cacheTrial) registry() string {
-	address, stop, err := places.Serve(c.dir + "/registry")
+	address, stop, err := images.Serve(c.dir + "/registry")
 	c.check(err)
 	c.Cleanup(stop)
 	return " --no-sign --registry " + address + "/caas"

@@ -11,11 +11,11 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/git"
-	"github.com/caasrel/caasrel/internal/keyfile"
-	"github.com/caasrel/caasrel/internal/pgp"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/releases/keys"
+	"github.com/caasrel/caasrel/releases/keys/pgp"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -44,8 +44,8 @@ ones named, such as keys in a KMS.`,
 				return a.writePublicKeys(ctx, a.abs(dir), key, rpmKey)
 			}
 			return a.keygen(ctx, a.abs(dir), []keyPair{
-				{workspace.CosignKeyName, workspace.CosignPublicName, keyfile.CosignPassword, images.GenerateKey},
-				{workspace.RPMKeyName, workspace.RPMPublicName, keyfile.RPMPassword, pgp.Generate},
+				{workspace.CosignKeyName, workspace.CosignPublicName, keys.CosignPassword, images.GenerateKey},
+				{workspace.RPMKeyName, workspace.RPMPublicName, keys.RPMPassword, pgp.Generate},
 			})
 		}),
 	}
@@ -63,14 +63,14 @@ type keyFiles struct {
 func (a *app) writePublicKeys(ctx context.Context, dir, key, rpmKey string) error {
 	contents := map[string][]byte{}
 	if key != "" {
-		public, err := keyfile.Public(ctx, a.env, key)
+		public, err := keys.Public(ctx, a.env, key)
 		if err != nil {
 			return err
 		}
 		contents[filepath.Join(dir, workspace.CosignPublicName)] = public.PEM
 	}
 	if rpmKey != "" {
-		private, err := keyfile.RPM(ctx, a.env, rpmKey)
+		private, err := keys.RPM(ctx, a.env, rpmKey)
 		if err != nil {
 			return err
 		}

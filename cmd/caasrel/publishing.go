@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/keyfile"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/releases/keys"
 )
 
 // addPublishingFlags is for commands that sign a release.
@@ -30,7 +30,7 @@ func (a *app) publishingOptions() (pipeline.Publishing, error) {
 	p.Out = a.abs(p.Out)
 	p.Trust = slices.DeleteFunc(slices.Clone(a.keys), func(key string) bool { return key == "" })
 	if p.NoSign {
-		if slices.ContainsFunc(p.Trust, func(key string) bool { return !keyfile.IsPublic(a.env, key) && !keyfile.InKMS(key) }) {
+		if slices.ContainsFunc(p.Trust, func(key string) bool { return !keys.IsPublic(a.env, key) && !keys.InKMS(key) }) {
 			return p, problem.Usage("--no-sign takes only public keys as --key").Hint("pass a cosign.pub that can be read, or leave out one of the two flags")
 		}
 		return p, nil
@@ -40,7 +40,7 @@ func (a *app) publishingOptions() (pipeline.Publishing, error) {
 	}
 	signs := len(p.Trust) - 1
 	for i, key := range p.Trust {
-		if !keyfile.IsPublic(a.env, key) {
+		if !keys.IsPublic(a.env, key) {
 			signs = i
 		}
 	}

@@ -8,10 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/keyfile"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/keys"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -60,7 +59,7 @@ func (a *app) openWithTrust(ctx context.Context, record string, f verifyFlags) (
 	}
 	var beside []string
 	if !strings.HasPrefix(record, releases.Scheme) {
-		beside = []string{filepath.Join(filepath.Dir(release.Path), history.PublicKeyName), filepath.Join(release.Dir, history.PublicKeyName)}
+		beside = []string{filepath.Join(filepath.Dir(release.Path), releases.PublicKeyName), filepath.Join(release.Dir, releases.PublicKeyName)}
 	}
 	trust, err := a.trust(ctx, f, beside...)
 	return release, trust, err
@@ -84,7 +83,7 @@ func (a *app) trust(ctx context.Context, f verifyFlags, fallbacks ...string) (tr
 		return trust, problem.Usage("there is no key to verify the release with").Hint("pass --key with the cosign.pub of whoever built it")
 	}
 	for _, location := range locations {
-		key, err := keyfile.Public(ctx, a.env, location)
+		key, err := keys.Public(ctx, a.env, location)
 		if err != nil {
 			return trust, err
 		}
@@ -106,15 +105,15 @@ func (a *app) revoked(locations []string) (revoked releases.Revoked, err error) 
 			return revoked, err
 		}
 		for _, location := range config.Signing.Revoked {
-			locations = append(locations, keyfile.From(root, location))
+			locations = append(locations, keys.From(root, location))
 		}
 	}
-	revoked.Keys, revoked.RPMKeys, err = keyfile.Revoked(a.env, locations)
+	revoked.Keys, revoked.RPMKeys, err = keys.Revoked(a.env, locations)
 	return revoked, err
 }
 
 func (a *app) configuredTrust() (locations []string, err error) {
-	if location := a.getenv(keyfile.CosignVariable); location != "" {
+	if location := a.getenv(keys.CosignVariable); location != "" {
 		locations = append(locations, location)
 	}
 	root, outside := workspace.FindRoot(a.dir)
@@ -123,7 +122,7 @@ func (a *app) configuredTrust() (locations []string, err error) {
 	}
 	config, err := workspace.ReadConfig(root)
 	for _, location := range config.Signing.Trust {
-		locations = append(locations, keyfile.From(root, location))
+		locations = append(locations, keys.From(root, location))
 	}
 	return locations, err
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -114,7 +113,7 @@ registry.`,
 			if err != nil {
 				return err
 			}
-			path := a.shorten(filepath.Join(a.abs(out), history.RecordName))
+			path := a.shorten(filepath.Join(a.abs(out), releases.RecordName))
 			return a.result(arrival{path, record}, func() { a.printf("wrote %s and %s\n", path, count(len(record.AllRPMs()), "RPM")) })
 		}),
 	}

@@ -43,7 +43,7 @@ func (a *app) writeTree(dir string, files map[string]string, mayBeEarlier bool) 
 	for _, name := range names {
 		data := []byte(files[name])
 		if mayBeEarlier {
-			ledger.Note(name, data)
+			ledger.Record(name, data)
 		}
 		if err := ledger.Write(name, data); err != nil {
 			return errors.Join(err, ledger.Save())

@@ -7,15 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/keyfile"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/keys"
 )
 
 func (a *app) repoCommand() *cobra.Command {
 	var f verifyFlags
 	var opts releases.RepoOptions
+	var rpmKey string
 	cmd := &cobra.Command{
 		Use:   "repo RECORD... --out DIR --url URL",
 		Short: "Write a yum repository of exactly these releases",
@@ -27,20 +27,18 @@ are removed. No RPM is signed again. Later runs keep the URL.`,
     --key cosign.pub --rpm-key rpm.asc`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.action(func(ctx context.Context, records []string) error {
-			opts.Key = cmp.Or(opts.Key, a.getenv(keyfile.RPMVariable))
-			opts.Env = a.env
-			return a.writeRepo(ctx, records, f, opts)
+			return a.writeRepo(ctx, records, f, opts, cmp.Or(rpmKey, a.getenv(keys.RPMVariable)))
 		}),
 	}
 	a.addVerifyFlags(cmd, &f)
 	cmd.Flags().StringVar(&opts.Dir, "out", "", "write the repository to `DIR`")
 	cmd.Flags().StringVar(&opts.URL, "url", "", "hosts reach the folder at `URL`")
-	cmd.Flags().StringVar(&opts.Key, "rpm-key", "", "sign the index with this OpenPGP `KEY`")
+	cmd.Flags().StringVar(&rpmKey, "rpm-key", "", "sign the index with this OpenPGP `KEY`")
 	_ = cmd.MarkFlagRequired("out")
 	return cmd
 }
 
-func (a *app) writeRepo(ctx context.Context, records []string, f verifyFlags, opts releases.RepoOptions) error {
+func (a *app) writeRepo(ctx context.Context, records []string, f verifyFlags, opts releases.RepoOptions, rpmKey string) error {
 	if opts.Dir == "" {
 		return problem.Usage("--out is empty").Hint("name the repository's folder")
 	}
@@ -53,13 +51,20 @@ func (a *app) writeRepo(ctx context.Context, records []string, f verifyFlags, op
 		}
 		chosen = append(chosen, releases.RepoSource{Release: release, Trust: trust})
 	}
+	if rpmKey != "" {
+		key, err := keys.RPM(ctx, a.env, rpmKey)
+		if err != nil {
+			return err
+		}
+		opts.Key = key
+	}
 	result, err := releases.WriteRepo(ctx, chosen, opts)
 	if err != nil {
 		return err
 	}
 	return a.result(result, func() {
 		for _, repo := range result.Repos {
-			a.printf("wrote %s, which lists %s\n", a.shorten(filepath.Join(repo.Dir, history.RepoName)), count(len(repo.Packages), "RPM"))
+			a.printf("wrote %s, which lists %s\n", a.shorten(filepath.Join(repo.Dir, releases.RepoName)), count(len(repo.Packages), "RPM"))
 		}
 		if len(result.Pruned) > 0 {
 			a.printf("pruned %s\n", count(len(result.Pruned), "RPM"))

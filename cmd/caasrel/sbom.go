@@ -12,8 +12,8 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/sbom"
 )
 
 func (a *app) sbomCommand() *cobra.Command {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/caasrel/caasrel/internal/places"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/safefile"
 )
 
@@ -39,7 +39,7 @@ func TestScripts(t *testing.T) {
 			"fails": fails, "unreleased": unreleased, "replace": replace,
 			"isjson": isJSON, "registry": startRegistry, "closedport": closedPort,
 			"keys": useKeys, "pushimage": pushImage, "standins": standIns,
-			"oldmarkers": oldMarkers, "movetag": moveTag, "pushbase": pushBase, "layers": listLayers,
+			"oldmarkers": oldIndexTags, "movetag": moveTag, "pushbase": pushBase, "layers": listLayers,
 		},
 	})
 }
@@ -84,7 +84,7 @@ func isJSON(ts *testscript.TestScript, _ bool, _ []string) {
 
 // registry starts one on loopback, at $REGISTRY.
 func startRegistry(ts *testscript.TestScript, _ bool, _ []string) {
-	address, stop, err := places.Serve(ts.MkAbs("../registry"))
+	address, stop, err := images.Serve(ts.MkAbs("../registry"))
 	ts.Check(err)
 	ts.Defer(stop)
 	ts.Setenv("REGISTRY", address)

@@ -9,35 +9,35 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caasrel/caasrel/internal/keyfile"
-	"github.com/caasrel/caasrel/internal/kms"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/releases/keys"
+	"github.com/caasrel/caasrel/releases/keys/kms"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // keyLocations returns the keys that flags and the environment name.
 func (a *app) keyLocations() []string {
-	return append([]string{a.publishing.RPMKey, a.getenv(keyfile.CosignVariable), a.getenv(keyfile.RPMVariable)}, a.keys...)
+	return append([]string{a.publishing.RPMKey, a.getenv(keys.CosignVariable), a.getenv(keys.RPMVariable)}, a.keys...)
 }
 
 // scriptEnv is the environment for all that a spec runs.
 func (a *app) scriptEnv(config workspace.Config) []string {
 	signing := config.Signing
-	var keys []string
+	var secret []string
 	for _, location := range append(a.keyLocations(), signing.Key, signing.RPMKey) {
-		if name, ok := keyfile.Variable(location); ok {
-			keys = append(keys, name)
+		if name, ok := keys.Variable(location); ok {
+			secret = append(secret, name)
 		}
 	}
-	keys = append(keys, a.kmsVariables(slices.Concat(a.keyLocations(), []string{signing.Key, signing.RPMKey}, signing.Trust))...)
-	env := process.Scrub(a.env, keys...)
+	secret = append(secret, a.kmsVariables(slices.Concat(a.keyLocations(), []string{signing.Key, signing.RPMKey}, signing.Trust))...)
+	env := process.Scrub(a.env, secret...)
 	for _, name := range config.PassEnv {
-		if value := a.getenv(name); value != "" && !slices.Contains(append(keys, keyfile.CosignPassword, keyfile.RPMPassword), name) {
+		if value := a.getenv(name); value != "" && !slices.Contains(append(secret, keys.CosignPassword, keys.RPMPassword), name) {
 			env = append(env, name+"="+value)
 		}
 	}

@@ -5,11 +5,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/releases"
 )
 
 // printBuild closes a build with what was made, and how to check it.
@@ -27,30 +27,30 @@ func (a *app) printBuild(result *pipeline.Result) {
 	case record.Registry != "":
 		a.printf("Pushed %s to %s, %s.\n", count(len(all), "image"), record.Registry, signed)
 	case record.DryRun:
-		a.printf("Pushed %s to the embedded registry, %s. Copies: %s\n", count(len(all), "image"), signed, in(history.LayoutDir))
+		a.printf("Pushed %s to the embedded registry, %s. Copies: %s\n", count(len(all), "image"), signed, in(releases.LayoutDir))
 	case record.Unsigned != nil:
-		a.printf("Nothing was pushed or signed. The images are in %s, for `caasrel publish`.\n", in(history.LayoutDir))
+		a.printf("Nothing was pushed or signed. The images are in %s, for `caasrel publish`.\n", in(releases.LayoutDir))
 	case a.publishing.NoPush:
-		a.printf("Nothing was pushed. The images are in %s, for merge.\n", in(history.LayoutDir))
+		a.printf("Nothing was pushed. The images are in %s, for merge.\n", in(releases.LayoutDir))
 	default:
-		a.printf("Nothing was pushed: no registry is set. The images are in %s.\n", in(history.LayoutDir))
+		a.printf("Nothing was pushed: no registry is set. The images are in %s.\n", in(releases.LayoutDir))
 	}
 	if a.publishing.Repo {
 		for _, dir := range record.RPMDirs() {
-			a.printf("Repository: %s, %s.\n", in(path.Join(dir, history.RepoName)), signedWord(record.RPMKey))
+			a.printf("Repository: %s, %s.\n", in(path.Join(dir, releases.RepoName)), signedWord(record.RPMKey))
 		}
 	}
 	if record.DryRun {
 		a.printf("This was a dry run: nothing was released.\n")
 	}
-	a.printf("Record: %s\n", in(history.RecordName))
+	a.printf("Record: %s\n", in(releases.RecordName))
 	if record.Key == "" {
 		return
 	}
-	options := "--insecure-ignore-tlog --key " + in(history.PublicKeyName)
+	options := "--insecure-ignore-tlog --key " + in(releases.PublicKeyName)
 	if record.Registry == "" || len(all) == 0 {
 		a.printf("\nCheck it with:\n  cosign verify-blob %s \\\n    --signature %s %s\n", options,
-			in(history.RecordName+history.SignatureSuffix), in(history.RecordName))
+			in(releases.RecordName+releases.SignatureSuffix), in(releases.RecordName))
 		return
 	}
 	if a.options.Network.PlainHTTP {

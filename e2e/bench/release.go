@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/caasrel/caasrel/e2e/internal/rig"
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images/oci"
 )
 
 // The release that every tool makes: one large RPM, and three images.

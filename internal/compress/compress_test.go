@@ -11,10 +11,10 @@ import (
 	"testing"
 )
 
-func inPieces(data []byte, size int) func(io.Writer) error {
+func inChunks(data []byte, size int) func(io.Writer) error {
 	return func(w io.Writer) error {
-		for piece := range slices.Chunk(data, size) {
-			if _, err := w.Write(piece); err != nil {
+		for chunk := range slices.Chunk(data, size) {
+			if _, err := w.Write(chunk); err != nil {
 				return err
 			}
 		}
@@ -25,7 +25,7 @@ func inPieces(data []byte, size int) func(io.Writer) error {
 func pack(t *testing.T, c Codec, data []byte, size int) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	if err := c.Stream(t.Context(), &out, inPieces(data, size)); err != nil {
+	if err := c.Stream(t.Context(), &out, inChunks(data, size)); err != nil {
 		t.Fatal(err)
 	}
 	return out.Bytes()
@@ -65,7 +65,7 @@ func TestCodecs(t *testing.T) {
 			}
 			joined, all := bytes.NewBuffer(c.Header()), Span{}
 			for _, run := range [][]byte{data[:7], nil, data[7:]} {
-				span, err := c.Blocks(t.Context(), joined, inPieces(run, blockSize))
+				span, err := c.Blocks(t.Context(), joined, inChunks(run, blockSize))
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -22,9 +22,9 @@ type Topic struct {
 // Stored is the blob that a note names, in a registry that still has it.
 type Stored struct {
 	store.Blob
-	// Home is the full name of its repository.
-	Home string
-	Open func(context.Context) (io.ReadCloser, error)
+	// MountSource is the full name of its repository.
+	MountSource string
+	Open        func(context.Context) (io.ReadCloser, error)
 }
 
 // Book holds notes. It is safe for concurrent use.

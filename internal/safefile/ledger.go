@@ -53,8 +53,8 @@ func digestOf(data []byte) string {
 // Names returns the listed files in order.
 func (l *Ledger) Names() []string { return slices.Sorted(maps.Keys(l.digests)) }
 
-// Note lists a file as caasrel's, with this content.
-func (l *Ledger) Note(name string, data []byte) { l.digests[name] = digestOf(data) }
+// Record lists a file as caasrel's, with this content.
+func (l *Ledger) Record(name string, data []byte) { l.digests[name] = digestOf(data) }
 
 // Lists reports whether caasrel wrote a file of this name, whatever it holds now.
 func (l *Ledger) Lists(name string) bool { return l.digests[name] != "" }
@@ -81,14 +81,14 @@ func (l *Ledger) Write(name string, data []byte) error {
 	path := filepath.Join(l.dir, name)
 	if Holds(path, data) {
 		if l.Lists(name) {
-			l.Note(name, data)
+			l.Record(name, data)
 		}
 		return nil
 	}
 	if err := Write(path, data, 0o644); err != nil {
 		return err
 	}
-	l.Note(name, data)
+	l.Record(name, data)
 	return nil
 }
 

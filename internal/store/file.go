@@ -30,8 +30,8 @@ type state struct {
 	byDigest bool
 	// held is the content of a tiny file, which later readers need not open.
 	held string
-	// absent is set if the content has not been fetched.
-	absent *absent
+	// lazy is set if the content has not been fetched.
+	lazy *lazy
 }
 
 // IsHeld reports whether the content is in memory.
@@ -118,7 +118,7 @@ func (f File) Bytes() ([]byte, error) {
 // Head returns up to n first bytes, to tell the file's kind by. A failure is
 // left to whoever reads it whole.
 func (f File) Head(n int) []byte {
-	if a := f.absent(); a != nil && n <= len(a.head) {
+	if a := f.lazy(); a != nil && n <= len(a.head) {
 		return a.head[:n]
 	}
 	if held := f.held(); held != "" {

@@ -55,7 +55,7 @@ func (s *Store) Hash(ctx context.Context, path string) (File, error) {
 	}
 	large := info.Size() >= worthStamping
 	var known Blob
-	if large && s.Recall(KeyOf("stamp", stamp), &known) {
+	if large && s.GetResult(KeyOf("stamp", stamp), &known) {
 		return File{Blob: known, Path: path, state: &state{stamp: stamp}}, nil
 	}
 	f, err := hashFile(ctx, path, info)
@@ -64,7 +64,7 @@ func (s *Store) Hash(ctx context.Context, path string) (File, error) {
 	}
 	s.seen.add(f)
 	if large {
-		s.Remember(KeyOf("stamp", stamp), f.Blob)
+		s.PutResult(KeyOf("stamp", stamp), f.Blob)
 	}
 	return f, nil
 }
@@ -138,7 +138,7 @@ func (s *Store) Written(path string, content Blob) (File, error) {
 	}
 	f := File{Blob: content, Path: path, state: &state{stamp: stampOf(info), byDigest: true}}
 	if content.Size >= worthStamping {
-		s.Remember(KeyOf("stamp", f.state.stamp), content)
+		s.PutResult(KeyOf("stamp", f.state.stamp), content)
 	}
 	return f, nil
 }

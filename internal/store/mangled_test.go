@@ -16,9 +16,9 @@ func TestEveryByteOfANameCounts(t *testing.T) {
 		}
 	}
 	s := Open(t.Context(), t.TempDir(), t.TempDir(), false)
-	s.Remember("key", file{"caf\xe9"})
+	s.PutResult("key", file{"caf\xe9"})
 	var got file
-	if s.Recall("key", &got) && got.Name != "caf\xe9" {
+	if s.GetResult("key", &got) && got.Name != "caf\xe9" {
 		t.Errorf("the name came back as %q", got.Name)
 	}
 }

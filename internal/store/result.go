@@ -36,16 +36,16 @@ func KeyOf(kind string, parts ...any) Key {
 	return Key(Hex(digester.Blob().Digest))
 }
 
-// Remember keeps a result. Failing to costs only time, so it reports nothing.
-func (s *Store) Remember(key Key, result any) {
+// PutResult keeps a result. Failing to costs only time, so it reports nothing.
+func (s *Store) PutResult(key Key, result any) {
 	if body, err := json.Marshal(result); err == nil && !mangled(body) {
 		entry := append([]byte(seal(key, body)+"\n"), body...)
 		_ = safefile.Write(filepath.Join(s.dirs[0], results, string(key)), entry, 0o644)
 	}
 }
 
-// Recall reads a kept result, unless it is missing or damaged.
-func (s *Store) Recall(key Key, result any) bool {
+// GetResult reads a kept result, unless it is missing or damaged.
+func (s *Store) GetResult(key Key, result any) bool {
 	for _, dir := range s.trusted {
 		entry, _ := os.ReadFile(filepath.Join(dir, results, string(key)))
 		if sum, body, _ := bytes.Cut(entry, []byte("\n")); string(sum) == seal(key, body) {
@@ -60,21 +60,21 @@ func seal(key Key, body []byte) string { return Digest(append([]byte(key), body.
 // Make returns what fill writes, and calls it only if the cache lacks that.
 func (s *Store) Make(key Key, fill func(io.Writer) error) (File, error) {
 	var blob Blob
-	if s.Recall(key, &blob) {
+	if s.GetResult(key, &blob) {
 		if f, ok := s.Get(blob.Digest); ok {
 			return f, nil
 		}
 	}
 	f, err := s.Put(fill)
 	if err == nil {
-		s.Remember(key, f.Blob)
+		s.PutResult(key, f.Blob)
 	}
 	return f, err
 }
 
 // Output writes a file outside the cache, unless it holds what key last gave.
 func (s *Store) Output(ctx context.Context, path string, key Key, fill func(io.Writer) error) (blob Blob, err error) {
-	if s.Recall(key, &blob) {
+	if s.GetResult(key, &blob) {
 		if existing, err := s.Hash(ctx, path); err == nil && existing.Blob == blob {
 			return blob, nil
 		}
@@ -84,7 +84,7 @@ func (s *Store) Output(ctx context.Context, path string, key Key, fill func(io.W
 		return blob, err
 	}
 	blob = digester.Blob()
-	s.Remember(key, blob)
+	s.PutResult(key, blob)
 	_, err = s.Written(path, blob)
 	return blob, err
 }

@@ -46,7 +46,7 @@ func TestChangeWithSameSizeAndTimeIsNoticed(t *testing.T) {
 	settle(t, path)
 	before, err := s.Hash(t.Context(), path)
 	must(t, err)
-	if !s.Recall(KeyOf("stamp", before.state.stamp), new(Blob)) {
+	if !s.GetResult(KeyOf("stamp", before.state.stamp), new(Blob)) {
 		t.Fatal("the digest was not kept")
 	}
 	want := Digest(tamper(t, path))

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caasrel/caasrel/internal/rpmver"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 

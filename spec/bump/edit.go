@@ -8,10 +8,10 @@ import (
 	"unicode"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmver"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/internal/overlay"
+	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/rpmver"
 	"github.com/caasrel/caasrel/spec/internal/pin"
+	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmver"
+	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 
 // toRPM spells a prerelease so that rpm sorts it before the release.

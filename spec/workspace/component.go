@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmscript"
-	"github.com/caasrel/caasrel/internal/rpmver"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/internal/paths"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
+	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 
 // Component is one spec, with its component.yaml.

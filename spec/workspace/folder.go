@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/components/stock"
 	"github.com/caasrel/caasrel/internal/git"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/internal/stock"
 	"github.com/caasrel/caasrel/spec/internal/paths"
 )
 

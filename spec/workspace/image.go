@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/caasrel/caasrel/internal/filecaps"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmscript"
+	"github.com/caasrel/caasrel/spec/rpm/filecaps"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 var (

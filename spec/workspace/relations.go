@@ -6,8 +6,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmver"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 
 // checkReferences refuses names in component.yaml files that lead nowhere.

@@ -10,12 +10,12 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/caasrel/caasrel/internal/braces"
+	"github.com/caasrel/caasrel/components/stock"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/stock"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec/internal/overlay"
 	"github.com/caasrel/caasrel/spec/internal/paths"
+	"github.com/caasrel/caasrel/spec/rpm/braces"
 )
 
 // Template is a file that is rendered at release time.

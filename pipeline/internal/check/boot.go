@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/jinja"
-	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/check/smoke"

@@ -4,20 +4,20 @@ import (
 	"context"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline/internal/check/smoke"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // SmokeOrigin is the verified release that an upgrade starts from.
 type SmokeOrigin struct {
-	Release *history.Release
+	Release *releases.Release
 	// RPMs are those that this machine would install, by component.
 	RPMs map[string][]read.PublishedRPM
 }
@@ -29,7 +29,7 @@ func (o *SmokeOrigin) bootable(ctx context.Context, req Request) (*smoke.Release
 		for _, rpm := range o.RPMs[c.Name] {
 			listings = append(listings, &listing{
 				component: &workspace.Component{Name: c.Name}, name: rpm.FileName, programs: map[string]program{},
-				read: func(ctx context.Context, l *listing) error { return l.readRPM(ctx, rpm.Pieces, nil, req.Cache) },
+				read: func(ctx context.Context, l *listing) error { return l.readRPM(ctx, rpm.Chunks, nil, req.Cache) },
 			})
 		}
 	}
@@ -62,7 +62,7 @@ func (o *SmokeOrigin) image(ctx context.Context, reference string) (*oci.Artifac
 		if !ok {
 			continue
 		}
-		artifact, err := o.Release.Place().Get(ctx, entry.Name, entry.Digest)
+		artifact, err := o.Release.Store().Get(ctx, entry.Name, entry.Digest)
 		if err != nil {
 			return nil, err
 		}

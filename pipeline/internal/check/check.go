@@ -12,16 +12,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/braces"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/store"
-	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/read/changes"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+	"github.com/caasrel/caasrel/releases/skew"
+	"github.com/caasrel/caasrel/spec/rpm/braces"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -36,7 +36,7 @@ type Request struct {
 	// ListUnchecked is for whoever prints the report.
 	ListUnchecked bool
 	// From, if not nil, is the release that a workspace will be installed over.
-	From []upgrade.Component
+	From []skew.Component
 
 	// These get and run the release's programs.
 	Sources read.Sources
@@ -223,13 +223,13 @@ func addRelease(subject *rules.Subject, text *render.Text, digests map[string]st
 		for _, image := range c.Manifest.Images {
 			subject.Images[image.Name] = digests[image.Name]
 		}
-		isKubernetes := upgrade.Product(c.Name) == "Kubernetes"
+		isKubernetes := skew.Product(c.Name) == "Kubernetes"
 		if isKubernetes {
 			shipped = cmp.Or(shipped, c.Semver())
 		}
 		for _, item := range text.Items[c.Name] {
 			v := rules.Version{Program: path.Base(item.Name), Pos: item.Pos}
-			if v.Program == "etcd" && upgrade.Product(c.Name) == "etcd" {
+			if v.Program == "etcd" && skew.Product(c.Name) == "etcd" {
 				v.Version = c.Semver()
 				subject.Binaries = append(subject.Binaries, v)
 			}

@@ -7,17 +7,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/retry"
-	"github.com/caasrel/caasrel/internal/rpmpieces"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+	"github.com/caasrel/caasrel/releases/rpmchunk"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -87,27 +87,27 @@ func Read(ctx context.Context, artifacts *pack.Artifacts, text *render.Text, wor
 
 func (c *Contents) addRPMs(build *pack.Build, cache *store.Store) error {
 	for _, rpm := range build.RPMs {
-		pieces, err := rpm.Pieces(cache, nil)
+		chunks, err := rpm.Chunks(cache, nil)
 		if err != nil {
 			return err
 		}
-		c.addRPM(build, rpm.FileName(), pieces, cache)
+		c.addRPM(build, rpm.FileName(), chunks, cache)
 	}
 	c.addSourceRPM(build)
 	for _, rpm := range build.Reused {
-		c.addRPM(build, rpm.FileName, rpm.Pieces, cache)
+		c.addRPM(build, rpm.FileName, rpm.Chunks, cache)
 	}
 	return nil
 }
 
-func (c *Contents) addRPM(build *pack.Build, name string, pieces rpmpieces.RPM, cache *store.Store) {
+func (c *Contents) addRPM(build *pack.Build, name string, chunks rpmchunk.RPM, cache *store.Store) {
 	if i := slices.IndexFunc(c.listings, func(l *listing) bool { return l.name == name }); i >= 0 {
 		c.listings[i].workspaces = append(c.listings[i].workspaces, build.Workspace)
 		return
 	}
 	c.listings = append(c.listings, &listing{
 		component: build.Component, name: name, workspaces: []*workspace.Workspace{build.Workspace},
-		read: func(ctx context.Context, l *listing) error { return l.readRPM(ctx, pieces, build.Sources, cache) },
+		read: func(ctx context.Context, l *listing) error { return l.readRPM(ctx, chunks, build.Sources, cache) },
 	})
 }
 
@@ -144,18 +144,18 @@ func (l *listing) add(name string, content io.Reader) error {
 	return nil
 }
 
-func (l *listing) readRPM(ctx context.Context, rpm rpmpieces.RPM, sources map[string]store.File, cache *store.Store) error {
+func (l *listing) readRPM(ctx context.Context, rpm rpmchunk.RPM, sources map[string]store.File, cache *store.Store) error {
 	// The walk would ask for one piece after the other.
-	err := parallel.Each(ctx, rpm, func(ctx context.Context, piece oci.Blob) (err error) {
-		if piece.Home != "" && piece.MediaType != rpmpieces.FileType {
-			_, err = piece.Keep(ctx, cache)
+	err := parallel.Each(ctx, rpm, func(ctx context.Context, chunk oci.Blob) (err error) {
+		if chunk.MountSource != "" && chunk.MediaType != rpmchunk.FileType {
+			_, err = chunk.Keep(ctx, cache)
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return rpm.Walk(ctx, func(f rpmpieces.File, open func() (io.Reader, error)) error {
+	return rpm.Walk(ctx, func(f rpmchunk.File, open func() (io.Reader, error)) error {
 		if isKnownProgram(f.Path) {
 			l.programs[f.Path] = program{f.Blob, func(ctx context.Context) (store.File, error) {
 				if file, ok := sources[f.Digest]; ok {
@@ -209,7 +209,7 @@ func (l *listing) readImage(ctx context.Context, platform pack.Platform, cache *
 		if smallest[i] > render.MaxText {
 			continue
 		}
-		if layer.Home != "" {
+		if layer.MountSource != "" {
 			layer = layer.Through(cache) // That checks its digest, and tries again after a fault.
 		}
 		var err error
@@ -246,7 +246,7 @@ func (l *listing) readArchivedLayer(ctx context.Context, layer oci.Blob, cache *
 	}
 	var entries []entry
 	key := store.KeyOf("roles and manifests", layer.Digest)
-	if !cache.Recall(key, &entries) {
+	if !cache.GetResult(key, &entries) {
 		err := layer.WalkLayer(ctx, func(name string, size int64, content io.Reader) error {
 			if size > render.MaxText || !render.MayHoldRoles(name) {
 				return nil
@@ -260,7 +260,7 @@ func (l *listing) readArchivedLayer(ctx context.Context, layer oci.Blob, cache *
 		if err != nil {
 			return err
 		}
-		cache.Remember(key, entries)
+		cache.PutResult(key, entries)
 	}
 	for _, e := range entries {
 		l.files = append(l.files, packedFile{path: e.Path, digest: store.Digest(e.Data), data: e.Data})

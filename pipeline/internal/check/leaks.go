@@ -10,12 +10,10 @@ import (
 	"path"
 	"slices"
 
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
-	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/redact"
-	"github.com/caasrel/caasrel/internal/rpmpieces"
-	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
@@ -23,6 +21,8 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
+	"github.com/caasrel/caasrel/releases/rpmchunk"
+	"github.com/caasrel/caasrel/releases/sbom"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -121,11 +121,11 @@ func (s leakSearch) rpm(ctx context.Context, rpm rpmbuild.Built, sources map[str
 		return leaks, nil
 	}
 	more, err := s.once(rpm.Header.Digest, func() (leaks []rules.Leak, err error) {
-		pieces, err := rpm.Pieces(s.cache, nil)
+		chunks, err := rpm.Chunks(s.cache, nil)
 		if err != nil {
 			return nil, err
 		}
-		err = pieces.Walk(ctx, func(f rpmpieces.File, open func() (io.Reader, error)) error {
+		err = chunks.Walk(ctx, func(f rpmchunk.File, open func() (io.Reader, error)) error {
 			if !pending[f.Digest] {
 				return nil
 			}
@@ -194,20 +194,20 @@ func (s leakSearch) layer(ctx context.Context, image string, layer oci.Blob) (le
 
 // once spares a second search of the same bytes, where nothing was found and a spec sees no secret.
 func (s leakSearch) once(content string, search func() ([]rules.Leak, error)) ([]rules.Leak, error) {
-	key := store.KeyOf("no secret", rules.SecretsEdition, content)
-	if !s.thorough && s.cache.Recall(key, new(bool)) {
+	key := store.KeyOf("no secret", rules.SecretsSchemaVersion, content)
+	if !s.thorough && s.cache.GetResult(key, new(bool)) {
 		return nil, nil
 	}
 	leaks, err := search()
 	if err == nil && len(leaks) == 0 {
-		s.cache.Remember(key, true)
+		s.cache.PutResult(key, true)
 	}
 	return leaks, err
 }
 
 func (s leakSearch) file(name string, f store.File) ([]rules.Leak, error) {
 	// An absent file is known from the notes of a release, and so is published already.
-	if f.IsAbsent() {
+	if f.IsLazy() {
 		return nil, nil
 	}
 	if f.Size == 0 || !s.wants(f.Size) || !s.thorough && rules.IsBinary(f.Head(rules.HeadSize)) {

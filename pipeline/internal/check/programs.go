@@ -17,8 +17,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/notes"
-	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/store"
@@ -193,12 +193,12 @@ func extract(ctx context.Context, cache *store.Store, image *oci.Artifact, comma
 	fetched := *image
 	fetched.Layers = nil
 	for _, layer := range image.Layers {
-		if layer.Home != "" {
+		if layer.MountSource != "" {
 			layer = layer.Through(cache) // What is run must have its digest checked first.
 		}
 		fetched.Layers = append(fetched.Layers, layer)
 	}
-	return cache.Make(store.KeyOf("program", image.Digest, command), func(w io.Writer) error { return fetched.ExtractProgram(ctx, w, command) })
+	return cache.Make(store.KeyOf("program", image.Digest(), command), func(w io.Writer) error { return fetched.ExtractProgram(ctx, w, command) })
 }
 
 // runnable returns a path from which the file can be run under its own name.
@@ -223,12 +223,12 @@ func (p *programs) ask(ctx context.Context, commands []deploy.Command, name stri
 		return "", err
 	}
 	topic := notes.Topic{File: found.Blob, Key: store.KeyOf("answer", found.Digest, name, args)}
-	if p.Cache.Recall(topic.Key, &answer) {
+	if p.Cache.GetResult(topic.Key, &answer) {
 		p.share(ctx, topic, args, answer)
 		return answer, nil
 	}
 	if _, ok := notes.Find(ctx, topic, &answer); ok {
-		p.Cache.Remember(topic.Key, answer)
+		p.Cache.PutResult(topic.Key, answer)
 		return answer, nil
 	}
 	executable, err := p.paths.Get(name, func() (string, error) {
@@ -251,7 +251,7 @@ func (p *programs) ask(ctx context.Context, commands []deploy.Command, name stri
 	}
 	// A program that was killed, or lacks a library, tells of this machine and not of itself.
 	if code := cmd.ProcessState.ExitCode(); code >= 0 && code != cannotLoad && !bytes.Contains(out, []byte("GLIBC_")) {
-		p.Cache.Remember(topic.Key, string(out))
+		p.Cache.PutResult(topic.Key, string(out))
 		p.share(ctx, topic, args, string(out))
 	}
 	return string(out), nil

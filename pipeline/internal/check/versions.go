@@ -2,9 +2,9 @@ package check
 
 import (
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+	"github.com/caasrel/caasrel/releases/skew"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -20,7 +20,7 @@ func imageVersions(w *workspace.Workspace, commands []deploy.Command) (versions 
 		if err != nil {
 			continue
 		}
-		product := upgrade.Product(c.Name)
+		product := skew.Product(c.Name)
 		isEtcd := command.Program == "etcd"
 		if product == "etcd" && isEtcd || product == "Kubernetes" && !isEtcd {
 			versions = append(versions, rules.Version{Program: command.Program, Version: c.Semver(), Pos: problem.Pos{File: c.Spec.Path}})

@@ -3,11 +3,11 @@ package pack
 import (
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/oci"
-	"github.com/caasrel/caasrel/internal/sbom"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/releases/sbom"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -68,7 +68,7 @@ type Rendered struct {
 func (a *Artifacts) Digests() map[string]string {
 	digests := map[string]string{}
 	for _, image := range a.Images {
-		digests[image.Name] = image.Digest
+		digests[image.Name] = image.Digest()
 	}
 	return digests
 }

@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/filecaps"
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
-	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
-	"github.com/caasrel/caasrel/internal/unpack"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/unpack"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/releases/sbom"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/filecaps"
 )
 
 // imageFiles gathers what an image's parts put into it.
@@ -126,7 +126,7 @@ func (im *imageFiles) filesOf(ctx context.Context, part read.ImagePart, contents
 	files := make([]oci.File, 0, len(part.Items)+len(part.Items)/16+1)
 	for i, item := range part.Items {
 		if item.URL != "" {
-			if err := sbom.Note(ctx, im.cache, contents[i]); err != nil {
+			if err := sbom.CacheDescription(ctx, im.cache, contents[i]); err != nil {
 				return nil, err
 			}
 		}

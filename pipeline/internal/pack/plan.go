@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
@@ -55,8 +55,8 @@ type Request struct {
 // Ahead is told of each blob that holds one large file, as soon as it is in the cache. Either function may be nil.
 type Ahead struct {
 	Layer func(image string, blob oci.Blob, fileSize int64)
-	// Piece is for the pieces of RPMs.
-	Piece func(blob oci.Blob, fileSize int64)
+	// Chunk is for the pieces of RPMs.
+	Chunk func(blob oci.Blob, fileSize int64)
 }
 
 // Plan is the steps for a request. Making a plan does no work.

@@ -3,7 +3,7 @@ package pack
 import (
 	"context"
 
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 

@@ -10,11 +10,11 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/redact"
-	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
+	"github.com/caasrel/caasrel/releases/sbom"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -100,8 +100,8 @@ func (p *Plan) fetch(item read.Item) (*graph.Node[store.File], error) {
 			if _, cached := p.request.Cache.Get(digest); cached || digest == "" {
 				return fetch(ctx)
 			}
-			if absent, ok := sbom.Noted(ctx, p.request.Cache, digest, fetch); ok {
-				return absent, nil
+			if lazy, ok := sbom.Described(ctx, p.request.Cache, digest, fetch); ok {
+				return lazy, nil
 			}
 			return fetch(ctx)
 		}, nil
@@ -134,7 +134,7 @@ func (p *Plan) render(t *workspace.Template) (*graph.Node[*Rendered], error) {
 		return func(context.Context) (*Rendered, error) {
 			digests := map[string]string{}
 			for name, image := range needed {
-				digests[name] = image.Value().Digest
+				digests[name] = image.Value().Digest()
 			}
 			text, err := render.Template(p.workspace(), t, digests)
 			if err != nil {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
-	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
@@ -152,7 +152,7 @@ func (p *Plan) carried(item read.Item) (*graph.Node[store.File], error) {
 			}
 			tag := whole.Name + ":" + whole.Tag
 			codec := compress.ForName(item.Name)
-			return p.request.Cache.Make(store.KeyOf("docker archive", image.Digest, tag, codec), func(w io.Writer) error {
+			return p.request.Cache.Make(store.KeyOf("docker archive", image.Digest(), tag, codec), func(w io.Writer) error {
 				return codec.Stream(ctx, w, func(w io.Writer) error { return image.WriteArchive(ctx, w, tag) })
 			})
 		}, err

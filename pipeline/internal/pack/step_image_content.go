@@ -40,9 +40,9 @@ func (p *Plan) imageContent(v read.Variant, declared *workspace.Image) (filler, 
 		gathered := imageFiles{cache: p.request.Cache, arch: v.Arch()}
 		if run != nil {
 			gathered.built = run.Value().Trees
-			platform.noteOrigins(v.Workspace, run.Value().given, run.Value().contents)
+			platform.recordOrigins(v.Workspace, run.Value().given, run.Value().contents)
 		}
-		platform.noteOrigins(v.Workspace, items, files)
+		platform.recordOrigins(v.Workspace, items, files)
 		if err := gathered.addParts(ctx, parts, files); err != nil {
 			return nil, err
 		}
@@ -58,7 +58,7 @@ func (p *Plan) imageContent(v read.Variant, declared *workspace.Image) (filler, 
 	}, nil
 }
 
-func (platform *Platform) noteOrigins(w *workspace.Workspace, items []read.Item, contents []store.File) {
+func (platform *Platform) recordOrigins(w *workspace.Workspace, items []read.Item, contents []store.File) {
 	for i, item := range items {
 		if item.URL != "" {
 			platform.Sources[read.SourceName(w, item.URL)] = contents[i].Digest

@@ -6,12 +6,12 @@ import (
 
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/redact"
-	"github.com/caasrel/caasrel/internal/rpmpieces"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/releases/rpmchunk"
 	"github.com/caasrel/caasrel/spec"
 )
 
@@ -30,7 +30,7 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 	req := rpmbuild.Request{
 		Spec: v.Spec, Arch: v.Arch(), Time: p.request.Release.BuildTime(v.Component), Env: v.Workspace.Options.Spec.Env, Pack: p.packs(v),
 		Hidden:  redact.OfPassed(v.Workspace.Options.Spec.Env, v.Workspace.Config.PassEnv),
-		Rebuild: p.request.Rebuild, Made: p.request.Ahead.Piece,
+		Rebuild: p.request.Rebuild, Made: p.request.Ahead.Chunk,
 	}
 	for _, image := range v.Manifest.Images {
 		if image.Archive != "" {
@@ -76,7 +76,7 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 				if files[i].Size > rpmfile.MaxSize {
 					return run, rpmfile.TooLarge(item.Pos, item.Name)
 				}
-				if files[i].Size >= rpmpieces.LargeFile {
+				if files[i].Size >= rpmchunk.LargeFile {
 					run.sources[files[i].Digest] = files[i]
 				}
 				inputs[i] = rpmbuild.Input{Name: item.Name, Mode: item.Mode, Link: item.Link, File: files[i]}

@@ -10,15 +10,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/progress"
-	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/sbom"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -30,25 +30,25 @@ type publishedPlatform struct {
 }
 
 // earlierAttestations returns the claims that a trusted key has made about a published image, for the signing key to repeat.
-func earlierAttestations(place *places.Place, entry history.Image, digest string, k keys) (all []places.Attestation) {
-	for _, claim := range entry.Attestations {
-		all = append(all, places.Attestation{Type: claim, Predicate: func(ctx context.Context) (json.RawMessage, error) {
-			return place.Predicate(ctx, entry.Name, digest, claim, k.trusted...)
+func earlierAttestations(store *images.Store, entry releases.Image, digest string, k keySet) (all []images.Attestation) {
+	for _, predicateType := range entry.Attestations {
+		all = append(all, images.Attestation{Type: predicateType, Predicate: func(ctx context.Context) (json.RawMessage, error) {
+			return store.Predicate(ctx, entry.Name, digest, predicateType, k.trusted...)
 		}})
 	}
 	return all
 }
 
 // attestations returns the claims about an index, or about one of its images.
-func (p preparation) attestations(image *pack.Image, digest string) []places.Attestation {
+func (p preparation) attestations(image *pack.Image, digest string) []images.Attestation {
 	var platforms []publishedPlatform
 	for _, published := range image.Images() {
 		i := slices.IndexFunc(image.Platforms, func(made pack.Platform) bool { return made.SameContent(published) })
-		if digest == image.Digest || digest == published.Digest {
-			platforms = append(platforms, publishedPlatform{image.Platforms[i], published.Digest})
+		if digest == image.Digest() || digest == published.Digest() {
+			platforms = append(platforms, publishedPlatform{image.Platforms[i], published.Digest()})
 		}
 	}
-	return []places.Attestation{
+	return []images.Attestation{
 		{Type: sbom.SPDXType, Predicate: func(ctx context.Context) (json.RawMessage, error) { return p.imageSBOM(ctx, image, digest, platforms) }},
 		{Type: sbom.ProvenanceType, Predicate: func(context.Context) (json.RawMessage, error) { return provenance(image, platforms) }},
 	}
@@ -150,7 +150,7 @@ func isOwnBase(c *workspace.Component, platform pack.Platform) bool {
 // rpmSBOM returns the SBOM of the RPM file that has a digest.
 func (t *Target) rpmSBOM(c *workspace.Component, rpm rpmbuild.Built, digest string) (store.File, error) {
 	programs := programsOf(c)
-	return t.Cache.Make(store.KeyOf("rpm sbom", sbom.Edition, digest, programs), func(w io.Writer) error {
+	return t.Cache.Make(store.KeyOf("rpm sbom", sbom.SchemaVersion, digest, programs), func(w io.Writer) error {
 		version := rpm.Version + "-" + rpm.Release
 		purl := "pkg:rpm/" + url.QueryEscape(rpm.Name) + "@" + url.QueryEscape(version) + "?arch=" + rpm.Arch
 		files, err := rpm.Files(t.Cache, nil)

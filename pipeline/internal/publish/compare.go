@@ -5,13 +5,13 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/oci"
-	"github.com/caasrel/caasrel/internal/places"
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -39,7 +39,7 @@ func (t *Target) imageAt(ctx context.Context, name, tag string) (*oci.Artifact, 
 		if err != nil {
 			return nil, err
 		}
-		image, _ := listing[0].Place().Get(ctx, name, digest) // A folder need not keep the images that it lists.
+		image, _ := listing[0].Store().Get(ctx, name, digest) // A folder need not keep the images that it lists.
 		return image, nil
 	})
 }
@@ -56,7 +56,7 @@ func (t *Target) Published(found *published.Found) func(ctx context.Context, nam
 			return made, nil
 		}
 		theirs, err := t.imageAt(ctx, name, tag)
-		if theirs == nil || theirs.Digest == made.Digest || !theirs.SameContent(made) {
+		if theirs == nil || theirs.Digest() == made.Digest() || !theirs.SameContent(made) {
 			return made, err // Publishing refuses a tag with other content.
 		}
 		if err := t.vouchFor(ctx, name, theirs, made); err != nil {
@@ -76,8 +76,8 @@ func (t *Target) vouchFor(ctx context.Context, name string, theirs, ours *oci.Ar
 	if err != nil {
 		return err
 	}
-	err = t.History.Registry.VerifySignature(ctx, name, theirs.Digest, trusted...)
-	if !errors.Is(err, places.ErrUnsigned) {
+	err = t.History.Registry.VerifySignature(ctx, name, theirs.Digest(), trusted...)
+	if !errors.Is(err, images.ErrUnsigned) {
 		return err
 	}
 	var remade []*oci.Artifact
@@ -97,7 +97,7 @@ func (t *Target) vouchFor(ctx context.Context, name string, theirs, ours *oci.Ar
 		remade = append(remade, again)
 	}
 	whole, err := oci.Combine(remade)
-	if err == nil && whole.Digest != theirs.Digest {
+	if err == nil && whole.Digest() != theirs.Digest() {
 		return errors.New("its manifest says more than that of this build")
 	}
 	return err
@@ -114,9 +114,9 @@ func rebuiltImage(image *published.Image, made *oci.Artifact) (*oci.Artifact, er
 }
 
 // compareRebuilt compares RPMs that could have been reused with the published ones, less their signatures.
-func (p preparation) compareRebuilt(ctx context.Context, build *published.Build, made []rpmbuild.Built, rpms []history.RPM) error {
+func (p preparation) compareRebuilt(ctx context.Context, build *published.Build, made []rpmbuild.Built, rpms []releases.RPM) error {
 	for _, rpm := range rpms {
-		theirs, err := published.Checked(p.Cache, build.Match.Release.Pieces(rpm)).HeaderDigest(ctx)
+		theirs, err := published.Checked(p.Cache, build.Match.Release.Chunks(rpm)).HeaderDigest(ctx)
 		if err != nil {
 			return err
 		}
@@ -136,11 +136,11 @@ func notRepeatable(c *workspace.Component, artifact string) error {
 
 // compareEmbedded refuses what is reused although an image that it embeds has another digest now.
 func (p preparation) compareEmbedded() error {
-	var conflicts history.Conflicts
+	var conflicts releases.Conflicts
 	compare := func(component string, embeds map[string]string) {
 		for name, digest := range embeds {
 			if now, known := p.digests[name]; known && now != digest {
-				conflicts = append(conflicts, history.EmbedsOther(component, name))
+				conflicts = append(conflicts, releases.EmbedsOther(component, name))
 			}
 		}
 	}
@@ -155,7 +155,7 @@ func (p preparation) compareEmbedded() error {
 		}
 	}
 	for _, c := range p.found.Taken {
-		for _, embeds := range history.EmbedsOf(c) {
+		for _, embeds := range releases.EmbedsOf(c) {
 			for name, digest := range embeds {
 				if now, known := p.digests[name]; known && now != digest {
 					return problem.In(p.From.Path, "its %s embeds the image %s, which this hotfix changes", c.Name, name).Hint("bump %s, and name it too", c.Name)
@@ -190,5 +190,5 @@ func (t *Target) VerifyFrom(ctx context.Context) error {
 		return problem.Usage("there is no key to verify %s with", t.From.Path).Hint("pass the key that signed it as --key, or list its cosign.pub under signing.trust")
 	}
 	k, _ := t.openedKeys() // Trusted has reported a failure.
-	return t.From.VerifyForReuse(ctx, history.Trust{Keys: trusted, Revoked: k.revoked})
+	return t.From.VerifyForReuse(ctx, releases.Trust{Keys: trusted, Revoked: k.revoked})
 }

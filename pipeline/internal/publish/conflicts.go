@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/bump"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
@@ -15,7 +15,7 @@ import (
 // Explain words conflicts for the workspace: at each component's release, with
 // the step that resolves them. found may be nil. It returns any other error as it is.
 func (t *Target) Explain(err error, found *published.Found) error {
-	conflicts, refused := errors.AsType[history.Conflicts](err)
+	conflicts, refused := errors.AsType[releases.Conflicts](err)
 	if !refused {
 		return err
 	}
@@ -35,7 +35,7 @@ func (t *Target) Explain(err error, found *published.Found) error {
 		}
 		// A leader's bump takes its follower along.
 		leader := w.Leader(c)
-		followsAlong := leader != nil && slices.ContainsFunc(conflicts, func(other history.Conflict) bool { return other.Component == leader.Name })
+		followsAlong := leader != nil && slices.ContainsFunc(conflicts, func(other releases.Conflict) bool { return other.Component == leader.Name })
 		if !explained[c.Name] && !followsAlong {
 			errs = append(errs, t.explain(c, conflict, found))
 		}
@@ -44,7 +44,7 @@ func (t *Target) Explain(err error, found *published.Found) error {
 	return errors.Join(errs...)
 }
 
-func (t *Target) explain(c *workspace.Component, conflict history.Conflict, found *published.Found) error {
+func (t *Target) explain(c *workspace.Component, conflict releases.Conflict, found *published.Found) error {
 	if conflict.Racing || conflict.Revoked {
 		return problem.Locate(conflict, c.Release.Pos)
 	}
@@ -71,7 +71,7 @@ func (t *Target) explain(c *workspace.Component, conflict history.Conflict, foun
 }
 
 // fixedTag returns the image of a conflict if its tag would stay as it is after a bump.
-func fixedTag(w *workspace.Workspace, c *workspace.Component, conflict history.Conflict) *workspace.Image {
+func fixedTag(w *workspace.Workspace, c *workspace.Component, conflict releases.Conflict) *workspace.Image {
 	name, _, _ := strings.Cut(conflict.Image, ":")
 	_, image, err := w.FindImage(name)
 	if err != nil || conflict.Racing {

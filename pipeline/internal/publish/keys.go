@@ -5,22 +5,22 @@ import (
 	"context"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/keyfile"
-	"github.com/caasrel/caasrel/internal/pgp"
-	"github.com/caasrel/caasrel/internal/places"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/keys"
+	"github.com/caasrel/caasrel/releases/keys/pgp"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
-// keys are the signing keys. Either may be nil.
-type keys struct {
-	cosign *places.Key
+// keySet has the signing keys. Either may be nil.
+type keySet struct {
+	cosign *images.Key
 	rpm    *pgp.Key
 	// trusted are the keys whose releases are reused: the signing key, and those of signing.trust.
-	trusted []*places.PublicKey
-	revoked history.Revoked
+	trusted []*images.PublicKey
+	revoked releases.Revoked
 }
 
 // keyLocations takes each key from the options, else the environment, else the
@@ -30,13 +30,13 @@ func (o Options) keyLocations(w *workspace.Workspace, env []string) (cosign, rpm
 		return o.Key, o.RPMKey
 	}
 	signing := w.Config.Signing
-	cosign = cmp.Or(o.Key, process.Getenv(env, keyfile.CosignVariable), keyfile.From(w.Root, signing.Key))
-	rpm = cmp.Or(o.RPMKey, process.Getenv(env, keyfile.RPMVariable), keyfile.From(w.Root, signing.RPMKey))
+	cosign = cmp.Or(o.Key, process.Getenv(env, keys.CosignVariable), keys.From(w.Root, signing.Key))
+	rpm = cmp.Or(o.RPMKey, process.Getenv(env, keys.RPMVariable), keys.From(w.Root, signing.RPMKey))
 	return cosign, rpm
 }
 
 // Trusted waits for the keys, and returns those whose signatures count.
-func (t *Target) Trusted() ([]*places.PublicKey, error) {
+func (t *Target) Trusted() ([]*images.PublicKey, error) {
 	k, err := t.openedKeys()
 	return k.trusted, err
 }
@@ -47,25 +47,25 @@ func (t *Target) OpenKeys(willSign bool) error {
 	if err != nil || k.cosign == nil || !willSign {
 		return err
 	}
-	return places.WaitForKey(k.cosign)
+	return images.WaitForKey(k.cosign)
 }
 
 // openKeys opens the keys that the options, the environment and the workspace name. cache may be nil.
-func (o Options) openKeys(ctx context.Context, w *workspace.Workspace, env []string, cache *store.Store, needsRPMKey bool) (k keys, err error) {
+func (o Options) openKeys(ctx context.Context, w *workspace.Workspace, env []string, cache *store.Store, needsRPMKey bool) (k keySet, err error) {
 	cosign, rpm := o.keyLocations(w, env)
 	if cosign != "" {
-		if k.cosign, err = keyfile.Cosign(ctx, env, cosign, cache); err != nil {
+		if k.cosign, err = keys.Cosign(ctx, env, cosign, cache); err != nil {
 			return k, err
 		}
 		k.trusted = append(k.trusted, k.cosign.PublicKey)
 	}
 	if rpm != "" && needsRPMKey {
-		if k.rpm, err = keyfile.RPM(ctx, env, rpm); err != nil {
+		if k.rpm, err = keys.RPM(ctx, env, rpm); err != nil {
 			return k, err
 		}
 	}
 	for _, location := range o.trustLocations(w) {
-		key, err := keyfile.Public(ctx, env, location)
+		key, err := keys.Public(ctx, env, location)
 		if err != nil {
 			return k, err
 		}
@@ -75,36 +75,36 @@ func (o Options) openKeys(ctx context.Context, w *workspace.Workspace, env []str
 		return k, err
 	}
 	k.trusted = slices.DeleteFunc(k.trusted, k.revoked.Has)
-	return k, history.CheckSigners(k.revoked, k.cosign, k.rpm)
+	return k, releases.CheckSigners(k.revoked, k.cosign, k.rpm)
 }
 
-func (o Options) openRevoked(w *workspace.Workspace, env []string) (revoked history.Revoked, err error) {
+func (o Options) openRevoked(w *workspace.Workspace, env []string) (revoked releases.Revoked, err error) {
 	locations := slices.Clone(o.Revoked)
 	for _, location := range w.Config.Signing.Revoked {
-		locations = append(locations, keyfile.From(w.Root, location))
+		locations = append(locations, keys.From(w.Root, location))
 	}
-	revoked.Keys, revoked.RPMKeys, err = keyfile.Revoked(env, locations)
+	revoked.Keys, revoked.RPMKeys, err = keys.Revoked(env, locations)
 	return revoked, err
 }
 
 func (o Options) trustLocations(w *workspace.Workspace) []string {
 	locations := slices.Clone(o.Trust)
 	for _, location := range w.Config.Signing.Trust {
-		if o.DryRun && keyfile.InKMS(location) {
+		if o.DryRun && keys.InKMS(location) {
 			continue // A dry run needs no credentials, and leaves no trace in a KMS's audit log.
 		}
-		locations = append(locations, keyfile.From(w.Root, location))
+		locations = append(locations, keys.From(w.Root, location))
 	}
 	return locations
 }
 
 // keysForBuild gives a dry run with no key a throwaway one.
-func (t *Target) keysForBuild(ctx context.Context) (keys, error) {
+func (t *Target) keysForBuild(ctx context.Context) (keySet, error) {
 	k, err := t.openKeys(ctx, t.workspace(), t.Env, t.Cache, t.Wanted.RPMs)
 	if err != nil || k.cosign != nil || !t.DryRun || t.NoSign {
 		return k, err
 	}
-	if k.cosign, err = places.ThrowawayKey(); err != nil {
+	if k.cosign, err = images.ThrowawayKey(); err != nil {
 		return k, err
 	}
 	k.trusted = append(k.trusted, k.cosign.PublicKey)

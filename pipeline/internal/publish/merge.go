@@ -4,25 +4,25 @@ import (
 	"context"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/places"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // Parts are output folders that are to become one release.
 type Parts struct {
-	Parts []*history.Release
+	Parts []*releases.Release
 	// Workspace lends only its folder and its settings.
 	Workspace *workspace.Workspace
 	Env       []string
-	Network   places.Network
+	Network   images.Network
 	Options
 }
 
 // Merge joins parts that were built apart, and returns the record and the output folder.
 // It uses only a registry that the options name.
-func Merge(ctx context.Context, p Parts) (*history.Record, string, error) {
+func Merge(ctx context.Context, p Parts) (*releases.Record, string, error) {
 	p.DryRun = p.Parts[0].DryRun
 	if err := p.Validate(); err != nil {
 		return nil, "", err
@@ -34,15 +34,15 @@ func Merge(ctx context.Context, p Parts) (*history.Record, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	record, err := history.Merge(ctx, p.Parts, p.Name, to)
+	record, err := releases.Merge(ctx, p.Parts, p.Name, to)
 	return record, to.Dir, err
 }
 
-func (p Parts) destination(ctx context.Context, needsRPMKey bool) (to history.Destination, err error) {
-	to = history.Destination{History: p.history(p.Workspace), Repo: p.Repo, Named: p.Name != "" && !p.DryRun}
+func (p Parts) destination(ctx context.Context, needsRPMKey bool) (to releases.Destination, err error) {
+	to = releases.Destination{History: p.history(p.Workspace), Repo: p.Repo, Named: p.Name != "" && !p.DryRun}
 	to.Bundles = p.Bundles || p.Workspace.Config.Signing.Bundles
 	if p.Registry != "" {
-		if to.Registry, err = places.Registry(strings.TrimSuffix(p.Registry, "/"), p.Network); err != nil {
+		if to.Registry, err = images.Registry(strings.TrimSuffix(p.Registry, "/"), p.Network); err != nil {
 			return to, err
 		}
 	}

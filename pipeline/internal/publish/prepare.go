@@ -6,17 +6,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/sbom"
 )
 
 // Prepared is a release that is signed and described, and written nowhere but to the cache.
 type Prepared struct {
-	draft *history.Draft
-	keys  keys
+	draft *releases.Draft
+	keys  keySet
 	found *published.Found
 	// reused has the digest of each RPM and image that was not built.
 	reused map[string]bool
@@ -62,7 +62,7 @@ func (t *Target) Prepare(ctx context.Context, found *published.Found, artifacts 
 	if err != nil {
 		return nil, err
 	}
-	prepared := &Prepared{draft: history.NewDraft(t.newRecord(ctx, k)), keys: k, found: found, reused: map[string]bool{}}
+	prepared := &Prepared{draft: releases.NewDraft(t.newRecord(ctx, k)), keys: k, found: found, reused: map[string]bool{}}
 	p := preparation{t, prepared, artifacts, artifacts.Digests(), &sbom.Inspector{Cache: t.Cache, Scratch: t.Scratch}}
 	if err := p.compareEmbedded(); err != nil {
 		return nil, t.Explain(err, found)
@@ -83,20 +83,20 @@ func (t *Target) Prepare(ctx context.Context, found *published.Found, artifacts 
 	for _, entry := range found.Taken {
 		record.Components = append(record.Components, p.take(ctx, entry))
 	}
-	slices.SortStableFunc(record.Components, func(a, b history.Component) int { return strings.Compare(a.Name, b.Name) })
-	p.survey(ctx)
+	slices.SortStableFunc(record.Components, func(a, b releases.Component) int { return strings.Compare(a.Name, b.Name) })
+	p.prefetch(ctx)
 	return prepared, nil
 }
 
 func (p preparation) isTaken(component string) bool {
-	return slices.ContainsFunc(p.found.Taken, func(c history.Component) bool { return c.Name == component })
+	return slices.ContainsFunc(p.found.Taken, func(c releases.Component) bool { return c.Name == component })
 }
 
 // take adds a component as another release has it.
-func (p preparation) take(ctx context.Context, entry history.Component) history.Component {
+func (p preparation) take(ctx context.Context, entry releases.Component) releases.Component {
 	rpms, taken := entry.RPMs, entry.Images
-	entry.RPMs = []history.RPM{}
-	entry.Images = []history.Image{}
+	entry.RPMs = []releases.RPM{}
+	entry.Images = []releases.Image{}
 	entry.Rendered = nil
 	for _, rpm := range entry.SourceRPMs {
 		p.reuseRPM(ctx, p.From, rpm, rpm.Dist)
@@ -105,21 +105,21 @@ func (p preparation) take(ctx context.Context, entry history.Component) history.
 		entry.RPMs = append(entry.RPMs, p.reuseRPM(ctx, p.From, rpm, rpm.Dist))
 	}
 	for _, image := range p.artifacts.Images {
-		if i := slices.IndexFunc(taken, func(e history.Image) bool { return e.Name == image.Name }); i >= 0 {
-			entry.Images = append(entry.Images, p.reuseImage(p.From.Place(), taken[i], image.Artifact))
+		if i := slices.IndexFunc(taken, func(e releases.Image) bool { return e.Name == image.Name }); i >= 0 {
+			entry.Images = append(entry.Images, p.reuseImage(p.From.Store(), taken[i], image.Artifact))
 		}
 	}
 	slices.SortFunc(entry.Images, byName)
 	return entry
 }
 
-// survey asks the registry what it has of the images, while the checks run.
-func (p preparation) survey(ctx context.Context) {
+// prefetch asks the registry what it has of the images, while the checks run.
+func (p preparation) prefetch(ctx context.Context) {
 	if !p.pushes() {
 		return
 	}
-	_ = parallel.Each(ctx, slices.Collect(maps.Values(p.draft.Images)), func(ctx context.Context, image history.DraftImage) error {
-		p.History.Registry.Survey(ctx, image.Name, image.Tag, image.Artifact)
+	_ = parallel.Each(ctx, slices.Collect(maps.Values(p.draft.Images)), func(ctx context.Context, image releases.DraftImage) error {
+		p.History.Registry.Prefetch(ctx, image.Name, image.Tag, image.Artifact)
 		return nil
 	})
 }

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/places"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/web"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -52,7 +52,7 @@ type Options struct {
 // Validate refuses options that contradict each other.
 func (o Options) Validate() error {
 	switch {
-	case o.Name != "" && !history.IsName(o.Name):
+	case o.Name != "" && !releases.IsName(o.Name):
 		return problem.Usage("%q is no name for a release", o.Name).Hint("use letters, digits and . _ + -, as in 2027.1")
 	case o.Overwrite && !o.DryRun:
 		return problem.Usage("only a dry run may --overwrite a tag").Hint("bump the component, or add --dry-run")
@@ -66,11 +66,11 @@ func (o Options) Validate() error {
 	return nil
 }
 
-func isRemote(address string) bool { return address != "" && !web.IsLoopback(places.Host(address)) }
+func isRemote(address string) bool { return address != "" && !web.IsLoopback(images.Host(address)) }
 
 // history returns the output folder and the named records as a place, with no registry.
-func (o Options) history(w *workspace.Workspace) *history.History {
-	h := &history.History{Dir: cmp.Or(o.Out, w.Path("dist")), NamedDir: w.Path(workspace.RecordsDir), Lasting: o.Repo || o.Name != ""}
+func (o Options) history(w *workspace.Workspace) *releases.History {
+	h := &releases.History{Dir: cmp.Or(o.Out, w.Path("dist")), NamedDir: w.Path(workspace.RecordsDir), Lasting: o.Repo || o.Name != ""}
 	if o.DryRun {
 		h.Dir = filepath.Join(h.Dir, "dry-run")
 		h.Scratch = true
@@ -79,7 +79,7 @@ func (o Options) history(w *workspace.Workspace) *history.History {
 }
 
 // Release publishes a prepared release. defaults has the roles' defaults by component.
-func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[string]map[string]string) (*history.Record, error) {
+func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[string]map[string]string) (*releases.Record, error) {
 	draft := *prepared.draft
 	record := *draft.Record
 	record.Components = slices.Clone(record.Components)
@@ -94,11 +94,11 @@ func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[s
 			return nil, err
 		}
 	}
-	published, err := history.Publish(ctx, draft, history.Destination{
+	published, err := releases.Publish(ctx, draft, releases.Destination{
 		History: t.History, ReadOnly: !t.pushes(), Named: t.Name != "" && !t.DryRun, Repo: t.Repo, Overwrite: t.Overwrite,
 		Key: prepared.keys.cosign, RPMKey: prepared.keys.rpm, Trusted: prepared.keys.trusted,
 		Bundles: t.Bundles || t.workspace().Config.Signing.Bundles,
-		Revoked: prepared.keys.revoked, Notes: t.Notes,
+		Revoked: prepared.keys.revoked, RemoteCache: t.RemoteCache,
 	})
 	return published, t.Explain(err, prepared.found)
 }

@@ -10,16 +10,16 @@ import (
 	"time"
 
 	"github.com/caasrel/caasrel/internal/git"
-	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // newRecord returns the record less its components.
-func (t *Target) newRecord(ctx context.Context, k keys) *history.Record {
+func (t *Target) newRecord(ctx context.Context, k keySet) *releases.Record {
 	w := t.workspace()
-	record := &history.Record{Version: history.FormatVersion, Name: t.Name, DryRun: t.DryRun}
+	record := &releases.Record{Version: releases.FormatVersion, Name: t.Name, DryRun: t.DryRun}
 	if len(w.Values) > 0 {
 		record.Values = store.Digest(fmt.Appendf(nil, "%#v", w.Values)) // It prints maps in the order of their keys.
 	}
@@ -37,21 +37,21 @@ func (t *Target) newRecord(ctx context.Context, k keys) *history.Record {
 	if id, date := repo.Head(ctx); id != "" {
 		// What builds write themselves leaves the tree clean.
 		written := append([]string{w.Path("dist"), w.Path(workspace.RecordsDir), w.Path(workspace.LockName)}, w.Options.Exclude...)
-		record.Commit = &history.Commit{ID: id, Date: date, Clean: repo.CleanBut(ctx, written...)}
+		record.Commit = &releases.Commit{ID: id, Date: date, Clean: repo.CleanBut(ctx, written...)}
 	}
 	return record
 }
 
 // component adds a component's artifacts to the draft, and returns its entry.
-func (p preparation) component(ctx context.Context, c *workspace.Component) (history.Component, error) {
+func (p preparation) component(ctx context.Context, c *workspace.Component) (releases.Component, error) {
 	evr := c.Spec.Main().EVR()
-	entry := history.Component{
+	entry := releases.Component{
 		Name: c.Name, Package: c.Package(), Version: evr.Version, Release: evr.Release, Tag: c.Tag, Upstream: c.Upstream.Text, Counter: c.Release.Text,
-		Inputs: map[string]string{}, Sources: map[string]string{}, RPMs: []history.RPM{}, Images: []history.Image{},
+		Inputs: map[string]string{}, Sources: map[string]string{}, RPMs: []releases.RPM{}, Images: []releases.Image{},
 	}
 	entry.Epoch, _ = strconv.Atoi(evr.Epoch)
 	for _, e := range c.Spec.Changelog.Entries {
-		entry.Changelog = append(entry.Changelog, history.Change{Date: e.Time.Format(time.DateOnly), Author: e.Author, Text: e.Text})
+		entry.Changelog = append(entry.Changelog, releases.Change{Date: e.Time.Format(time.DateOnly), Author: e.Author, Text: e.Text})
 	}
 	for _, build := range p.found.Builds {
 		if build.Name != c.Name {
@@ -70,9 +70,9 @@ func (p preparation) component(ctx context.Context, c *workspace.Component) (his
 	return entry, p.addRendered(&entry)
 }
 
-func byName(a, b history.Image) int { return strings.Compare(a.Name, b.Name) }
+func byName(a, b releases.Image) int { return strings.Compare(a.Name, b.Name) }
 
-func (p preparation) addSources(entry *history.Component, remotes []string) {
+func (p preparation) addSources(entry *releases.Component, remotes []string) {
 	for _, remote := range remotes {
 		if digest := p.Sources.Pin(remote); digest != "" {
 			entry.Sources[remote] = digest
@@ -92,7 +92,7 @@ func (p preparation) embedded(names []string) map[string]string {
 	return digests
 }
 
-func (p preparation) addRendered(entry *history.Component) error {
+func (p preparation) addRendered(entry *releases.Component) error {
 	for _, r := range p.artifacts.Rendered {
 		if r.Component.Name != entry.Name {
 			continue
@@ -101,12 +101,12 @@ func (p preparation) addRendered(entry *history.Component) error {
 		if err != nil {
 			return err
 		}
-		name := path.Join(history.RenderedDir, render.Name(r.Component, r.Output))
+		name := path.Join(releases.RenderedDir, render.Name(r.Component, r.Output))
 		p.draft.Rendered[name] = data
 		if p.Wanted.Has(entry.Name) {
-			entry.Rendered = append(entry.Rendered, history.File{File: name, Blob: r.File.Blob})
+			entry.Rendered = append(entry.Rendered, releases.File{File: name, Blob: r.File.Blob})
 		}
 	}
-	slices.SortFunc(entry.Rendered, func(a, b history.File) int { return strings.Compare(a.File, b.File) })
+	slices.SortFunc(entry.Rendered, func(a, b releases.File) int { return strings.Compare(a.File, b.File) })
 	return nil
 }

@@ -4,21 +4,21 @@ import (
 	"context"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
+	"github.com/caasrel/caasrel/releases"
 )
 
 // addBuild adds one variant of a component, with its RPMs if those are wanted.
-func (p preparation) addBuild(ctx context.Context, entry *history.Component, build *published.Build) (err error) {
+func (p preparation) addBuild(ctx context.Context, entry *releases.Component, build *published.Build) (err error) {
 	described := build.Entry()
-	if described.Inputs, err = build.First(p.digests); err != nil {
+	if described.Inputs, err = build.DigestV1(p.digests); err != nil {
 		return err
 	}
 	if entry.Inputs[described.Arch] == "" {
@@ -33,7 +33,7 @@ func (p preparation) addBuild(ctx context.Context, entry *history.Component, bui
 		described.RPMs = append(described.RPMs, rpm.FileName())
 		described.Embeds = p.embedded(build.Embeds)
 		// Architectures share a noarch package. If theirs differ, both stay, and publishing refuses them.
-		if !slices.ContainsFunc(entry.RPMs, func(other history.RPM) bool { return other.File == rpm.File && other.Digest == rpm.Digest }) {
+		if !slices.ContainsFunc(entry.RPMs, func(other releases.RPM) bool { return other.File == rpm.File && other.Digest == rpm.Digest }) {
 			entry.RPMs = append(entry.RPMs, rpm)
 		}
 	}
@@ -45,7 +45,7 @@ func (p preparation) packed(build *published.Build) *pack.Build {
 	return p.artifacts.Builds[slices.IndexFunc(p.artifacts.Builds, func(b *pack.Build) bool { return b.Variant == build.Variant })]
 }
 
-func (p preparation) rpmsOf(ctx context.Context, build *published.Build) (entries []history.RPM, err error) {
+func (p preparation) rpmsOf(ctx context.Context, build *published.Build) (entries []releases.RPM, err error) {
 	packed := p.packed(build)
 	if build.Match != nil {
 		rpms := published.RPMsOf(*build.Match)
@@ -68,18 +68,18 @@ func (p preparation) rpmsOf(ctx context.Context, build *published.Build) (entrie
 	}
 	for _, rpm := range signed {
 		entries = append(entries, rpm.entry)
-		p.draft.Files[rpm.entry.File] = rpm.pieces
-		p.draft.Files[rpm.entry.SBOM.File] = []places.Blob{rpm.sbom}
+		p.draft.Files[rpm.entry.File] = rpm.chunks
+		p.draft.Files[rpm.entry.SBOM.File] = []images.Blob{rpm.sbom}
 	}
 	return entries, nil
 }
 
 // reuseRPM takes a published RPM as it is. It is never signed again, so the record names its key too.
-func (p preparation) reuseRPM(ctx context.Context, from *history.Release, rpm history.RPM, dist string) history.RPM {
+func (p preparation) reuseRPM(ctx context.Context, from *releases.Release, rpm releases.RPM, dist string) releases.RPM {
 	entry := p.draft.AddRPM(from, rpm, dist)
 	p.draft.Files[entry.File] = published.Checked(p.Cache, p.draft.Files[entry.File])
 	p.reused[rpm.Digest] = true
-	history.AddKeyOf(p.draft.Record, rpm, from.RPMKeys())
+	releases.AddKeyOf(p.draft.Record, rpm, from.RPMKeys())
 	if rpm.SignedBy == "" && p.keys.rpm != nil {
 		progress.Notef(ctx, "warning: %s is published unsigned, and stays so: bump its component to have it signed", rpm.FileName())
 	}
@@ -88,13 +88,13 @@ func (p preparation) reuseRPM(ctx context.Context, from *history.Release, rpm hi
 
 // signedRPM is an RPM and its SBOM, as they are published.
 type signedRPM struct {
-	entry  history.RPM
-	pieces []places.Blob
-	sbom   places.Blob
+	entry  releases.RPM
+	chunks []images.Blob
+	sbom   images.Blob
 }
 
 func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rpmbuild.Built) (signedRPM, error) {
-	entry, pieces, err := p.sign(ctx, rpm.Packed)
+	entry, chunks, err := p.sign(ctx, rpm.Packed)
 	if err != nil {
 		return signedRPM{}, err
 	}
@@ -102,25 +102,25 @@ func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rp
 	if err != nil {
 		return signedRPM{}, err
 	}
-	entry.SBOM = &history.File{Blob: document.Blob}
-	return signedRPM{history.InDist(entry, build.Dist), pieces, oci.FromCache(p.Cache, "", document)}, nil
+	entry.SBOM = &releases.File{Blob: document.Blob}
+	return signedRPM{releases.InDist(entry, build.Dist), chunks, oci.FromCache(p.Cache, "", document)}, nil
 }
 
 // sign returns a package as it is published, and its entry with no folder yet.
-func (p preparation) sign(ctx context.Context, rpm rpmfile.Packed) (history.RPM, []places.Blob, error) {
-	entry := history.RPM{Name: rpm.Name, Arch: rpm.Arch, File: rpm.FileName()}
+func (p preparation) sign(ctx context.Context, rpm rpmfile.Packed) (releases.RPM, []images.Blob, error) {
+	entry := releases.RPM{Name: rpm.Name, Arch: rpm.Arch, File: rpm.FileName()}
 	var signer rpmfile.Signer
 	if key := p.keys.rpm; key != nil {
 		signer = key
 		entry.SignedBy = key.Fingerprint()
 	}
-	pieces, err := rpm.Pieces(p.Cache, signer)
+	chunks, err := rpm.Chunks(p.Cache, signer)
 	if err != nil {
 		return entry, nil, err
 	}
-	if entry.Blob, err = rpm.Digest(ctx, p.Cache, pieces); err != nil {
+	if entry.Blob, err = rpm.Digest(ctx, p.Cache, chunks); err != nil {
 		return entry, nil, err
 	}
-	entry.Pieces = history.PiecesOf(pieces)
-	return entry, pieces, nil
+	entry.Chunks = releases.ChunksOf(chunks)
+	return entry, chunks, nil
 }

@@ -5,19 +5,19 @@ import (
 	"context"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/notebook"
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/images/cache"
 	"github.com/caasrel/caasrel/internal/notes"
-	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
+	"github.com/caasrel/caasrel/releases"
 )
 
 // Sign signs and publishes parts that were built with no key, and returns the record and the output folder.
-func Sign(ctx context.Context, p Parts) (*history.Record, string, error) {
+func Sign(ctx context.Context, p Parts) (*releases.Record, string, error) {
 	p.Registry = cmp.Or(p.Registry, process.Getenv(p.Env, "CAASREL_REGISTRY"), p.Workspace.Config.Registry)
 	if p.Registry == "" {
 		return nil, "", problem.Usage("there is no registry to publish to").Hint("pass --registry HOST/PATH")
@@ -29,7 +29,7 @@ func Sign(ctx context.Context, p Parts) (*history.Record, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	to.Named = to.Named || slices.ContainsFunc(p.Parts, func(part *history.Release) bool { return part.Name != "" })
+	to.Named = to.Named || slices.ContainsFunc(p.Parts, func(part *releases.Release) bool { return part.Name != "" })
 	to.Signs = true
 	scratch, remove, err := safefile.Scratch()
 	if err != nil {
@@ -42,16 +42,16 @@ func Sign(ctx context.Context, p Parts) (*history.Record, string, error) {
 	if to.RPMKey != nil {
 		signer = to.RPMKey
 	}
-	signRPM := func(ctx context.Context, fileName string, pieces []places.Blob) ([]places.Blob, error) {
-		signed, err := rpmfile.Sign(ctx, copies, pieces, fileName, signer)
+	signRPM := func(ctx context.Context, fileName string, chunks []images.Blob) ([]images.Blob, error) {
+		signed, err := rpmfile.Sign(ctx, copies, chunks, fileName, signer)
 		if err == nil {
-			rpmfile.NotePieces(ctx, pieces)
+			rpmfile.CacheChunks(ctx, chunks)
 		}
 		return signed, err
 	}
-	trusted := func() ([]*places.PublicKey, error) { return to.Trusted, nil }
-	to.Notes = &notebook.Book{Registry: to.Registry, Repository: history.MarkerRepository, Trusted: trusted}
-	ctx = notes.With(ctx, to.Notes)
-	record, err := history.Sign(ctx, p.Parts, p.Name, history.Signing{Destination: to, Copies: copies, SignRPM: signRPM})
+	trusted := func() ([]*images.PublicKey, error) { return to.Trusted, nil }
+	to.RemoteCache = &cache.Remote{Registry: to.Registry, Repository: releases.IndexRepository, Trusted: trusted}
+	ctx = notes.With(ctx, to.RemoteCache)
+	record, err := releases.Sign(ctx, p.Parts, p.Name, releases.Signing{Destination: to, Copies: copies, SignRPM: signRPM})
 	return record, to.Dir, err
 }

@@ -4,18 +4,18 @@ import (
 	"context"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/places"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
+	"github.com/caasrel/caasrel/releases"
 )
 
 // addSourceRPM adds a build's source RPM, if one was made. One that is published stands.
-func (p preparation) addSourceRPM(ctx context.Context, component *history.Component, build *published.Build) error {
+func (p preparation) addSourceRPM(ctx context.Context, component *releases.Component, build *published.Build) error {
 	made := p.packed(build).SourceRPM
 	if made == nil {
 		return nil
 	}
-	shared := func(other history.RPM) bool { return other.Dist == build.Dist && other.FileName() == made.FileName() }
+	shared := func(other releases.RPM) bool { return other.Dist == build.Dist && other.FileName() == made.FileName() }
 	if slices.ContainsFunc(component.SourceRPMs, shared) {
 		return nil
 	}
@@ -24,19 +24,19 @@ func (p preparation) addSourceRPM(ctx context.Context, component *history.Compon
 		return err
 	}
 	if from == nil {
-		var pieces []places.Blob
-		entry, pieces, err = p.sign(ctx, made.Packed)
+		var chunks []images.Blob
+		entry, chunks, err = p.sign(ctx, made.Packed)
 		if err != nil {
 			return err
 		}
-		entry.Arch = history.SourceArch
-		entry = history.InDist(entry, build.Dist)
-		p.draft.Files[entry.File] = pieces
-		history.AddSourceRPM(component, entry)
+		entry.Arch = releases.SourceArch
+		entry = releases.InDist(entry, build.Dist)
+		p.draft.Files[entry.File] = chunks
+		releases.AddSourceRPM(component, entry)
 		return nil
 	}
 	if p.Rebuild {
-		theirs, err := published.Checked(p.Cache, from.Pieces(entry)).HeaderDigest(ctx)
+		theirs, err := published.Checked(p.Cache, from.Chunks(entry)).HeaderDigest(ctx)
 		if err != nil {
 			return err
 		}
@@ -44,19 +44,19 @@ func (p preparation) addSourceRPM(ctx context.Context, component *history.Compon
 			return notRepeatable(build.Component, made.FileName())
 		}
 	}
-	history.AddSourceRPM(component, p.reuseRPM(ctx, from, entry, build.Dist))
+	releases.AddSourceRPM(component, p.reuseRPM(ctx, from, entry, build.Dist))
 	p.reused[entry.Digest] = !p.Rebuild
 	return nil
 }
 
 // publishedSourceRPM returns no release unless a trusted one has the file, made from the same inputs.
-func (p preparation) publishedSourceRPM(ctx context.Context, build *published.Build, fileName string) (*history.Release, history.RPM, error) {
+func (p preparation) publishedSourceRPM(ctx context.Context, build *published.Build, fileName string) (*releases.Release, releases.RPM, error) {
 	if p.Overwrite {
-		return nil, history.RPM{}, nil
+		return nil, releases.RPM{}, nil
 	}
-	found, err := p.History.FindSourceRPM(ctx, fileName, build.Inputs)
+	found, err := p.History.FindSourceRPM(ctx, fileName, build.Digest)
 	if err != nil {
-		return nil, history.RPM{}, err
+		return nil, releases.RPM{}, err
 	}
 	for _, m := range found {
 		if m.Release.DryRun || !m.Release.Trusted(p.keys.trusted...) {
@@ -67,5 +67,5 @@ func (p preparation) publishedSourceRPM(ctx context.Context, build *published.Bu
 			return m.Release, m.RPM, err
 		}
 	}
-	return nil, history.RPM{}, nil
+	return nil, releases.RPM{}, nil
 }

@@ -8,17 +8,17 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/notebook"
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/images/cache"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/once"
-	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -29,10 +29,10 @@ type Request struct {
 	Wanted pack.Wanted
 	// Env has the keys' passwords.
 	Env     []string
-	Network places.Network
+	Network images.Network
 	Sources read.Sources
 	// From, if set, is the release that this one is a hotfix of.
-	From *history.Release
+	From *releases.Release
 	// Rebuild compares what was built with what could have been reused.
 	Rebuild bool
 	Cache   *store.Store
@@ -46,12 +46,12 @@ type Target struct {
 	// go to the output folder, as they also do after a push to the embedded registry.
 	address string
 	// History is what the registry and the output folder hold.
-	History *history.History
-	// Notes is nil without a registry, and in a dry run.
-	Notes      *notebook.Book
-	openedKeys func() (keys, error)
-	close      func()
-	tagged     once.Map[string, *oci.Artifact]
+	History *releases.History
+	// RemoteCache is nil without a registry, and in a dry run.
+	RemoteCache *cache.Remote
+	openedKeys  func() (keySet, error)
+	close       func()
+	tagged      once.Map[string, *oci.Artifact]
 }
 
 // Open applies the rules for dry runs and keys.
@@ -79,9 +79,9 @@ func Open(ctx context.Context, req Request) (*Target, error) {
 	if cosign == "" && t.address != "" && t.pushes() && !t.DryRun && !t.NoSign {
 		return nil, problem.Usage("there is no key to sign the images with").Hint("run `caasrel keygen` and pass --key cosign.key, or pass --no-sign")
 	}
-	t.openedKeys = sync.OnceValues(func() (keys, error) { return t.keysForBuild(ctx) })
+	t.openedKeys = sync.OnceValues(func() (keySet, error) { return t.keysForBuild(ctx) })
 	if t.History.Registry != nil && !t.DryRun {
-		t.Notes = &notebook.Book{Registry: t.History.Registry, Repository: history.MarkerRepository, Trusted: t.Trusted}
+		t.RemoteCache = &cache.Remote{Registry: t.History.Registry, Repository: releases.IndexRepository, Trusted: t.Trusted}
 	}
 	return t, nil
 }
@@ -99,18 +99,18 @@ func (t *Target) connect() (err error) {
 	unreachable := isRemote(address) && t.Network.Offline
 	switch {
 	case address == "" && t.DryRun:
-		if address, t.close, err = places.Serve(filepath.Join(t.Scratch, "registry")); err != nil {
+		if address, t.close, err = images.Serve(filepath.Join(t.Scratch, "registry")); err != nil {
 			return err
 		}
 	case address == "" || unreachable && (!t.Wanted.Images || t.NoPush):
 		return nil
 	case unreachable:
-		return problem.Usage("--offline forbids a push to %s", places.Host(address)).Hint("use --locked instead, or add --dry-run")
+		return problem.Usage("--offline forbids a push to %s", images.Host(address)).Hint("use --locked instead, or add --dry-run")
 	}
 	network := t.Network
 	network.Offline = false
 	// A rehearsal's registry is a bare service, with no certificate.
 	network.PlainHTTP = network.PlainHTTP || t.DryRunRegistry != ""
-	t.History.Registry, err = places.Registry(address, network)
+	t.History.Registry, err = images.Registry(address, network)
 	return err
 }

@@ -3,11 +3,11 @@ package publish
 import (
 	"context"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
+	"github.com/caasrel/caasrel/releases"
 )
 
 // SendAhead returns what sends large blobs to the registry while the rest is packed and
@@ -22,13 +22,13 @@ func (t *Target) SendAhead(ctx context.Context) (ahead pack.Ahead, cancel func()
 	uploads := t.History.Registry.BeginUploads(ctx)
 	send := func(repository string, blob oci.Blob, fileSize int64) {
 		// Keys and tokens lie in small files, which do not leave the machine before they are searched.
-		if fileSize > render.MaxText && blob.Home == "" {
+		if fileSize > render.MaxText && blob.MountSource == "" {
 			uploads.Start(repository, blob)
 		}
 	}
 	ahead.Layer = send
 	if stores := t.workspace().Config.StoreRPMs; stores == nil || *stores {
-		ahead.Piece = func(blob oci.Blob, fileSize int64) { send(history.MarkerRepository, blob, fileSize) }
+		ahead.Chunk = func(blob oci.Blob, fileSize int64) { send(releases.IndexRepository, blob, fileSize) }
 	}
 	return ahead, uploads.Close
 }

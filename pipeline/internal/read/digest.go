@@ -27,8 +27,8 @@ type Hasher struct {
 	Render  Renderer
 }
 
-// Given is all that one variant's spec is given.
-type Given struct {
+// Inputs is all that one variant's spec is given.
+type Inputs struct {
 	Variant
 	// URLs are its remote sources, each by its SourceName. The lock stands for their content.
 	URLs []string
@@ -44,13 +44,13 @@ type Given struct {
 	added Fingerprint
 }
 
-// Given reads a variant's inputs.
-func (h Hasher) Given(ctx context.Context, v Variant) (*Given, error) {
+// Inputs reads a variant's inputs.
+func (h Hasher) Inputs(ctx context.Context, v Variant) (*Inputs, error) {
 	rpm, err := ForRPM(v.Workspace, v.Component)
 	if err != nil {
 		return nil, err
 	}
-	g := &Given{Variant: v, hasher: h, siblings: rpm.siblings}
+	g := &Inputs{Variant: v, hasher: h, siblings: rpm.siblings}
 	if g.fixed, err = NewFingerprint(ctx, v.Workspace, v.Component); err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (h Hasher) rendered(t *workspace.Template, digests map[string]string) (stri
 	return store.Digest([]byte(text)), err
 }
 
-func (g *Given) fingerprint(digests map[string]string) (Fingerprint, error) {
+func (g *Inputs) fingerprint(digests map[string]string) (Fingerprint, error) {
 	f := maps.Clone(g.fixed)
 	for _, item := range g.templates {
 		digest, err := g.hasher.rendered(item.Template, digests)
@@ -125,8 +125,8 @@ func (g *Given) fingerprint(digests map[string]string) (Fingerprint, error) {
 	return f, nil
 }
 
-// First returns the digest by the first recipe. digests must have each of Embeds.
-func (g *Given) First(digests map[string]string) (string, error) {
+// DigestV1 returns the digest by the first recipe. digests must have each of Embeds.
+func (g *Inputs) DigestV1(digests map[string]string) (string, error) {
 	f, err := g.fingerprint(digests)
 	return f.Digest(), err
 }
@@ -138,10 +138,10 @@ var shapingMacros = []string{
 	"__requires_exclude", "__provides_exclude", "__requires_exclude_from", "__provides_exclude_from",
 }
 
-// second is the fingerprint of the second recipe. It has the tags of images in
+// fingerprintV2 is the fingerprint of the second recipe. It has the tags of images in
 // place of their digests, so it is known before anything is built. Like the first, it must never
 // change. EarlierForms leaves out what was added to it later.
-func (g *Given) second() (Fingerprint, error) {
+func (g *Inputs) fingerprintV2() (Fingerprint, error) {
 	f, err := g.fingerprint(nil)
 	if err != nil {
 		return nil, err
@@ -152,9 +152,9 @@ func (g *Given) second() (Fingerprint, error) {
 	return f, nil
 }
 
-// Second returns the digest by the second recipe.
-func (g *Given) Second() (string, error) {
-	f, err := g.second()
+// DigestV2 returns the digest by the second recipe.
+func (g *Inputs) DigestV2() (string, error) {
+	f, err := g.fingerprintV2()
 	return f.Digest(), err
 }
 
@@ -176,7 +176,7 @@ type ImageInputs struct {
 }
 
 // Image sums up the inputs of one of a variant's images.
-func (h Hasher) Image(ctx context.Context, g *Given, name string) (ImageInputs, error) {
+func (h Hasher) Image(ctx context.Context, g *Inputs, name string) (ImageInputs, error) {
 	in := ImageInputs{Arch: g.Arch().Go}
 	_, declared, err := g.Workspace.FindImage(name)
 	if err != nil {
@@ -208,7 +208,7 @@ func (h Hasher) Image(ctx context.Context, g *Given, name string) (ImageInputs, 
 		}
 	}
 	if declared.RunsSpec() {
-		ofSpec, err := g.second()
+		ofSpec, err := g.fingerprintV2()
 		if err != nil {
 			return in, err
 		}

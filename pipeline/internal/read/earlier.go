@@ -6,19 +6,19 @@ import (
 )
 
 // HasEarlierForms reports whether an earlier caasrel may have summed the variant's inputs up otherwise.
-func (g *Given) HasEarlierForms() bool {
+func (g *Inputs) HasEarlierForms() bool {
 	return len(g.siblings) > 0 || len(g.added) > 0 || g.Workspace.AsEarlierListed() != nil
 }
 
 // EarlierForms yields the inputs as earlier releases of caasrel summed them up: without
 // the added entries, with what git ignores in submodules and behind links, and with the folder's other specs.
-func (g *Given) EarlierForms(ctx context.Context) iter.Seq[*Given] {
-	return func(yield func(*Given) bool) {
+func (g *Inputs) EarlierForms(ctx context.Context) iter.Seq[*Inputs] {
+	return func(yield func(*Inputs) bool) {
 		earlier := *g
 		earlier.added = nil
-		forms := []*Given{&earlier}
+		forms := []*Inputs{&earlier}
 		if w := g.Workspace.AsEarlierListed(); w != nil {
-			if listed, err := g.hasher.Given(ctx, Variant{w, g.Component, g.Dist}); err == nil {
+			if listed, err := g.hasher.Inputs(ctx, Variant{w, g.Component, g.Dist}); err == nil {
 				withIgnored := earlier
 				withIgnored.fixed = listed.fixed
 				forms = append(forms, &withIgnored)

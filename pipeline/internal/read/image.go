@@ -87,8 +87,8 @@ func refuseClashes(items []Item) error {
 }
 
 // PutTwice is the error for two entries that make the same path.
-func PutTwice(name string, first, second problem.Pos) error {
-	return second.Errorf("%s is also put in the image on line %d", name, first.Line).Hint("keep one of the two")
+func PutTwice(name string, first, digestV2 problem.Pos) error {
+	return digestV2.Errorf("%s is also put in the image on line %d", name, first.Line).Hint("keep one of the two")
 }
 
 // BelowFile is the error for a path whose parent is a regular file.

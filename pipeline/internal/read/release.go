@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/spec"

@@ -1,8 +1,8 @@
 package read
 
 import (
-	"github.com/caasrel/caasrel/internal/oci"
-	"github.com/caasrel/caasrel/internal/rpmpieces"
+	"github.com/caasrel/caasrel/images/oci"
+	"github.com/caasrel/caasrel/releases/rpmchunk"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -38,5 +38,5 @@ type Layout struct {
 // PublishedRPM is a package whose pieces are read from where it is published.
 type PublishedRPM struct {
 	FileName string
-	Pieces   rpmpieces.RPM
+	Chunks   rpmchunk.RPM
 }

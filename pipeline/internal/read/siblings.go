@@ -75,8 +75,8 @@ const commitsSearched = 100
 
 // withSiblings yields the inputs as an earlier caasrel summed them up, which counted
 // the other specs of the folder: as they are now, then as each commit had them.
-func (g *Given) withSiblings(ctx context.Context) iter.Seq[*Given] {
-	return func(yield func(*Given) bool) {
+func (g *Inputs) withSiblings(ctx context.Context) iter.Seq[*Inputs] {
+	return func(yield func(*Inputs) bool) {
 		digests, err := g.hasher.local(ctx, g.siblings)
 		if err != nil || !yield(g.with(g.siblings, digests)) {
 			return
@@ -102,7 +102,7 @@ func (g *Given) withSiblings(ctx context.Context) iter.Seq[*Given] {
 }
 
 // with returns a copy that has further files. Those that g has stay as they are.
-func (g *Given) with(items []Item, digests []string) *Given {
+func (g *Inputs) with(items []Item, digests []string) *Inputs {
 	more := *g
 	more.fixed = Fingerprint{}
 	for i, item := range items {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 // StepNames are the sections that a build runs, in order.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/caasrel/caasrel/internal/pki"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/pipeline/internal/pki"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/stock"
+	"github.com/caasrel/caasrel/components/stock"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"

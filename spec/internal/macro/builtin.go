@@ -8,7 +8,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
-	"github.com/caasrel/caasrel/internal/rpmscript"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 type builtin struct {

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/getopt"
+	"github.com/caasrel/caasrel/spec/rpm/getopt"
 )
 
 // quoteMark surrounds the result of %{quote:}, so that it stays one argument.

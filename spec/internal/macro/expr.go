@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmver"
+	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 
 // Condition evaluates the expanded text of a %if.

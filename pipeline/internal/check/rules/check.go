@@ -8,8 +8,8 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/redact"
-	"github.com/caasrel/caasrel/internal/upgrade"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+	"github.com/caasrel/caasrel/releases/skew"
 )
 
 // The severities of a finding. Only an error stops a build.
@@ -29,7 +29,7 @@ type Subject struct {
 	// Foreign are the programs in images for another processor.
 	Foreign []Foreign
 	// Upgrade is what is unsupported in the step from an earlier release.
-	Upgrade []upgrade.Fault
+	Upgrade []skew.Fault
 	// Images maps this release's image names to digests, "" for one not built now.
 	// It is nil if there is no release to compare with.
 	Images map[string]string

@@ -10,8 +10,8 @@ import (
 	"github.com/caasrel/caasrel/internal/textfile"
 )
 
-// SecretsEdition rises when the secret rule learns a new kind, so that nothing passes on an earlier verdict.
-const SecretsEdition = 1
+// SecretsSchemaVersion rises when the secret rule learns a new kind, so that nothing passes on an earlier verdict.
+const SecretsSchemaVersion = 1
 
 // Leak is the place and kind of a secret, without its bytes.
 type Leak struct {

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/pki"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/pipeline/internal/pki"
 )
 
 const loopback = "127.0.0.1"

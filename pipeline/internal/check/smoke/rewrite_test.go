@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caasrel/caasrel/internal/pki"
+	"github.com/caasrel/caasrel/pipeline/internal/pki"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
 

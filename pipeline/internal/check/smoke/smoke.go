@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caasrel/caasrel/internal/pki"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/pipeline/internal/pki"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
 )
 

@@ -14,15 +14,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
-	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/redact"
-	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
-	"github.com/caasrel/caasrel/internal/unpack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/unpack"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 // Input is a file, a symbolic link or an empty folder that scripts get.
@@ -84,7 +84,7 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 	}
 	known := inputsOf(req)
 	if known != nil && !req.Rebuild {
-		if result, ok := known.recall(cache, req.Spec); ok {
+		if result, ok := known.getCached(cache, req.Spec); ok {
 			return result, nil
 		}
 	}
@@ -102,7 +102,7 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 	if err := b.checkLent(); err != nil {
 		return result, err
 	}
-	b.remember(result)
+	b.putCached(result)
 	return result, nil
 }
 

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/caasrel/caasrel/internal/filecaps"
-	"github.com/caasrel/caasrel/internal/getopt"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/filecaps"
+	"github.com/caasrel/caasrel/spec/rpm/getopt"
 )
 
 // ownership is a %attr or %defattr. An empty field leaves the choice open.

@@ -14,13 +14,13 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/caasrel/caasrel/internal/braces"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
-	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/braces"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 // listed is a file while its package's lines are applied to it.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/sassoftware/go-rpmutils"
 
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/spec"
@@ -88,9 +88,9 @@ func (b builder) build(req rpmbuild.Request) map[string]rpm {
 	packages := map[string]rpm{}
 	for _, built := range result.Packages {
 		var file bytes.Buffer
-		pieces, err := built.Pieces(b.cache, nil)
+		chunks, err := built.Chunks(b.cache, nil)
 		b.check(err)
-		_, err = file.ReadFrom(oci.Join(context.Background(), pieces))
+		_, err = file.ReadFrom(oci.Join(context.Background(), chunks))
 		b.check(err)
 		packages[built.FileName()] = b.read(file.Bytes())
 	}

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
+	"github.com/caasrel/caasrel/releases/sbom"
 )
 
 // inventory keeps what an SBOM says of a package's files, while those still exist.

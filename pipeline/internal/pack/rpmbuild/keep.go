@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/store"
-	"github.com/caasrel/caasrel/internal/unpack"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/unpack"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 // keepBuilt keeps what is wanted of %build's folder.

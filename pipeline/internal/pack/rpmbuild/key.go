@@ -9,13 +9,13 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
-	"github.com/caasrel/caasrel/internal/rpmscript"
-	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild/reach"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/releases/sbom"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 // shapingMacros change the result without showing in the expanded spec.
@@ -26,8 +26,8 @@ var shapingMacros = []string{
 	"_binaries_in_noarch_packages_terminate_build",
 }
 
-// remembered is a result as the cache has it.
-type remembered struct {
+// cachedBuild is a result as the cache has it.
+type cachedBuild struct {
 	Result
 	// Late are the lines with macros in the files named with -f. Only a run shows them, so
 	// they cannot be in the key. Expanded sums up what they came to.
@@ -72,7 +72,7 @@ func inputsOf(req Request) *knownInputs {
 	parsed.Path = ""
 	parsed.Includes = nil
 	req.Spec = &parsed
-	known.key = store.KeyOf("spec run", sbom.Edition, req, settings, known.Variables, compressesManuals(req.Spec), generatorsOff(req.Spec))
+	known.key = store.KeyOf("spec run", sbom.SchemaVersion, req, settings, known.Variables, compressesManuals(req.Spec), generatorsOff(req.Spec))
 	return known
 }
 
@@ -159,19 +159,19 @@ func stampOf(program, searchPath string) string {
 	return ""
 }
 
-// recall returns an earlier run's result, if that still holds.
-func (known *knownInputs) recall(cache *store.Store, s *spec.Spec) (Result, bool) {
-	var entry remembered
-	ok := cache.Recall(known.key, &entry) && entry.Expanded == expansionOf(s, entry.Late) && entry.intact(cache)
+// getCached returns an earlier run's result, if that still holds.
+func (known *knownInputs) getCached(cache *store.Store, s *spec.Spec) (Result, bool) {
+	var entry cachedBuild
+	ok := cache.GetResult(known.key, &entry) && entry.Expanded == expansionOf(s, entry.Late) && entry.intact(cache)
 	return entry.Result, ok
 }
 
-// remember keeps a result, unless the run has shown a way out of the build's folder.
-func (b *build) remember(result Result) {
+// putCached keeps a result, unless the run has shown a way out of the build's folder.
+func (b *build) putCached(result Result) {
 	if b.known == nil || slices.ContainsFunc(b.readAfterwards(), func(name string) bool { return b.leaves(b.inBuildDir(name)) }) {
 		return
 	}
-	entry := remembered{Result: result}
+	entry := cachedBuild{Result: result}
 	for _, name := range b.lateFiles() {
 		text, _ := textfile.Read(b.inBuildDir(name)) // A run that packs nothing needs none.
 		for line := range strings.Lines(text) {
@@ -181,7 +181,7 @@ func (b *build) remember(result Result) {
 		}
 	}
 	entry.Expanded = expansionOf(b.Spec, entry.Late)
-	b.cache.Remember(b.known.key, entry)
+	b.cache.PutResult(b.known.key, entry)
 }
 
 func expansionOf(s *spec.Spec, lines []string) store.Key {

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 // leaves reports whether a path of the build resolves to somewhere else.

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/getopt"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
-	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/getopt"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 // prepCommand returns the command that a word such as patch3 stands for, or "".

@@ -15,9 +15,9 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/redact"
-	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 func (b *build) steps(ctx context.Context, names ...string) error {

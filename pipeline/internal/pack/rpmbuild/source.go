@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/compress"
-	"github.com/caasrel/caasrel/internal/getopt"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/getopt"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 // SourceRequest is what goes into one source RPM.

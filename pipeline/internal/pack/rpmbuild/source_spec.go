@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/redact"
-	"github.com/caasrel/caasrel/internal/rpmscript"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 // A source RPM's spec is written out as it was read. So it needs no macro, option,

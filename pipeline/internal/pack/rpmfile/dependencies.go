@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/compress"
-	"github.com/caasrel/caasrel/internal/rpmsense"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/rpm/rpmsense"
 )
 
 func compareDependencies(a, b spec.Dependency) int {

@@ -9,30 +9,30 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/notes"
-	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/progress"
-	"github.com/caasrel/caasrel/internal/rpmpieces"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases/rpmchunk"
 )
 
 // Payload is the compressed cpio archive, as runs of blocks.
 type Payload struct {
 	Codec  compress.Codec
-	Pieces []Piece
+	Chunks []Chunk `json:"Pieces"`
 	Whole  store.Blob
 }
 
-// Piece is one run of compressed blocks.
-type Piece struct {
+// Chunk is one run of compressed blocks.
+type Chunk struct {
 	store.Blob
 	Span compress.Span
 	// Check is a CRC-32 of the compressed bytes: cheap enough to verify on every use.
 	Check uint32
 }
 
-func (p Piece) writeTo(cache *store.Store, w io.Writer) error {
+func (p Chunk) writeTo(cache *store.Store, w io.Writer) error {
 	kept, found := cache.Get(p.Digest)
 	if !found {
 		return damaged(cache, p.Digest)
@@ -48,8 +48,8 @@ func (p Piece) writeTo(cache *store.Store, w io.Writer) error {
 }
 
 func (p Payload) span() (all compress.Span) {
-	for _, piece := range p.Pieces {
-		all = all.Then(piece.Span)
+	for _, chunk := range p.Chunks {
+		all = all.Then(chunk.Span)
 	}
 	return all
 }
@@ -58,8 +58,8 @@ func (p Payload) writeTo(cache *store.Store, w io.Writer) error {
 	if _, err := w.Write(p.Codec.Header()); err != nil {
 		return err
 	}
-	for _, piece := range p.Pieces {
-		if err := piece.writeTo(cache, w); err != nil {
+	for _, chunk := range p.Chunks {
+		if err := chunk.writeTo(cache, w); err != nil {
 			return err
 		}
 	}
@@ -140,9 +140,9 @@ func cut(pkg Package) []run {
 		}}
 	}
 	for i, m := range all {
-		if m.size >= rpmpieces.LargeFile {
+		if m.size >= rpmchunk.LargeFile {
 			runs = append(runs, between(all[start:i+1], owed, false),
-				run{pieceTopic(m.Content.Blob, pkg.Codec), m.Content.CopyTo})
+				run{chunkKey(m.Content.Blob, pkg.Codec), m.Content.CopyTo})
 			start = i + 1
 			owed = m.size
 		}
@@ -158,7 +158,7 @@ func (m member) write(w io.Writer, mtime int64) error {
 	}
 	err := cpioHeader(w, name, m.inode, m.Mode, m.links, mtime, m.size)
 	switch {
-	case err != nil || m.size == 0 || m.size >= rpmpieces.LargeFile:
+	case err != nil || m.size == 0 || m.size >= rpmchunk.LargeFile:
 		return err
 	case m.Is(TypeLink):
 		_, err = io.WriteString(w, m.Link)
@@ -176,26 +176,26 @@ func packPayload(ctx context.Context, cache *store.Store, pkg Package) (Payload,
 		progress.Expect(ctx, f.Size)
 	}
 	runs := cut(pkg)
-	payload := Payload{Codec: pkg.Codec, Pieces: make([]Piece, len(runs))}
+	payload := Payload{Codec: pkg.Codec, Chunks: make([]Chunk, len(runs))}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for i, r := range runs {
 		group.Go(func() error {
-			piece := &payload.Pieces[i]
-			if r.topic.Key != "" && findPiece(ctx, cache, r.topic, piece) {
+			chunk := &payload.Chunks[i]
+			if r.topic.Key != "" && findChunk(ctx, cache, r.topic, chunk) {
 				return nil
 			}
 			check := crc32.NewIEEE()
 			kept, err := cache.Put(func(w io.Writer) (err error) {
-				piece.Span, err = pkg.Codec.Blocks(ctx, io.MultiWriter(w, check), r.write)
+				chunk.Span, err = pkg.Codec.Blocks(ctx, io.MultiWriter(w, check), r.write)
 				return err
 			})
-			piece.Blob = kept.Blob
-			piece.Check = check.Sum32()
+			chunk.Blob = kept.Blob
+			chunk.Check = check.Sum32()
 			if err == nil && r.topic.Key != "" {
-				keepPiece(ctx, cache, r.topic, *piece)
+				keepChunk(ctx, cache, r.topic, *chunk)
 				if pkg.Made != nil {
-					pkg.Made(oci.FromCache(cache, rpmpieces.FileType, kept), piece.Span.Raw)
+					pkg.Made(oci.FromCache(cache, rpmchunk.FileType, kept), chunk.Span.Raw)
 				}
 			}
 			return err

@@ -11,9 +11,9 @@ import (
 
 	rpmutils "github.com/sassoftware/go-rpmutils"
 
-	"github.com/caasrel/caasrel/internal/oci"
-	"github.com/caasrel/caasrel/internal/rpmpieces"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases/rpmchunk"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 // Sign returns an unsigned package of caasrel's as a signed build would have
 // written it. It first checks that the package is whole, and is the one that
 // its file name says. With no signer it only checks.
-func Sign(ctx context.Context, cache *store.Store, unsigned rpmpieces.RPM, fileName string, signer Signer) (rpmpieces.RPM, error) {
+func Sign(ctx context.Context, cache *store.Store, unsigned rpmchunk.RPM, fileName string, signer Signer) (rpmchunk.RPM, error) {
 	b, frontSize, err := readBody(ctx, unsigned, fileName)
 	if err != nil || signer == nil {
 		return unsigned, err
@@ -40,11 +40,11 @@ func Sign(ctx context.Context, cache *store.Store, unsigned rpmpieces.RPM, fileN
 		}
 		return copyFrom(ctx, w, unsigned[:1], frontSize)
 	})
-	return slices.Concat(rpmpieces.RPM{oci.FromCache(cache, rpmpieces.RestType, first)}, unsigned[1:]), err
+	return slices.Concat(rpmchunk.RPM{oci.FromCache(cache, rpmchunk.RestType, first)}, unsigned[1:]), err
 }
 
-func copyFrom(ctx context.Context, w io.Writer, pieces rpmpieces.RPM, offset int64) error {
-	content := oci.Join(ctx, pieces)
+func copyFrom(ctx context.Context, w io.Writer, chunks rpmchunk.RPM, offset int64) error {
+	content := oci.Join(ctx, chunks)
 	defer content.Close()
 	if _, err := io.CopyN(io.Discard, content, offset); err != nil {
 		return err
@@ -53,7 +53,7 @@ func copyFrom(ctx context.Context, w io.Writer, pieces rpmpieces.RPM, offset int
 	return err
 }
 
-func readBody(ctx context.Context, rpm rpmpieces.RPM, fileName string) (b body, frontSize int64, err error) {
+func readBody(ctx context.Context, rpm rpmchunk.RPM, fileName string) (b body, frontSize int64, err error) {
 	front, header, err := splitHeaders(ctx, rpm[0])
 	if err != nil {
 		return b, 0, fmt.Errorf("it is no RPM: %w", err)

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
-	"github.com/caasrel/caasrel/internal/oci"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/spec"
@@ -94,8 +94,8 @@ func (p Packed) FileName() string {
 // Intact reports whether all pieces are in the cache.
 func (p Packed) Intact(cache *store.Store) bool {
 	_, ok := cache.Get(p.Header.Digest)
-	for _, piece := range p.Payload.Pieces {
-		_, has := cache.Get(piece.Digest)
+	for _, chunk := range p.Payload.Chunks {
+		_, has := cache.Get(chunk.Digest)
 		ok = ok && has
 	}
 	return ok

@@ -11,9 +11,9 @@ import (
 
 	"github.com/caasrel/caasrel/internal/git"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/rpmver"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/pipeline/internal/read/sources"
+	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 

@@ -6,21 +6,21 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/internal/rpmpieces"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/rpmchunk"
 )
 
 func (f *finder) describeBuild(ctx context.Context, v read.Variant) (*Build, error) {
-	given, err := f.givenTo(ctx, v)
+	inputs, err := f.inputsOf(ctx, v)
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := given.Second()
-	return &Build{Given: given, Inputs: inputs}, err
+	digest, err := inputs.DigestV2()
+	return &Build{Inputs: inputs, Digest: digest}, err
 }
 
 // RPMNames returns the files that the spec's packages will be.
@@ -39,15 +39,15 @@ func (b *Build) RPMNames() (names []string) {
 }
 
 // Entry returns the build as a record has it, less all that is known only once it is made.
-func (b *Build) Entry() history.Build {
-	return history.Build{Dist: b.Dist, Arch: b.Arch().Go, Release: b.Spec.Main().EVR().Release, Inputs2: b.Inputs}
+func (b *Build) Entry() releases.Build {
+	return releases.Build{Dist: b.Dist, Arch: b.Arch().Go, Release: b.Spec.Main().EVR().Release, InputsV2: b.Digest}
 }
 
 // findBuilds reports every conflict, not only the first.
 func (f *finder) findBuilds(ctx context.Context, found *Found) error {
-	refusals, err := parallel.Map(ctx, found.Builds, func(ctx context.Context, b *Build) (history.Conflicts, error) {
+	refusals, err := parallel.Map(ctx, found.Builds, func(ctx context.Context, b *Build) (releases.Conflicts, error) {
 		err := f.findBuild(ctx, b)
-		if conflicts, refused := errors.AsType[history.Conflicts](err); refused {
+		if conflicts, refused := errors.AsType[releases.Conflicts](err); refused {
 			return conflicts, nil
 		}
 		if err == nil && f.RPMs && b.Match == nil && len(b.RPMNames()) > 0 {
@@ -63,21 +63,21 @@ func (f *finder) findBuilds(ctx context.Context, found *Found) error {
 
 // matches returns the published builds with the same inputs. embedded has the
 // digests of its images, if the comparison needed them.
-func (f *finder) matches(ctx context.Context, b *Build) (matches []history.Match, embedded map[string]string, err error) {
+func (f *finder) matches(ctx context.Context, b *Build) (matches []releases.Match, embedded map[string]string, err error) {
 	evr := b.Spec.Main().EVR()
-	query := history.Query{
-		Component: history.Component{Name: b.Name, Package: b.Package(), Version: evr.Version, Sources: f.pins(b.URLs)},
+	query := releases.Query{
+		Component: releases.Component{Name: b.Name, Package: b.Package(), Version: evr.Version, Sources: f.pins(b.URLs)},
 		Build:     b.Entry(),
 	}
 	query.Component.Epoch, _ = strconv.Atoi(evr.Epoch)
 	if f.RPMs {
 		query.Build.RPMs = b.RPMNames()
 	}
-	query.FirstInputs = func() (digest string, err error) {
+	query.DigestV1 = func() (digest string, err error) {
 		if embedded, err = f.publishedDigests(ctx, b.Embeds); embedded == nil {
 			return "", err
 		}
-		return b.First(embedded)
+		return b.DigestV1(embedded)
 	}
 	matches, err = f.History.FindBuild(ctx, query)
 	return matches, embedded, err
@@ -90,7 +90,7 @@ func (f *finder) findBuild(ctx context.Context, b *Build) error {
 	}
 	for _, m := range matches {
 		rpms := RPMsOf(m)
-		present, err := parallel.Map(ctx, rpms, func(ctx context.Context, rpm history.RPM) (bool, error) {
+		present, err := parallel.Map(ctx, rpms, func(ctx context.Context, rpm releases.RPM) (bool, error) {
 			return m.Release.HasRPM(ctx, rpm, f.Hasher.Cache)
 		})
 		if err != nil {
@@ -111,11 +111,11 @@ func (f *finder) findBuild(ctx context.Context, b *Build) error {
 		if !trusted {
 			continue
 		}
-		if m.Build.Inputs2 == "" {
+		if m.Build.InputsV2 == "" {
 			m.Build.Embeds = embedded
 		}
 		b.Match = &m
-		b.rpms = f.pieces(m.Release, rpms)
+		b.rpms = f.chunks(m.Release, rpms)
 		return f.adopt(b.URLs, m.Component.Sources)
 	}
 	return nil
@@ -137,7 +137,7 @@ func (f *finder) publishedDigests(ctx context.Context, names []string) (map[stri
 }
 
 // RPMsOf returns the entries of a published build's packages.
-func RPMsOf(m history.Match) (rpms []history.RPM) {
+func RPMsOf(m releases.Match) (rpms []releases.RPM) {
 	for _, rpm := range m.Component.RPMs {
 		if rpm.Dist == m.Build.Dist && slices.Contains(m.Build.RPMs, rpm.FileName()) {
 			rpms = append(rpms, rpm)
@@ -146,22 +146,22 @@ func RPMsOf(m history.Match) (rpms []history.RPM) {
 	return rpms
 }
 
-func (f *finder) pieces(from *history.Release, rpms []history.RPM) (all []read.PublishedRPM) {
+func (f *finder) chunks(from *releases.Release, rpms []releases.RPM) (all []read.PublishedRPM) {
 	for _, rpm := range rpms {
-		all = append(all, read.PublishedRPM{FileName: rpm.FileName(), Pieces: Checked(f.Hasher.Cache, from.Pieces(rpm))})
+		all = append(all, read.PublishedRPM{FileName: rpm.FileName(), Chunks: Checked(f.Hasher.Cache, from.Chunks(rpm))})
 	}
 	return all
 }
 
 // Checked has the small pieces read by way of the cache, which checks their
 // digests. A large file is checked when it is extracted.
-func Checked(cache *store.Store, pieces []oci.Blob) rpmpieces.RPM {
-	for i, piece := range pieces {
-		if piece.MediaType == rpmpieces.FileType {
-			pieces[i] = piece.Cached(cache)
+func Checked(cache *store.Store, chunks []oci.Blob) rpmchunk.RPM {
+	for i, chunk := range chunks {
+		if chunk.MediaType == rpmchunk.FileType {
+			chunks[i] = chunk.Cached(cache)
 		} else {
-			pieces[i] = piece.Through(cache)
+			chunks[i] = chunk.Through(cache)
 		}
 	}
-	return pieces
+	return chunks
 }

@@ -5,15 +5,15 @@ import (
 	"context"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/history"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/bump"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // Hotfix returns the components to build on top of a release: the named ones, and
 // those of the release that a bump of them takes along.
-func Hotfix(w *workspace.Workspace, named []*workspace.Component, from *history.Release) ([]*workspace.Component, error) {
+func Hotfix(w *workspace.Workspace, named []*workspace.Component, from *releases.Release) ([]*workspace.Component, error) {
 	req := bump.Request{Author: func() string { return "caasrel" }}
 	for _, c := range named {
 		req.Targets = append(req.Targets, bump.Target{Component: c})
@@ -24,13 +24,13 @@ func Hotfix(w *workspace.Workspace, named []*workspace.Component, from *history.
 	}
 	return slices.DeleteFunc(slices.Clone(w.Components), func(c *workspace.Component) bool {
 		follows := slices.ContainsFunc(plan.Changes, func(change bump.Change) bool { return change.Name == c.Name })
-		released := slices.ContainsFunc(from.Components, func(entry history.Component) bool { return entry.Name == c.Name })
+		released := slices.ContainsFunc(from.Components, func(entry releases.Component) bool { return entry.Name == c.Name })
 		return !slices.Contains(named, c) && (!follows || !released)
 	}), nil
 }
 
 // Versions returns what templates are to see of the components that come from a release.
-func Versions(from *history.Release, built []string) map[string]read.Version {
+func Versions(from *releases.Release, built []string) map[string]read.Version {
 	versions := map[string]read.Version{}
 	for _, c := range from.Components {
 		if slices.Contains(built, c.Name) {
@@ -60,18 +60,18 @@ func (f *finder) take(ctx context.Context, found *Found) error {
 			c = &workspace.Component{Name: entry.Name} // The workspace has dropped it since.
 		}
 		for _, image := range entry.Images {
-			match, err := f.open(ctx, f.From.Place(), c, image)
+			match, err := f.open(ctx, f.From.Store(), c, image)
 			if err != nil {
 				return err
 			}
 			found.taken.Images[image.Name] = match.PublishedImage
 		}
 		for _, v := range f.Hasher.Release.Everywhere(c) {
-			rpms := slices.DeleteFunc(slices.Clone(entry.RPMs), func(rpm history.RPM) bool {
+			rpms := slices.DeleteFunc(slices.Clone(entry.RPMs), func(rpm releases.RPM) bool {
 				return rpm.Dist != v.Dist || rpm.Arch != "noarch" && rpm.Arch != v.Arch().RPM
 			})
 			found.taken.Taken = append(found.taken.Taken, v)
-			found.taken.RPMs[v] = f.pieces(f.From, rpms)
+			found.taken.RPMs[v] = f.chunks(f.From, rpms)
 		}
 		found.Taken = append(found.Taken, entry)
 	}

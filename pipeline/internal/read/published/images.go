@@ -5,11 +5,11 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/history"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/internal/places"
-	"github.com/caasrel/caasrel/internal/sbom"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/sbom"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -63,17 +63,17 @@ func (f *finder) describeImage(ctx context.Context, name string) (*Image, error)
 	}
 	image := &Image{Component: c, Name: name, Tag: declared.Tag}
 	for _, v := range variants {
-		given := &read.Given{Variant: v}
+		inputs := &read.Inputs{Variant: v}
 		if declared.RunsSpec() {
-			if given, err = f.givenTo(ctx, v); err != nil {
+			if inputs, err = f.inputsOf(ctx, v); err != nil {
 				return nil, err
 			}
 		}
-		inputs, err := f.Hasher.Image(ctx, given, name)
+		platform, err := f.Hasher.Image(ctx, inputs, name)
 		if err != nil {
 			return nil, err
 		}
-		image.Platforms = append(image.Platforms, inputs)
+		image.Platforms = append(image.Platforms, platform)
 	}
 	return image, nil
 }
@@ -96,9 +96,9 @@ func (image *Image) Remotes() (remotes []string) {
 
 // hasInputs reports whether a published image has each wanted platform, made from
 // the same inputs. It may have more: then all of it is reused.
-func (image *Image) hasInputs(entry history.Image) bool {
+func (image *Image) hasInputs(entry releases.Image) bool {
 	for _, wanted := range image.Platforms {
-		if !slices.ContainsFunc(entry.Platforms, func(p history.Platform) bool { return p.Inputs == wanted.Digest && p.Arch() == wanted.Arch }) {
+		if !slices.ContainsFunc(entry.Platforms, func(p releases.Platform) bool { return p.Inputs == wanted.Digest && p.Arch() == wanted.Arch }) {
 			return false
 		}
 	}
@@ -106,7 +106,7 @@ func (image *Image) hasInputs(entry history.Image) bool {
 }
 
 // contradicts reports whether a published image states other inputs for a wanted platform.
-func (image *Image) contradicts(entry history.Image) bool {
+func (image *Image) contradicts(entry releases.Image) bool {
 	for _, wanted := range image.Platforms {
 		for _, p := range entry.Platforms {
 			if p.Arch() == wanted.Arch && p.Inputs != "" && p.Inputs != wanted.Digest {
@@ -129,7 +129,7 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 			continue
 		}
 		image.Changed = image.contradicts(entry)
-		if !image.hasInputs(entry) || !history.SourcesAgree(f.pins(image.Remotes()), c.Sources) {
+		if !image.hasInputs(entry) || !releases.SourcesAgree(f.pins(image.Remotes()), c.Sources) {
 			continue
 		}
 		trusted, err := f.trusts(r)
@@ -140,8 +140,8 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 		if !trusted {
 			continue
 		}
-		image.Match, err = f.open(ctx, r.Place(), image.Component, entry)
-		if errors.Is(err, places.ErrMissing) {
+		image.Match, err = f.open(ctx, r.Store(), image.Component, entry)
+		if errors.Is(err, images.ErrMissing) {
 			continue // It was cleaned up, and a build may make the same again.
 		}
 		if err != nil {
@@ -163,14 +163,14 @@ func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
 	if err != nil {
 		return err
 	}
-	var keys []*places.PublicKey
+	var keys []*images.PublicKey
 	for _, v := range variants {
-		given, err := f.givenTo(ctx, v)
+		inputs, err := f.inputsOf(ctx, v)
 		if err != nil {
 			return err
 		}
-		inputs, signedBy, err := f.History.FindNote(ctx, v.Package(), v.Spec.Main().EVR().String(), v.Arch().Go)
-		if first, _ := given.First(nil); inputs != first || err != nil {
+		stored, signedBy, err := f.History.FindLegacyInputs(ctx, v.Package(), v.Spec.Main().EVR().String(), v.Arch().Go)
+		if digest, _ := inputs.DigestV1(nil); stored != digest || err != nil {
 			return err
 		}
 		if keys, err = f.Trusted(); err != nil || !signedBy(keys) {
@@ -187,7 +187,7 @@ func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
 	if sbom.ParametersOf(provenance).Version != image.Component.Version() {
 		return nil
 	}
-	match, err := f.open(ctx, registry, image.Component, history.Image{Name: image.Name, Tag: image.Tag, Digest: digest})
+	match, err := f.open(ctx, registry, image.Component, releases.Image{Name: image.Name, Tag: image.Tag, Digest: digest})
 	if err != nil {
 		return err
 	}
@@ -198,8 +198,8 @@ func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
 }
 
 // open reads a published image's manifests. Its layers stay where they are.
-func (f *finder) open(ctx context.Context, place *places.Place, c *workspace.Component, entry history.Image) (*ImageMatch, error) {
-	artifact, err := place.Get(ctx, entry.Name, entry.Digest)
+func (f *finder) open(ctx context.Context, store *images.Store, c *workspace.Component, entry releases.Image) (*ImageMatch, error) {
+	artifact, err := store.Get(ctx, entry.Name, entry.Digest)
 	if err != nil {
 		return nil, err
 	}
@@ -208,7 +208,7 @@ func (f *finder) open(ctx context.Context, place *places.Place, c *workspace.Com
 		// Where nothing is known of the layers, all are read as an archive's.
 		layout := read.Layout{BaseLayers: len(platform.Layers), FromArchive: true}
 		for _, p := range entry.Platforms {
-			if p.Digest == platform.Digest && p.Inputs != "" {
+			if p.Digest == platform.Digest() && p.Inputs != "" {
 				layout = read.Layout{BaseLayers: p.BaseLayers, FromArchive: p.Archive, Placed: p.Files}
 			}
 		}
@@ -217,5 +217,5 @@ func (f *finder) open(ctx context.Context, place *places.Place, c *workspace.Com
 		}
 		image.Layouts = append(image.Layouts, layout)
 	}
-	return &ImageMatch{Entry: entry, Place: place, PublishedImage: image}, nil
+	return &ImageMatch{Entry: entry, Store: store, PublishedImage: image}, nil
 }

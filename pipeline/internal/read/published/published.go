@@ -9,12 +9,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/caasrel/caasrel/internal/history"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/read/sources"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -24,16 +24,16 @@ type Request struct {
 	// Components are wanted, with their RPMs if RPMs is set, and their images if Images is.
 	Components   []*workspace.Component
 	RPMs, Images bool
-	History      *history.History
+	History      *releases.History
 	// Trusted returns the keys whose signatures count. It is called only if something is published.
-	Trusted func() ([]*places.PublicKey, error)
+	Trusted func() ([]*images.PublicKey, error)
 	// DryRun lets the record of another dry run count.
 	DryRun bool
 	// Ignore finds nothing, and refuses nothing.
 	Ignore  bool
 	Sources *sources.Fetcher
 	// From, if set, gives all components that are not wanted.
-	From *history.Release
+	From *releases.Release
 	// Missing is called as soon as an artifact turns out not to be published, and perhaps again.
 	Missing func()
 }
@@ -44,17 +44,18 @@ type Found struct {
 	// Images has each image by name: those of the components, and those that they embed.
 	Images map[string]*Image
 	// Taken are the entries of the components that come from Request.From.
-	Taken []history.Component
+	Taken []releases.Component
 
 	taken read.Reused
 }
 
 // Build is one variant of a wanted component.
 type Build struct {
-	*read.Given
-	Inputs string
+	*read.Inputs
+	// Digest is the v2 digest of the inputs.
+	Digest string
 	// Match is nil unless the RPMs are published with these inputs, under a trusted signature.
-	Match *history.Match
+	Match *releases.Match
 	// Untrusted is set if they are published with these inputs, under no such signature.
 	Untrusted bool
 	// Lost is set if they are published with these inputs, in a place that lacks their files.
@@ -76,17 +77,17 @@ type Image struct {
 
 // ImageMatch is a published image, with its entry and the place that has it.
 type ImageMatch struct {
-	Entry history.Image
-	Place *places.Place
+	Entry releases.Image
+	Store *images.Store
 	*read.PublishedImage
 }
 
 type finder struct {
 	Request
-	given once.Map[read.Variant, *read.Given]
+	inputs once.Map[read.Variant, *read.Inputs]
 }
 
-// Find looks every wanted artifact up. It fails with history.Conflicts if a
+// Find looks every wanted artifact up. It fails with releases.Conflicts if a
 // version is published with other inputs.
 func Find(ctx context.Context, req Request) (*Found, error) {
 	f := &finder{Request: req}
@@ -137,18 +138,18 @@ func Find(ctx context.Context, req Request) (*Found, error) {
 	return found, nil
 }
 
-func (f *finder) givenTo(ctx context.Context, v read.Variant) (*read.Given, error) {
-	return f.given.Get(v, func() (*read.Given, error) {
-		given, err := f.Hasher.Given(ctx, v)
+func (f *finder) inputsOf(ctx context.Context, v read.Variant) (*read.Inputs, error) {
+	return f.inputs.Get(v, func() (*read.Inputs, error) {
+		inputs, err := f.Hasher.Inputs(ctx, v)
 		if err != nil {
 			return nil, err
 		}
-		return f.asPublished(ctx, given)
+		return f.asPublished(ctx, inputs)
 	})
 }
 
 // trusts reports whether a release vouches for what it lists.
-func (f *finder) trusts(r *history.Release) (bool, error) {
+func (f *finder) trusts(r *releases.Release) (bool, error) {
 	if r.DryRun && !f.DryRun {
 		return false, nil
 	}

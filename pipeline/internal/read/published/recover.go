@@ -6,18 +6,18 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/history"
-	"github.com/caasrel/caasrel/internal/oci"
-	"github.com/caasrel/caasrel/internal/places"
-	"github.com/caasrel/caasrel/internal/rpmpieces"
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/releases/rpmchunk"
 )
 
 // Recovery gets locked sources out of the registry, where an earlier version has
 // them. Each is checked against the lock, so a failure only means a download.
 type Recovery struct {
-	History *history.History
-	Trusted func() ([]*places.PublicKey, error)
+	History *releases.History
+	Trusted func() ([]*images.PublicKey, error)
 	Cache   *store.Store
 }
 
@@ -40,19 +40,19 @@ func (r Recovery) File(ctx context.Context, digest string) (store.File, bool) {
 }
 
 // holders returns a way to extract the file from each artifact that may have it.
-func (r Recovery) holders(ctx context.Context, release *history.Release, digest string) (all []func(io.Writer) error) {
+func (r Recovery) holders(ctx context.Context, release *releases.Release, digest string) (all []func(io.Writer) error) {
 	for _, c := range release.Components {
 		if !slices.Contains(slices.Collect(maps.Values(c.Sources)), digest) {
 			continue
 		}
 		for _, image := range c.Images {
 			for _, platform := range image.Platforms {
-				i := slices.IndexFunc(platform.Files, func(f history.LayerFile) bool { return f.Digest == digest })
+				i := slices.IndexFunc(platform.Files, func(f releases.LayerFile) bool { return f.Digest == digest })
 				if i < 0 {
 					continue
 				}
 				all = append(all, func(w io.Writer) error {
-					artifact, err := release.Place().Get(ctx, image.Name, platform.Digest)
+					artifact, err := release.Store().Get(ctx, image.Name, platform.Digest)
 					if err != nil {
 						return err
 					}
@@ -62,7 +62,7 @@ func (r Recovery) holders(ctx context.Context, release *history.Release, digest 
 		}
 		for _, rpm := range c.RPMs {
 			if !release.RPMsApart {
-				all = append(all, func(w io.Writer) error { return r.extract(ctx, w, release.Pieces(rpm), digest) })
+				all = append(all, func(w io.Writer) error { return r.extract(ctx, w, release.Chunks(rpm), digest) })
 			}
 		}
 	}
@@ -70,11 +70,11 @@ func (r Recovery) holders(ctx context.Context, release *history.Release, digest 
 }
 
 // extract keeps the file's piece too, since the next version of the RPM is likely to hold it.
-func (r Recovery) extract(ctx context.Context, w io.Writer, pieces rpmpieces.RPM, digest string) error {
-	for i, piece := range pieces {
-		pieces[i] = piece.Through(r.Cache)
+func (r Recovery) extract(ctx context.Context, w io.Writer, chunks rpmchunk.RPM, digest string) error {
+	for i, chunk := range chunks {
+		chunks[i] = chunk.Through(r.Cache)
 	}
-	return pieces.Extract(ctx, w, digest)
+	return chunks.Extract(ctx, w, digest)
 }
 
 // Base puts a base image's manifests in the cache, if a published image was built

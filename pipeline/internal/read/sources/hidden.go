@@ -57,7 +57,7 @@ func (f *Fetcher) compareWithTwins(ctx context.Context, address, name string) er
 	}
 	key := store.KeyOf("content of a URL", name)
 	var last string
-	if f.Cache.Recall(key, &last) && (last == earlier || slices.Contains(twins, last)) {
+	if f.Cache.GetResult(key, &last) && (last == earlier || slices.Contains(twins, last)) {
 		f.Lock.borrow(name, last)
 		return nil
 	}
@@ -70,7 +70,7 @@ func (f *Fetcher) compareWithTwins(ctx context.Context, address, name string) er
 	case err != nil:
 		return err
 	case file.Digest == earlier || slices.Contains(twins, file.Digest):
-		f.Cache.Remember(key, file.Digest)
+		f.Cache.PutResult(key, file.Digest)
 		f.Lock.borrow(name, file.Digest)
 		return nil
 	case earlier != "":

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/caasrel/caasrel/internal/oci"
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/once"
-	"github.com/caasrel/caasrel/internal/places"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/redact"
@@ -80,7 +80,7 @@ func (f *Fetcher) mirrored(source string) (remote, dir, rest string) {
 	}
 	_, missing := os.Stat(f.Workspace.Path(target))
 	isRegistry := !workspace.IsURL(source) && missing != nil && !strings.HasPrefix(target, ".") &&
-		(strings.ContainsAny(places.Host(target), ".:") || places.Host(target) == "localhost")
+		(strings.ContainsAny(images.Host(target), ".:") || images.Host(target) == "localhost")
 	if workspace.IsURL(target) || isRegistry {
 		return target + rest, "", ""
 	}
@@ -187,39 +187,39 @@ func (f *Fetcher) Text(ctx context.Context, address string) (text string, err er
 
 // Locate returns where an image reference leads. A mirror folder is one OCI
 // layout whose images are named NAME:TAG, or has a layout for each NAME.
-func (f *Fetcher) Locate(reference string) (place *places.Place, name, tag string, err error) {
+func (f *Fetcher) Locate(reference string) (store *images.Store, name, tag string, err error) {
 	remote, dir, rest := f.mirrored(reference)
 	remote = strings.TrimPrefix(strings.TrimPrefix(remote, "https://"), "http://")
-	host, name, tag, err := places.Split(cmp.Or(remote, reference))
+	host, name, tag, err := images.Split(cmp.Or(remote, reference))
 	if err != nil {
 		return nil, "", "", err
 	}
 	if remote == "" {
 		name = strings.TrimPrefix(rest[:strings.IndexAny(rest+":", ":@")], "/")
-		if own := filepath.Join(dir, name); places.IsLayout(own) {
+		if own := filepath.Join(dir, name); images.IsLayout(own) {
 			dir = own
 			name = ""
 		}
-		return places.Layout(dir, nil), name, tag, nil
+		return images.Layout(dir), name, tag, nil
 	}
 	if known, ok := f.registries.Load(host); ok {
-		return known.(*places.Place), name, tag, nil
+		return known.(*images.Store), name, tag, nil
 	}
-	place, err = places.Registry(host, f.Client.Options)
+	store, err = images.Registry(host, f.Client.Options)
 	if err != nil {
 		return nil, "", "", err
 	}
-	shared, _ := f.registries.LoadOrStore(host, place)
-	return shared.(*places.Place), name, tag, nil
+	shared, _ := f.registries.LoadOrStore(host, store)
+	return shared.(*images.Store), name, tag, nil
 }
 
 // Base returns a base image for one architecture, and pins it.
-func (f *Fetcher) Base(ctx context.Context, reference, arch string) (*places.Artifact, error) {
+func (f *Fetcher) Base(ctx context.Context, reference, arch string) (*images.Artifact, error) {
 	pinned, err := f.pinned(reference)
 	if err != nil {
 		return nil, err
 	}
-	place, name, tag, err := f.Locate(reference)
+	store, name, tag, err := f.Locate(reference)
 	if err != nil {
 		return nil, err
 	}
@@ -227,11 +227,11 @@ func (f *Fetcher) Base(ctx context.Context, reference, arch string) (*places.Art
 	if _, cached := f.Cache.Get(pinned); f.Recovery != nil && pinned != "" && !cached {
 		redirect = f.Recovery.Base(ctx, pinned)
 	}
-	image, digest, err := place.Base(ctx, f.Cache, name, cmp.Or(pinned, tag), arch)
-	if pinned != "" && errors.Is(err, places.ErrMissing) { // Say what the tag has instead.
-		image, digest, err = place.Base(ctx, f.Cache, name, tag, arch)
+	image, digest, err := store.Base(ctx, f.Cache, name, cmp.Or(pinned, tag), arch)
+	if pinned != "" && errors.Is(err, images.ErrMissing) { // Say what the tag has instead.
+		image, digest, err = store.Base(ctx, f.Cache, name, tag, arch)
 	}
-	if errors.Is(err, places.ErrMissing) {
+	if errors.Is(err, images.ErrMissing) {
 		return nil, problem.New("the base image %s cannot be found: %w", reference, err)
 	}
 	if err != nil {
@@ -240,5 +240,5 @@ func (f *Fetcher) Base(ctx context.Context, reference, arch string) (*places.Art
 	for i := 0; redirect != nil && i < len(image.Layers); i++ {
 		image.Layers[i] = redirect(image.Layers[i])
 	}
-	return image, f.Lock.pin(reference, digest, place.Reference(name, tag))
+	return image, f.Lock.pin(reference, digest, store.Reference(name, tag))
 }

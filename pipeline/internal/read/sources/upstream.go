@@ -10,11 +10,11 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/caasrel/caasrel/internal/places"
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/redact"
-	"github.com/caasrel/caasrel/internal/rpmver"
+	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -98,13 +98,13 @@ func (f *Fetcher) tagged(ctx context.Context, c *workspace.Component) (versions 
 	if reference == "" {
 		return nil, problem.New("%s %w", c.Name, ErrNoUpstream).Hint("set upstream.image or upstream.url in its %s", workspace.ManifestName)
 	}
-	place, name, _, err := f.Locate(reference)
+	store, name, _, err := f.Locate(reference)
 	if err != nil {
 		return nil, err
 	}
-	tags, err := place.Tags(ctx, name)
-	if errors.Is(err, places.ErrMissing) || err == nil && len(tags) == 0 {
-		return nil, problem.New("%s has no tags", place.Repository(name)).Hint("check the image's name and the mirrors")
+	tags, err := store.Tags(ctx, name)
+	if errors.Is(err, images.ErrMissing) || err == nil && len(tags) == 0 {
+		return nil, problem.New("%s has no tags", store.Repository(name)).Hint("check the image's name and the mirrors")
 	}
 	whole := regexp.MustCompile("^" + pattern + "$")
 	for _, tag := range tags {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caasrel/caasrel/internal/rpmscript"
+	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 func follow(script string) Reach {

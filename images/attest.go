@@ -1,0 +1,173 @@
+package images
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/in-toto/in-toto-golang/in_toto"
+	"github.com/secure-systems-lab/go-securesystemslib/dsse"
+	sigstoredsse "github.com/sigstore/sigstore/pkg/signature/dsse"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/store"
+)
+
+// Attestation is a claim about an image. Predicate is called only if the place
+// does not have the claim yet.
+type Attestation struct {
+	Type      string
+	Predicate func(context.Context) (json.RawMessage, error)
+}
+
+const typeAnnotation = "predicateType"
+
+func attestationTag(digest string) string {
+	return strings.TrimSuffix(SignatureTag(digest), ".sig") + ".att"
+}
+
+// statement is an in-toto statement whose predicate stays as it was written.
+type statement struct {
+	in_toto.StatementHeader
+	Predicate json.RawMessage `json:"predicate"`
+}
+
+// predicateBy returns key's claim of a type about the digest, or nil if no layer has one.
+func predicateBy(ctx context.Context, layers []Blob, digest, predicateType string, key *PublicKey) (predicate json.RawMessage, err error) {
+	var ofType []Blob
+	for _, layer := range layers {
+		if layer.Annotations[typeAnnotation] == predicateType {
+			ofType = append(ofType, layer)
+		}
+	}
+	isSubject := func(subject in_toto.Subject) bool { return subject.Digest["sha256"] == store.Hex(digest) }
+	_, err = anyLayer(ctx, ofType, func(_ Blob, envelope []byte) bool {
+		s, err := openEnvelope(envelope, key)
+		if err == nil && s.PredicateType == predicateType && slices.ContainsFunc(s.Subject, isSubject) {
+			predicate = s.Predicate
+		}
+		return predicate != nil
+	})
+	return predicate, err
+}
+
+// openEnvelope verifies a DSSE envelope, and returns its statement.
+func openEnvelope(data []byte, key *PublicKey) (statement, error) {
+	var s statement
+	if err := sigstoredsse.WrapVerifier(key.verifier).VerifySignature(bytes.NewReader(data), nil); err != nil {
+		return s, err
+	}
+	var envelope dsse.Envelope
+	if err := json.Unmarshal(data, &envelope); err != nil {
+		return s, err
+	}
+	payload, err := envelope.DecodeB64Payload()
+	if err != nil {
+		return s, err
+	}
+	err = json.Unmarshal(payload, &s)
+	return s, err
+}
+
+// Attest makes sure that key has attested each claim about a digest. All are
+// written at once, because a registry with immutable tags takes one write.
+func (s *Store) Attest(ctx context.Context, name, digest string, key *Key, attestations []Attestation) error {
+	had, err := s.attached(ctx, name, attestationTag(digest))
+	if err != nil {
+		return err
+	}
+	var added []Blob
+	for _, attestation := range attestations {
+		known, err := predicateBy(ctx, had, digest, attestation.Type, key.PublicKey)
+		if err != nil {
+			return err
+		}
+		if known != nil {
+			continue
+		}
+		predicate, err := attestation.Predicate(ctx)
+		if err != nil {
+			return err
+		}
+		subject := in_toto.Subject{Name: s.Repository(name), Digest: map[string]string{"sha256": store.Hex(digest)}}
+		header := in_toto.StatementHeader{Type: in_toto.StatementInTotoV01, PredicateType: attestation.Type, Subject: []in_toto.Subject{subject}}
+		layer, err := signStatement(header, predicate, key)
+		if err != nil {
+			return err
+		}
+		added = append(added, layer)
+	}
+	return s.attach(ctx, name, attestationTag(digest), had, added)
+}
+
+// VerifyAttestation fails unless one of the keys has attested a claim of that type about the digest.
+func (s *Store) VerifyAttestation(ctx context.Context, name, digest, predicateType string, keys ...*PublicKey) error {
+	_, err := s.Predicate(ctx, name, digest, predicateType, keys...)
+	return err
+}
+
+// Predicate returns the claim of a type that one of the keys has attested about the digest.
+func (s *Store) Predicate(ctx context.Context, name, digest, predicateType string, keys ...*PublicKey) (json.RawMessage, error) {
+	layers, err := s.attached(ctx, name, attestationTag(digest))
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range keys {
+		if predicate, err := predicateBy(ctx, layers, digest, predicateType, key); predicate != nil || err != nil {
+			return predicate, err
+		}
+	}
+	return nil, problem.New("%s has no %s attestation by this key", s.Reference(name, digest), predicateType).
+		Hint("check the key; running the build again attests what is missing")
+}
+
+// Copy puts one of the place's artifacts in another by digest, with the
+// signatures, attestations and sigstore bundles of each manifest. It sets no tag of the artifact.
+func (s *Store) Copy(ctx context.Context, to *Store, name string, a *Artifact) error {
+	if err := to.Put(ctx, name, a); err != nil {
+		return err
+	}
+	if s.prefix != "" && s.prefix == to.prefix {
+		return nil
+	}
+	var immutable error
+	for _, digest := range a.Digests() {
+		for _, tag := range []string{SignatureTag(digest), attestationTag(digest)} {
+			err := s.copyAttached(ctx, to, name, tag)
+			if errors.Is(err, ErrImmutable) {
+				immutable = err // The other tags may still be free.
+			} else if err != nil {
+				return err
+			}
+		}
+		if err := s.copyBundles(ctx, to, name, digest); err != nil {
+			return err
+		}
+	}
+	return immutable
+}
+
+// copyAttached gives to the signatures or attestations under a tag that it lacks.
+func (s *Store) copyAttached(ctx context.Context, to *Store, name, tag string) error {
+	ours, err := s.attached(ctx, name, tag)
+	if err != nil {
+		return err
+	}
+	theirs, err := to.attached(ctx, name, tag)
+	if err != nil {
+		return err
+	}
+	lacking := slices.DeleteFunc(ours, func(layer Blob) bool { return hasLayer(theirs, layer) })
+	return to.attach(ctx, name, tag, theirs, lacking)
+}
+
+// hasLayer compares annotations too: two keys' signatures of an image differ only there.
+func hasLayer(layers []Blob, wanted Blob) bool {
+	return slices.ContainsFunc(layers, func(layer Blob) bool {
+		return layer.Digest == wanted.Digest && maps.Equal(layer.Annotations, wanted.Annotations)
+	})
+}

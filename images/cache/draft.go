@@ -1,0 +1,104 @@
+package cache
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/parallel"
+)
+
+// Draft is a signed page that the registry lacks, with the tags to give it.
+type Draft struct {
+	*images.Artifact
+	remote *Remote
+	tags   []string
+}
+
+// Draft returns the page of all that was added and is new, or nil. homes has the repository
+// of each blob of the release, by digest: no note names a blob that the release does not store.
+func (b *Remote) Draft(ctx context.Context, key *images.Key, repositories map[string]string) (*Draft, error) {
+	offered, err := b.offered(repositories)
+	if err != nil {
+		return nil, err
+	}
+	files := slices.Sorted(maps.Keys(offered))
+	free, err := parallel.Requests(ctx, files, func(ctx context.Context, file string) (string, error) {
+		return b.dropKnown(ctx, file, offered[file])
+	})
+	if err != nil {
+		return nil, err
+	}
+	draft := &Draft{remote: b}
+	added := page{}
+	for i, tag := range free {
+		if tag != "" {
+			draft.tags = append(draft.tags, tag)
+			maps.Copy(added, offered[files[i]])
+		}
+	}
+	if len(added) == 0 {
+		return nil, nil
+	}
+	draft.Artifact, err = added.artifact(ctx, key)
+	return draft, err
+}
+
+// offered returns what was added, by the digest of the file.
+func (b *Remote) offered(repositories map[string]string) (map[string]page, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	byFile := map[string]page{}
+	for topic, o := range b.added {
+		repository, stored := repositories[o.made.Digest]
+		if o.made.Digest != "" && !stored {
+			continue
+		}
+		result, err := json.Marshal(o.result)
+		if err != nil {
+			return nil, err
+		}
+		if byFile[topic.File.Digest] == nil {
+			byFile[topic.File.Digest] = page{}
+		}
+		byFile[topic.File.Digest][topic.Key] = entry{result, o.made, repository}
+	}
+	return byFile, nil
+}
+
+// dropKnown removes the notes that a file's pages have. If any are left, it returns the file's first free tag.
+func (b *Remote) dropKnown(ctx context.Context, file string, offered page) (string, error) {
+	for number := 1; number <= maxPages && len(offered) > 0; number++ {
+		tag := pageTag(file, number)
+		found, err := b.page(ctx, tag)
+		if found == nil || err != nil {
+			return tag, err
+		}
+		for key, ours := range offered {
+			theirs, known := found[key]
+			_, lost := b.lost.Load(entryID{key, theirs.Repository})
+			restored := theirs.Blob == ours.Blob && theirs.Repository == ours.Repository
+			if known && (!lost || restored) {
+				delete(offered, key)
+			}
+		}
+	}
+	return "", nil
+}
+
+// Tag gives the page its tags, once it is in the registry. One that another job has taken since stays with that job.
+func (d *Draft) Tag(ctx context.Context) error {
+	registry := d.remote.Registry
+	return parallel.EachRequest(ctx, d.tags, func(ctx context.Context, tag string) error {
+		err := registry.Tag(ctx, d.remote.Repository, tag, d.Artifact)
+		if err == nil {
+			return nil
+		}
+		if theirs, _ := registry.Resolve(ctx, d.remote.Repository, tag); theirs != "" {
+			return nil
+		}
+		return err
+	})
+}

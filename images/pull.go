@@ -1,0 +1,111 @@
+package images
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/caasrel/caasrel/images/oci"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/store"
+)
+
+// Get reads an artifact's manifests and configurations.
+func (s *Store) Get(ctx context.Context, name, reference string) (*Artifact, error) {
+	return s.load(ctx, name, reference, loading{configs: true})
+}
+
+// loading says how much of an artifact to read.
+type loading struct {
+	configs bool
+	// arch, if set, leaves out an index's other images.
+	arch string
+	// cache, if set, is asked first for all that has a digest, and keeps what is read.
+	cache  *store.Store
+	nested bool
+}
+
+func (s *Store) load(ctx context.Context, name, reference string, how loading) (*Artifact, error) {
+	raw, err := s.cachedManifest(ctx, name, reference, how.cache)
+	if err != nil {
+		return nil, err
+	}
+	m, err := oci.ParseManifest(raw)
+	if err != nil {
+		return nil, err
+	}
+	a := &Artifact{MediaType: m.MediaType, Manifest: raw}
+	if a.MediaType.IsIndex() && how.nested {
+		return nil, problem.New("%s is an index inside an index", s.Reference(name, reference)).Hint("name the inner one by its digest")
+	}
+	how.nested = true
+	for _, d := range m.Manifests {
+		if how.arch != "" && d.Platform != nil && (d.Platform.OS != "linux" || d.Platform.Architecture != how.arch) {
+			continue
+		}
+		child, err := s.load(ctx, name, d.Digest.String(), how)
+		if err != nil {
+			return nil, err
+		}
+		a.Children = append(a.Children, child)
+	}
+	if a.MediaType.IsIndex() {
+		return a, nil
+	}
+	for _, d := range m.Layers {
+		a.Layers = append(a.Layers, s.blobOf(name, d, how.cache))
+	}
+	a.Config = s.blobOf(name, m.Config, how.cache)
+	if how.configs {
+		a.RawConfig, err = a.Config.Bytes(ctx)
+	}
+	return a, err
+}
+
+// blobOf returns a blob that is read from the place on demand, by way of the cache if there is one.
+func (s *Store) blobOf(name string, d v1.Descriptor, cache *store.Store) Blob {
+	b := Blob{Descriptor: d}
+	b.Open = func(ctx context.Context) (io.ReadCloser, error) {
+		if d.Size == 0 { // NewArtifact does not store it.
+			return io.NopCloser(strings.NewReader("")), nil
+		}
+		return s.blob(ctx, name, d.Digest.String())
+	}
+	if s.prefix != "" {
+		b.MountSource = s.Repository(name)
+	}
+	if cache != nil {
+		return b.Through(cache)
+	}
+	return b
+}
+
+func (s *Store) cachedManifest(ctx context.Context, name, reference string, cache *store.Store) ([]byte, error) {
+	if cache != nil && isDigest(reference) {
+		if f, ok := cache.Get(reference); ok {
+			return f.Bytes()
+		}
+	}
+	raw, err := s.checkedManifest(ctx, name, reference)
+	if err == nil && cache != nil {
+		_, err = cache.PutBytes(raw)
+	}
+	return raw, err
+}
+
+// Base reads the image for one architecture by way of the cache, and returns
+// it with the digest that the reference stands for. Layers are pulled only when
+// something needs them.
+func (s *Store) Base(ctx context.Context, cache *store.Store, name, reference, arch string) (*Artifact, string, error) {
+	whole, err := s.load(ctx, name, reference, loading{configs: true, arch: arch, cache: cache})
+	if err != nil {
+		return nil, "", err
+	}
+	image := whole.For(arch)
+	if image == nil {
+		return nil, "", problem.New("%s has no image for linux/%s", s.Reference(name, reference), arch).Hint("choose another base, or another --arch")
+	}
+	return image, whole.Digest(), nil
+}

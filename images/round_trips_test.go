@@ -1,0 +1,76 @@
+package images
+
+import (
+	"context"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	ggcr "github.com/google/go-containerregistry/pkg/registry"
+
+	"github.com/caasrel/caasrel/internal/problem"
+)
+
+// startLoggedRegistry returns a registry, and a function that lists its requests as "METHOD PATH".
+func startLoggedRegistry(t *testing.T) (*Store, func() []string) {
+	var mu sync.Mutex
+	var seen []string
+	next := ggcr.New(ggcr.Logger(log.New(io.Discard, "", 0)))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		mu.Lock()
+		seen = append(seen, req.Method+" "+req.URL.Path)
+		mu.Unlock()
+		next.ServeHTTP(w, req)
+	}))
+	t.Cleanup(server.Close)
+	store, err := Registry(server.Listener.Addr().String(), Network{})
+	must(t, err)
+	return store, func() []string {
+		mu.Lock()
+		defer mu.Unlock()
+		return slices.Clone(seen)
+	}
+}
+
+func TestARegistryIsPingedOnce(t *testing.T) {
+	store, requests := startLoggedRegistry(t)
+	for _, name := range []string{"one", "two"} {
+		_, err := store.Resolve(t.Context(), name, "1")
+		must(t, err)
+		must(t, store.Put(t.Context(), name, testImage(t, "amd64")))
+	}
+	pings := slices.DeleteFunc(requests(), func(request string) bool { return request != "GET /v2/" })
+	if len(pings) != 1 {
+		t.Errorf("the registry was pinged %d times", len(pings))
+	}
+}
+
+func TestASignatureWaitsForItsImage(t *testing.T) {
+	store, requests := startLoggedRegistry(t)
+	key, err := ThrowawayKey()
+	must(t, err)
+	sign := func(image *Artifact) func(context.Context, *Store) error {
+		return func(ctx context.Context, store *Store) error { return store.Sign(ctx, "app", image.Digest(), key) }
+	}
+	manifests := func() []string {
+		return slices.DeleteFunc(requests(), func(request string) bool { return !strings.HasPrefix(request, "PUT /v2/app/manifests/") })
+	}
+
+	broken := testImage(t, "arm64")
+	broken.Layers[0].Open = func(context.Context) (io.ReadCloser, error) { return nil, problem.New("the layer is gone") }
+	if err := store.PutSigned(t.Context(), "app", broken, sign(broken)); err == nil || len(manifests()) > 0 {
+		t.Fatalf("an image with no layer gave %v, and wrote %q", err, manifests())
+	}
+
+	image := testImage(t, "amd64")
+	must(t, store.PutSigned(t.Context(), "app", image, sign(image)))
+	want := []string{"PUT /v2/app/manifests/" + image.Digest(), "PUT /v2/app/manifests/" + SignatureTag(image.Digest())}
+	if got := manifests(); !slices.Equal(got, want) {
+		t.Errorf("the manifests were written as %q", got)
+	}
+}

@@ -1,0 +1,127 @@
+package unpack
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/sassoftware/go-rpmutils"
+	"github.com/sassoftware/go-rpmutils/cpio"
+
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/releases/sbom"
+	"github.com/caasrel/caasrel/spec/rpm/filecaps"
+)
+
+func (c *collector) readRPM(ctx context.Context, r io.Reader, pkg *Contents) (err error) {
+	// The library trusts the offsets in a header.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("its header is damaged: %v", cause)
+		}
+	}()
+	rpm, err := rpmutils.ReadRpm(bufio.NewReader(r))
+	if err != nil {
+		return err
+	}
+	if pkg.Package, err = describeRPM(rpm.Header); err != nil {
+		return err
+	}
+	files, err := rpm.Header.GetFiles()
+	if err != nil {
+		return err
+	}
+	texts, _ := rpm.Header.GetStrings(rpmutils.FILECAPS) // Most packages lack the tag.
+	caps := map[string]string{}
+	for i, text := range texts {
+		caps[files[i].Name()] = text
+	}
+	payload, err := rpm.PayloadReaderExtended()
+	if err != nil {
+		return err
+	}
+	// Of a group of hard links, the last has the content.
+	type inode struct{ device, number int }
+	holders := map[inode]string{}
+	wanted := 0
+	for _, f := range files {
+		holders[inode{f.Device(), f.Inode()}] = "." + f.Name()
+		if f.Flags()&rpmutils.RPMFILE_GHOST == 0 {
+			wanted++
+		}
+	}
+	for {
+		f, err := payload.Next()
+		if errors.Is(err, io.EOF) && c.seen >= wanted {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("its files are damaged or cut short: %w", err)
+		}
+		e, err := pkg.rpmEntry(f, caps[f.Name()])
+		if err != nil {
+			return err
+		}
+		size := f.Size()
+		if payload.IsLink() {
+			e.Hard = true
+			e.Link = holders[inode{f.Device(), f.Inode()}]
+			size = 0
+		}
+		if err := c.count(ctx, size); err != nil {
+			return err
+		}
+		if err := c.add(e, size, payload); err != nil {
+			return err
+		}
+	}
+}
+
+func describeRPM(header *rpmutils.RpmHeader) (sbom.Package, error) {
+	id, err := header.GetNEVRA()
+	if err != nil {
+		return sbom.Package{}, err
+	}
+	source, _ := header.GetString(rpmutils.SOURCERPM)
+	if source == "" {
+		return sbom.Package{}, problem.New("it is a source RPM").Hint("give the package that was built from it")
+	}
+	version := id.Version + "-" + id.Release
+	if header.HasTag(rpmutils.EPOCH) {
+		version = id.Epoch + ":" + version
+	}
+	return sbom.Package{Type: sbom.RPM, Name: id.Name, Version: version, Arch: id.Arch, Source: source}, nil
+}
+
+func (pkg *Contents) rpmEntry(f rpmutils.FileInfo, caps string) (e Entry, err error) {
+	e = Entry{Name: "." + f.Name(), Mode: int64(f.Mode() & 0o7777)}
+	// A program that was to run as another user or group must not run as root instead.
+	if f.UserName() != "root" {
+		e.Mode &^= cpio.S_ISUID
+		pkg.addOwner(f.UserName())
+	}
+	if f.GroupName() != "root" {
+		e.Mode &^= cpio.S_ISGID
+		pkg.addOwner(f.GroupName())
+	}
+	switch f.Mode() &^ 0o7777 {
+	case cpio.S_ISDIR:
+		e.Dir = true
+	case cpio.S_ISLNK:
+		e.Link = f.Linkname()
+	case cpio.S_ISREG:
+		e.Capabilities, err = filecaps.Parse(caps)
+	default:
+		err = unsupported(f.Name())
+	}
+	return e, err
+}
+
+func (pkg *Contents) addOwner(name string) {
+	if !slices.Contains(pkg.Owners, name) {
+		pkg.Owners = append(pkg.Owners, name)
+	}
+}

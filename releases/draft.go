@@ -1,0 +1,133 @@
+package releases
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/releases/internal/yum"
+)
+
+// Draft is a release with all of its content, ready to be published.
+type Draft struct {
+	Record *Record
+	// Files has each RPM and SBOM by its path from the output folder, as blobs to be joined.
+	Files map[string][]images.Blob
+	// Rendered has the templates' output, by its path from the output folder.
+	Rendered map[string][]byte
+	// Images has each image by name. One that is missing stays where it is.
+	Images map[string]DraftImage
+	// Bases are kept in the registry, so that the next version need not go to their origin.
+	Bases []Base
+
+	// signature is set once the record is signed.
+	signature []byte
+	// sigstoreBundle, if set, holds the same signature.
+	sigstoreBundle []byte
+	// approvals go with a release that is copied.
+	approvals []approval
+	// from, if set, may have a cosign signature of the record's manifest.
+	from *images.Store
+	// index is set for a release that is imported. It has the signed yum metadata that came with it, by folder.
+	index map[string]yum.Metadata
+}
+
+// NewDraft returns a draft with no content yet.
+func NewDraft(record *Record) *Draft {
+	return &Draft{Record: record, Files: map[string][]images.Blob{}, Rendered: map[string][]byte{}, Images: map[string]DraftImage{}}
+}
+
+// DraftImage is an image, with what vouches for it.
+type DraftImage struct {
+	Name, Tag string
+	*images.Artifact
+	// Attestations, if set, returns the claims to make about one of the artifact's digests.
+	Attestations func(digest string) []images.Attestation
+	// From, if set, has signatures and attestations that go with the image.
+	From *images.Store
+
+	// predicates has the predicates that a build with no key left, by digest and type.
+	predicates map[string]json.RawMessage
+}
+
+// predicate returns a claim about one of the image's digests: from its build, or else as a trusted key has attested it.
+func (image DraftImage) predicate(ctx context.Context, digest, predicateType string, trusted []*images.PublicKey) (json.RawMessage, error) {
+	if predicate, left := image.predicates[digest+predicateType]; left {
+		return predicate, nil
+	}
+	return image.From.Predicate(ctx, image.Name, digest, predicateType, trusted...)
+}
+
+func (d *Draft) images() []DraftImage {
+	var all []DraftImage
+	for _, entry := range d.Record.Images() {
+		if image, ok := d.Images[entry.Name]; ok {
+			all = append(all, image)
+		}
+	}
+	return all
+}
+
+// AddRPM takes an RPM and its SBOM from a release, for the folder of a distribution, and returns its entry.
+func (d *Draft) AddRPM(from *Release, rpm RPM, dist string) RPM {
+	entry := InDist(rpm, dist)
+	d.Files[entry.File] = from.Chunks(rpm)
+	if rpm.SBOM != nil {
+		d.Files[entry.SBOM.File] = []images.Blob{from.SBOM(rpm)}
+	}
+	return entry
+}
+
+// draft returns a release as it stands.
+func (r *Release) draft(ctx context.Context) (*Draft, error) {
+	d := NewDraft(r.Record)
+	d.signature = r.signature
+	d.from = r.store
+	for _, rpm := range r.AllRPMs() {
+		d.Files[rpm.File] = r.Chunks(rpm)
+		if rpm.SBOM != nil {
+			d.Files[rpm.SBOM.File] = []images.Blob{r.SBOM(rpm)}
+		}
+	}
+	all, err := parallel.Map(ctx, r.Images(), func(ctx context.Context, image Image) (DraftImage, error) {
+		artifact, err := r.store.Get(ctx, image.Name, image.Digest)
+		return DraftImage{Name: image.Name, Tag: image.Tag, Artifact: artifact, From: r.store}, err
+	})
+	for _, image := range all {
+		d.Images[image.Name] = image
+	}
+	return d, err
+}
+
+// sign signs the record, unless one of the files holds the key's signature of it.
+func (d *Draft) sign(key *images.Key, files ...string) error {
+	if key == nil || d.signature != nil {
+		return nil
+	}
+	data := d.Record.encode()
+	for _, file := range files {
+		if old, err := safefile.Read(file + SignatureSuffix); err == nil && key.Signed(data, string(old)) {
+			d.signature = old
+			return nil
+		}
+	}
+	signature, err := key.Sign(data)
+	d.signature = []byte(signature)
+	return err
+}
+
+// save writes the record, and beside it a signature that `cosign verify-blob` reads.
+func (d *Draft) save(path string) error {
+	if d.signature == nil {
+		_ = os.Remove(path + SignatureSuffix)
+	} else if err := safefile.Write(path+SignatureSuffix, d.signature, 0o644); err != nil {
+		return err
+	}
+	if err := d.saveSigstoreBundle(path); err != nil {
+		return err
+	}
+	return safefile.Write(path, d.Record.encode(), 0o644)
+}

@@ -1,0 +1,245 @@
+package releases
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/once"
+	"github.com/caasrel/caasrel/internal/store"
+)
+
+// History is what a registry and an output folder hold already. Its fields must
+// not change after the first call.
+type History struct {
+	// Registry may be nil.
+	Registry *images.Store
+	// Dir is the output folder, and may be empty.
+	Dir string
+	// NamedDir keeps named records. The folder dist beside it has their files.
+	NamedDir string
+	// Scratch says that nothing in Dir is guarded or reused.
+	Scratch bool
+	// Lasting says that what is published next gets a name or goes into a repository.
+	// Named records then bind it even where their files are not on this machine.
+	Lasting bool
+	// Signs says that records which were left for signing guard nothing, since their files are about to be signed.
+	Signs bool
+	// Cache, if set, spares reading the same content again.
+	Cache *store.Store
+
+	setUp  sync.Once
+	index  *index
+	folder func() (*folderHistory, error)
+	leases once.Map[struct{}, []*indexEntry]
+	parsed once.Map[recordText, *Release]
+}
+
+func (h *History) init() {
+	h.setUp.Do(func() {
+		h.index = &index{registry: h.Registry}
+		h.folder = sync.OnceValues(h.readFolder)
+	})
+}
+
+func (h *History) hash(ctx context.Context, path string) (store.File, error) {
+	if h.Cache == nil {
+		return store.HashOnce(ctx, path)
+	}
+	return h.Cache.Hash(ctx, path)
+}
+
+// Match is a published build, with the release that vouches for it.
+type Match struct {
+	Release   *Release
+	Component Component
+	Build     Build
+}
+
+// Query describes a build as it would be made now.
+type Query struct {
+	// Component has its name, package, epoch, version and sources.
+	Component Component
+	// Build has no Inputs. Its RPMs are the names that the spec suggests.
+	Build Build
+	// DigestV1 computes Build.Inputs, if what is published has no other digest.
+	// It returns "" if that cannot be known yet.
+	DigestV1 func() (string, error)
+}
+
+// FindBuild returns the published builds that have the same inputs. It fails
+// with Conflicts if the version is published with others.
+func (h *History) FindBuild(ctx context.Context, q Query) ([]Match, error) {
+	h.init()
+	ours := q.Component.versionName(q.Build)
+	digestV1 := sync.OnceValues(q.DigestV1)
+	// compare reports whether a statement has the same inputs, or contradicts them.
+	compare := func(theirs name) (same, contradicts bool, err error) {
+		n := ours
+		if theirs.build.InputsV2 == "" {
+			if n.build.Inputs, err = digestV1(); n.build.Inputs == "" {
+				return false, false, err
+			}
+		}
+		agrees := n.agrees(theirs)
+		return agrees && (theirs.build.InputsV2 == "" || theirs.build.InputsV2 == n.build.InputsV2), !agrees, nil
+	}
+	found, leases, err := h.entriesFor(ctx, ours, q.Build.RPMs)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := h.folder()
+	if err != nil {
+		return nil, err
+	}
+	candidates := folder.builds(ctx, q)
+	for _, m := range found {
+		if m.release != nil {
+			candidates = append(candidates, m.release.builds(q)...)
+			continue
+		}
+		if _, contradicts, err := compare(m.statements(ours)[0]); contradicts || err != nil {
+			return nil, cmp.Or(err, error(Conflicts{ours.takenIn(h.Registry)}))
+		}
+	}
+	// A claim may serve for reuse. Whether it contradicts is settled when this job claims too.
+	published := len(candidates)
+	for _, lease := range leases {
+		candidates = append(candidates, lease.release.builds(q)...)
+	}
+	var matches []Match
+	for i, m := range candidates {
+		same, contradicts, err := compare(m.Component.versionName(m.Build))
+		switch {
+		case err != nil:
+			return nil, err
+		case same:
+			matches = append(matches, m)
+		case !contradicts || m.Build.Arch != q.Build.Arch || i >= published:
+		case m.Release.inRegistry:
+			return nil, Conflicts{ours.takenIn(h.Registry)}
+		default:
+			return nil, Conflicts{ours.listedIn(m.Release.Path)}
+		}
+	}
+	return matches, nil
+}
+
+// builds returns the record's builds of a version that could serve an architecture.
+func (r *Release) builds(q Query) (found []Match) {
+	isNoarch := func(file string) bool { return strings.HasSuffix(file, ".noarch.rpm") }
+	for _, c := range r.Components {
+		if c.Package != q.Component.Package || c.Epoch != q.Component.Epoch || c.Version != q.Component.Version {
+			continue
+		}
+		for _, build := range c.builds() {
+			servesAll := len(build.RPMs) > 0 && !slices.ContainsFunc(build.RPMs, func(file string) bool { return !isNoarch(file) })
+			if build.Release == q.Build.Release && (build.Arch == q.Build.Arch || servesAll) {
+				found = append(found, Match{r, c, build})
+			}
+		}
+	}
+	return found
+}
+
+// entriesFor returns the markers of a version and of its first RPM. An RPM
+// that has none may be in the claim of a job that was killed.
+func (h *History) entriesFor(ctx context.Context, version name, rpms []string) (found, leases []*indexEntry, err error) {
+	if h.Registry == nil {
+		return nil, nil, nil
+	}
+	var m *indexEntry
+	var versionErr, rpmErr error
+	var both sync.WaitGroup
+	both.Go(func() { found, versionErr = h.index.forName(ctx, version) })
+	if len(rpms) > 0 {
+		both.Go(func() { m, rpmErr = h.index.get(ctx, rpmTag(rpms[0])) })
+	}
+	both.Wait()
+	if err := cmp.Or(versionErr, rpmErr); err != nil || len(rpms) == 0 {
+		return found, nil, err
+	}
+	if m != nil && m.release != nil {
+		return append(found, m), nil, nil
+	}
+	leases, err = h.activeLeases(ctx)
+	return found, leases, err
+}
+
+func (h *History) activeLeases(ctx context.Context) ([]*indexEntry, error) {
+	return h.leases.Get(struct{}{}, func() ([]*indexEntry, error) { return h.index.activeLeases(ctx, "") })
+}
+
+// forName returns the marker of a name, if there is one. A version's note may be
+// followed by a second, with the sources that the first did not know.
+func (m *index) forName(ctx context.Context, n name) ([]*indexEntry, error) {
+	first, err := m.get(ctx, n.indexTag)
+	if first == nil || err != nil {
+		return nil, err
+	}
+	if first.legacy == nil {
+		return []*indexEntry{first}, nil
+	}
+	second, err := m.get(ctx, lastOf(n.indexTag+".sources"))
+	if second == nil || err != nil {
+		return []*indexEntry{first}, err
+	}
+	return []*indexEntry{first, second}, nil
+}
+
+// FindImage returns the releases that list an image under a tag.
+func (h *History) FindImage(ctx context.Context, name, tag string) ([]*Release, error) {
+	h.init()
+	folder, err := h.folder()
+	if err != nil {
+		return nil, err
+	}
+	var found []*indexEntry
+	if h.Registry != nil {
+		m, err := h.index.get(ctx, imageTag(name, tag))
+		if m != nil {
+			found = []*indexEntry{m}
+		} else if err == nil {
+			found, err = h.activeLeases(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	var releases []*Release
+	for _, m := range found {
+		if m.release != nil {
+			releases = append(releases, m.release)
+		}
+	}
+	return append(releases, folder.withImage(ctx, name, tag)...), nil
+}
+
+// ImageDigest returns what a tag stands for in the registry, or else among the folder's releases. It returns "" if it is free.
+func (h *History) ImageDigest(ctx context.Context, name, tag string) (string, error) {
+	h.init()
+	if h.Registry != nil {
+		return h.Registry.Resolve(ctx, name, tag)
+	}
+	found, err := h.FindImage(ctx, name, tag)
+	if len(found) == 0 {
+		return "", err
+	}
+	_, image, _ := found[0].Image(name)
+	return image.Digest, nil
+}
+
+// FindLegacyInputs returns the inputs in a version's marker if that is of the first form, with a test of its signature.
+func (h *History) FindLegacyInputs(ctx context.Context, pkg, evr, arch string) (inputs string, signedBy func([]*images.PublicKey) bool, err error) {
+	h.init()
+	m, err := h.index.get(ctx, versionTag(pkg, evr, arch))
+	if m == nil || m.legacy == nil {
+		return "", nil, err
+	}
+	return m.legacy.Inputs, func(keys []*images.PublicKey) bool {
+		return h.Registry.VerifySignature(ctx, IndexRepository, m.artifact.Digest(), keys...) == nil
+	}, nil
+}

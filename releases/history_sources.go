@@ -1,0 +1,42 @@
+package releases
+
+import (
+	"context"
+
+	"github.com/caasrel/caasrel/images"
+)
+
+// FindSource returns a release of the registry that was built from a URL with this digest, or nil.
+func (h *History) FindSource(ctx context.Context, digest string) (*Release, error) {
+	h.init()
+	if h.Registry == nil {
+		return nil, nil
+	}
+	m, err := h.index.get(ctx, sourceTag(digest))
+	if m == nil || err != nil {
+		return nil, err
+	}
+	return m.release, nil
+}
+
+// Base is a base image as a registry keeps it.
+type Base struct {
+	// Digest is what the lock has for it.
+	Digest string
+	// Documents are its manifests and configurations.
+	Documents []images.Blob
+	// Image names an image that was built on it, and so has its layers.
+	Image string
+}
+
+// FindBase returns a base image that a published image was built on, or nil.
+func (h *History) FindBase(ctx context.Context, digest string) (*Base, error) {
+	if h.Registry == nil {
+		return nil, nil
+	}
+	artifact, annotations, err := h.Registry.Peek(ctx, IndexRepository, baseTag(digest))
+	if artifact == nil || err != nil {
+		return nil, err
+	}
+	return &Base{Digest: digest, Documents: artifact.Layers, Image: annotations[imageAnnotation]}, nil
+}

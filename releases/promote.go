@@ -1,0 +1,120 @@
+package releases
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/safefile"
+)
+
+// Promote verifies the release, copies all of it to a registry, and writes its record for that place at path.
+func (r *Release) Promote(ctx context.Context, registry *images.Store, trust Trust, path string) (*Record, error) {
+	draft, err := r.verifiedDraft(ctx, trust)
+	if err != nil {
+		return nil, err
+	}
+	draft.Record = r.movedTo(registry.Address())
+	output, err := draft.Record.outputAt(path)
+	if err != nil {
+		return nil, err
+	}
+	record, err := Publish(ctx, *draft, Destination{History: &History{Registry: registry}, Trusted: trust.Keys})
+	if err != nil || path == "" {
+		return record, err
+	}
+	if output.IsStream {
+		return record, output.Write(ctx, func(w io.Writer) error {
+			_, err := w.Write(draft.Record.encode())
+			return err
+		})
+	}
+	if err := saveApprovals(filepath.Dir(output.Path), draft.approvals...); err != nil {
+		return nil, err
+	}
+	return record, draft.save(output.Path)
+}
+
+// outputAt fails unless the record, and its signatures beside it, may be written at path.
+func (r *Record) outputAt(path string) (safefile.Output, error) {
+	if path == "" {
+		return safefile.Output{}, nil
+	}
+	output, err := safefile.OutputAt(path, isRecord)
+	if err != nil || output.IsStream {
+		return output, err
+	}
+	return output, cmp.Or(mayWriteRecord(output.Path), r.mayBeSavedAs(output.Path))
+}
+
+// mayBeSavedAs refuses to replace the record of another named release.
+func (r *Record) mayBeSavedAs(path string) error {
+	old, err := openFile(path)
+	if err != nil || old.Name == "" || filepath.Base(filepath.Dir(path)) != "releases" || old.artifactsDigest() == r.artifactsDigest() {
+		return nil //nolint:nilerr // Any other record is the caller's to replace.
+	}
+	return Conflicts{name{kind: releaseName, title: old.Name}.listedIn(path)}
+}
+
+// Pull verifies the release, and writes its record, RPMs and SBOMs in dir.
+func (r *Release) Pull(ctx context.Context, trust Trust, dir string) (*Record, error) {
+	if err := r.needRPMs(); err != nil {
+		return nil, err
+	}
+	draft, err := r.verifiedDraft(ctx, trust)
+	if err != nil {
+		return nil, err
+	}
+	return Publish(ctx, *draft, Destination{History: &History{Dir: dir}, Trusted: trust.Keys})
+}
+
+// VerifyForReuse fails unless the release is whole and trusted, so that a hotfix can take its parts.
+func (r *Release) VerifyForReuse(ctx context.Context, trust Trust) error {
+	if err := r.needRPMs(); err != nil {
+		return err
+	}
+	return r.verifyForCopy(ctx, trust)
+}
+
+// verifyForCopy leaves what a registry holds to be checked against its signed digest as it is copied.
+func (r *Release) verifyForCopy(ctx context.Context, trust Trust) error {
+	if r.DryRun {
+		return problem.In(r.Path, "this is the record of a dry run").Hint("build the release without --dry-run")
+	}
+	return r.verify(ctx, verifying{Trust: trust, copying: true}).Err()
+}
+
+// verifiedDraft verifies the release, and returns it as a draft for another place.
+func (r *Release) verifiedDraft(ctx context.Context, trust Trust) (*Draft, error) {
+	if err := r.verifyForCopy(ctx, trust); err != nil {
+		return nil, err
+	}
+	if !r.complete() {
+		return nil, problem.In(r.Path, "the record has fields that this caasrel would lose").Hint("use the caasrel that built it, or a newer one")
+	}
+	draft, err := r.draft(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if draft.approvals, err = r.approvalsToCopy(ctx, trust.Revoked); err != nil {
+		return nil, err
+	}
+	return draft, r.keepSigstoreBundle(ctx, draft, trust.Keys)
+}
+
+var notAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]+`)
+
+// PathFor names the record for a registry, beside this one. It returns "" for a record that is in no file.
+func (r *Release) PathFor(registry string) string {
+	if r.inRegistry {
+		return ""
+	}
+	suffix := func(address string) string { return "." + notAlphanumeric.ReplaceAllString(address, "-") }
+	stem := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(r.Path), ".json"), suffix(r.Registry))
+	return filepath.Join(filepath.Dir(r.Path), stem+suffix(registry)+".json")
+}

@@ -1,0 +1,146 @@
+package releases
+
+import (
+	"bytes"
+	"context"
+	"path/filepath"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/images/cache"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/releases/keys/pgp"
+)
+
+// RPMKey signs RPMs and a yum repository's index.
+type RPMKey = pgp.Key
+
+// Destination is where a release is published, and what signs it there.
+type Destination struct {
+	// History has the registry and the output folder. The folder gets the files,
+	// and the images too if the record names no registry.
+	*History
+	// ReadOnly leaves the registry as it is. Versions are still compared with it.
+	ReadOnly bool
+	// Repo makes the folder's RPMs a yum repository.
+	Repo bool
+	// Named has the record kept in NamedDir too.
+	Named bool
+	// Overwrite lets a registry's tags move.
+	Overwrite bool
+	// Key signs all that it has not signed yet. Either key may be nil.
+	Key    *images.Key
+	RPMKey *RPMKey
+	// Bundles has Key write sigstore bundles too, for the images and the record.
+	Bundles bool
+	// Trusted are the keys whose signatures vouch for an image that is copied.
+	Trusted []*images.PublicKey
+	// Revoked keys may have signed no version that the release has.
+	Revoked Revoked
+	// RemoteCache, if set, has what the build learnt of large files. A new release keeps that in the registry.
+	RemoteCache *cache.Remote
+}
+
+func (to Destination) pushes() bool { return to.Registry != nil && !to.ReadOnly }
+
+func (to Destination) namedPath(record *Record) string {
+	if !to.Named {
+		return ""
+	}
+	return filepath.Join(to.NamedDir, record.Name+".json")
+}
+
+// Publish puts a release in its destination, and returns the record that stands
+// there. It fails with Conflicts if a name already stands for other content.
+//
+// Every name is checked, and every file is written under a temporary name, before
+// the first push. So a refused release changes nothing. The record comes last.
+func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) {
+	to.init()
+	if err := draft.Record.refuseTwins(); err != nil {
+		return nil, err
+	}
+	if err := to.refuseRevoked(ctx, draft.Record); err != nil {
+		return nil, err
+	}
+	unmarked, err := to.checkRegistry(ctx, draft.Record)
+	if err != nil {
+		return nil, err
+	}
+	unlock, err := to.enterFolder(ctx, draft.Record)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := to.refuseUnmanaged(ctx, &draft); err != nil {
+		return nil, err
+	}
+	if err := to.settleRecord(ctx, &draft); err != nil {
+		return nil, err
+	}
+	if to.Bundles && to.Key != nil {
+		if err := draft.addSigstoreBundle(to.Key.PublicKey); err != nil {
+			return nil, err
+		}
+	}
+	staged, err := to.stage(ctx, &draft)
+	defer staged.discard()
+	if err != nil {
+		return nil, err
+	}
+	if to.pushes() {
+		if err := to.pushRelease(ctx, &draft, unmarked); err != nil {
+			return nil, to.listRepositories(ctx, draft.Record, err)
+		}
+	}
+	if to.Dir == "" {
+		return draft.Record, nil
+	}
+	return draft.Record, to.fill(ctx, &draft, staged)
+}
+
+// settleRecord signs the record. If its name is published with a record that
+// differs only in the commit, that one stands.
+func (to Destination) settleRecord(ctx context.Context, draft *Draft) error {
+	var earlier []*Release
+	if to.pushes() && draft.Record.Name != "" && !draft.Record.DryRun {
+		m, err := to.index.get(ctx, releaseTag(draft.Record.Name))
+		if err != nil {
+			return err
+		}
+		if m != nil && m.release != nil {
+			earlier = append(earlier, m.release)
+		}
+	}
+	if named, err := openFile(to.namedPath(draft.Record)); to.Named && err == nil {
+		earlier = append(earlier, named)
+	}
+	for _, r := range earlier {
+		ours := *draft.Record
+		ours.Commit = r.Commit
+		if to.Key != nil && bytes.Equal(ours.encode(), r.raw) && r.Trusted(to.Key.PublicKey) {
+			draft.Record = &ours
+			draft.signature = r.signature
+			break
+		}
+	}
+	draft.warnOfOtherRecord(ctx, earlier)
+	if to.Key != nil || draft.signature != nil {
+		to.warnOfUntrusted(ctx, earlier)
+	}
+	return draft.sign(to.Key, filepath.Join(to.Dir, RecordName))
+}
+
+// warnOfUntrusted names the first records of a release that stay although they will not verify.
+func (to Destination) warnOfUntrusted(ctx context.Context, earlier []*Release) {
+	for _, r := range earlier {
+		replaced := !r.inRegistry && r.signature == nil
+		if replaced || r.Trusted(to.Trusted...) || to.Key != nil && r.Trusted(to.Key.PublicKey) {
+			continue
+		}
+		where := r.Path
+		if r.inRegistry {
+			where = Scheme + to.Registry.Address() + ":" + r.Name
+		}
+		progress.Notef(ctx, "warning: %s keeps its first record, which no trusted key has signed: release it under another name", where)
+	}
+}

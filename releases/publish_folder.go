@@ -1,0 +1,132 @@
+package releases
+
+import (
+	"bytes"
+	"context"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases/internal/yum"
+)
+
+// enterFolder checks the record's names against the folder, and holds the folder's lock.
+func (to Destination) enterFolder(ctx context.Context, record *Record) (unlock func(), err error) {
+	if to.Dir == "" {
+		return func() {}, nil
+	}
+	if _, err := os.Stat(to.Dir); err != nil {
+		if err := to.checkFolder(ctx, record); err != nil {
+			return nil, err
+		}
+	}
+	if err := prepareDir(to.Dir); err != nil {
+		return nil, err
+	}
+	unlock, err = safefile.Lock(ctx, to.Dir, func() { progress.Notef(ctx, "waiting for another caasrel that writes to %s", to.Dir) })
+	if err != nil {
+		return nil, err
+	}
+	if err := to.checkFolder(ctx, record); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}
+
+// checkFolder reads the folder anew, since another job may have written to it.
+func (to Destination) checkFolder(ctx context.Context, record *Record) error {
+	folder, err := to.readFolder()
+	if err != nil {
+		return err
+	}
+	conflicts := folder.conflicts(ctx, record)
+	for _, r := range folder.records {
+		if to.Named && r.Path == to.namedPath(record) && r.artifactsDigest() != record.artifactsDigest() {
+			conflicts = append(conflicts, name{kind: releaseName, title: record.Name}.listedIn(r.Path))
+		}
+	}
+	return conflicts.orNil()
+}
+
+// fill writes the output folder, and its record last.
+func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles) error {
+	if draft.Record.Registry == "" && len(draft.Record.Images()) > 0 {
+		layout := images.CachedLayout(filepath.Join(to.Dir, LayoutDir), to.Cache)
+		if err := layout.Batch(func() error { return to.pushImages(ctx, layout, draft.images(), true) }); err != nil {
+			return err
+		}
+	}
+	for _, f := range staged {
+		if err := to.commit(f); err != nil {
+			return err
+		}
+	}
+	if err := to.writeIndex(ctx, draft); err != nil {
+		return err
+	}
+	if to.Key != nil {
+		if err := to.writeKey(); err != nil {
+			return err
+		}
+	}
+	if err := to.outputFolder().writeRendered(draft); err != nil {
+		return err
+	}
+	if err := saveApprovals(to.Dir, draft.approvals...); err != nil {
+		return err
+	}
+	if err := to.saveRecords(draft); err != nil {
+		return err
+	}
+	removeLeftovers(ctx, to.Dir, draft.Record)
+	return nil
+}
+
+func (to Destination) saveRecords(draft *Draft) error {
+	var paths []string
+	if named := to.namedPath(draft.Record); named != "" {
+		// The first record stays, unless nobody vouches for it. Its artifacts are the same.
+		first, err := openFile(named)
+		gainsBundle := err == nil && draft.sigstoreBundle != nil && bytes.Equal(first.raw, draft.Record.encode()) && bytes.Equal(first.signature, draft.signature)
+		if err != nil || first.signature == nil && draft.signature != nil || gainsBundle {
+			paths = append(paths, named)
+		}
+	}
+	if (to.Repo || draft.index != nil) && !to.Scratch {
+		digest := store.Hex(store.Digest(draft.Record.encode()))
+		paths = append(paths, filepath.Join(to.Dir, historyDir, digest[:16]+".json"))
+	}
+	for _, path := range append(paths, filepath.Join(to.Dir, RecordName)) {
+		if err := draft.save(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prepareDir makes an output folder that git ignores, or clears what a killed
+// run left in one.
+func prepareDir(dir string) error {
+	entries, _ := os.ReadDir(dir)
+	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !safefile.IsTemp(e.Name()) }) {
+		return safefile.Write(filepath.Join(dir, ".gitignore"), []byte(ignoreAll), 0o644)
+	}
+	folders := []string{".", RPMDir, SourceRPMDir, historyDir, LayoutDir, LayoutDir + "/blobs/sha256"}
+	inRPMDir, _ := os.ReadDir(filepath.Join(dir, RPMDir))
+	for _, e := range inRPMDir {
+		if e.IsDir() {
+			folders = append(folders, path.Join(RPMDir, e.Name()), path.Join(RPMDir, e.Name(), yum.MetadataDir), path.Join(SourceRPMDir, e.Name()))
+		}
+	}
+	for _, below := range folders {
+		safefile.Sweep(filepath.Join(dir, below))
+	}
+	return nil
+}

@@ -1,0 +1,214 @@
+package releases
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/images/cache"
+	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/progress"
+)
+
+// checkRegistry refuses the names that stand for other content, and returns those that have no marker yet.
+func (to Destination) checkRegistry(ctx context.Context, record *Record) (unmarked []name, err error) {
+	if to.Registry == nil {
+		return nil, nil
+	}
+	names := record.names()
+	if to.ReadOnly {
+		names = slices.DeleteFunc(names, func(n name) bool { return n.kind != versionName })
+	}
+	if to.Overwrite {
+		return names, nil
+	}
+	type verdict struct {
+		indexed   bool
+		conflicts Conflicts
+	}
+	verdicts, err := parallel.Requests(ctx, names, func(ctx context.Context, n name) (verdict, error) {
+		found, current, err := to.lookUp(ctx, n)
+		return verdict{len(found) > 0, to.contradictions(n, found, current, record.DryRun)}, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var conflicts Conflicts
+	for i, v := range verdicts {
+		conflicts = append(conflicts, v.conflicts...)
+		if !v.indexed {
+			unmarked = append(unmarked, names[i])
+		}
+	}
+	return unmarked, conflicts.orNil()
+}
+
+// lookUp returns a name's markers, and for an image the digest that its tag stands for.
+func (to Destination) lookUp(ctx context.Context, n name) (found []*indexEntry, current string, err error) {
+	err = parallel.Do(ctx, func(ctx context.Context) (err error) {
+		found, err = to.index.forName(ctx, n)
+		return err
+	}, func(ctx context.Context) (err error) {
+		if image, tag, _ := strings.Cut(n.title, ":"); n.kind == imageName {
+			current, err = to.Registry.Resolve(ctx, image, tag)
+		}
+		return err
+	})
+	return found, current, err
+}
+
+func (to Destination) contradictions(n name, found []*indexEntry, current string, dryRun bool) Conflicts {
+	if current != "" && current != n.digest {
+		image, tag, _ := strings.Cut(n.title, ":")
+		return Conflicts{n.conflict("", images.TagTaken(to.Registry.Reference(image, tag), current))}
+	}
+	if n.kind == sourceName || n.kind == imageName && dryRun {
+		return nil
+	}
+	if slices.ContainsFunc(found, func(m *indexEntry) bool { return m.contradicts(n) }) {
+		return Conflicts{n.takenIn(to.Registry)}
+	}
+	return nil
+}
+
+// pushRelease puts everything by digest, and signs it. Only then does it tag, so
+// that no tag is ever seen unsigned.
+func (to Destination) pushRelease(ctx context.Context, draft *Draft, unmarked []name) error {
+	if err := pushApprovals(ctx, to.Registry, draft.approvals); err != nil {
+		return err
+	}
+	if len(indexTagsOf(unmarked, draft.Record.DryRun)) == 0 {
+		stored, err := to.hasFiles(ctx, draft)
+		if err != nil {
+			return err
+		}
+		if stored {
+			return to.pushImages(ctx, to.Registry, draft.images(), to.Overwrite)
+		}
+	}
+	artifact, err := draft.artifact()
+	if err != nil {
+		return err
+	}
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return to.putImages(running, to.Registry, draft.images()) })
+	group.Go(func() error { return to.putRecord(running, draft, artifact) })
+	var page *cache.Draft
+	group.Go(func() (err error) {
+		page, err = to.putCachePage(running, draft)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return to.index.underLease(ctx, artifact, to.leased(draft.Record), func(ctx context.Context) error {
+		// A job whose claim is settled has set its tags, perhaps since the first look.
+		unmarked, err := to.checkRegistry(ctx, draft.Record)
+		if err != nil {
+			return err
+		}
+		return to.setTags(ctx, draft, artifact, page, indexTagsOf(unmarked, draft.Record.DryRun))
+	})
+}
+
+// hasFiles reports whether the registry has the draft's RPMs and SBOMs. Their markers do not
+// show that, after a clean-up or a change of storeRPMs. A dry run's files are not missed.
+func (to Destination) hasFiles(ctx context.Context, draft *Draft) (bool, error) {
+	if draft.Record.DryRun {
+		return true, nil
+	}
+	repository := to.Registry.Repository(IndexRepository)
+	fromElsewhere := slices.DeleteFunc(draft.storedFiles(), func(b images.Blob) bool { return b.MountSource == repository })
+	return to.Registry.HasBlobs(ctx, IndexRepository, fromElsewhere)
+}
+
+func (to Destination) leased(record *Record) []name {
+	if to.Overwrite {
+		return nil
+	}
+	return record.names()
+}
+
+// indexTagsOf returns the names that get a marker, each once. A dry run marks only its versions.
+func indexTagsOf(names []name, dryRun bool) (distinct []name) {
+	seen := map[string]bool{}
+	for _, n := range names {
+		if !seen[n.indexTag] && (!dryRun || n.kind == versionName) {
+			distinct = append(distinct, n)
+		}
+		seen[n.indexTag] = true
+	}
+	return distinct
+}
+
+// putRecord writes the manifest that holds the record, the RPMs and the SBOMs.
+func (to Destination) putRecord(ctx context.Context, draft *Draft, artifact *images.Artifact) error {
+	return progress.Do(ctx, "push the record and its files", func(ctx context.Context) error {
+		if draft.from != nil {
+			return draft.from.Copy(ctx, to.Registry, IndexRepository, artifact)
+		}
+		return to.put(ctx, to.Registry, DraftImage{Name: IndexRepository, Artifact: artifact})
+	})
+}
+
+// setTags sets the markers first, since they guard whatever a killed run has
+// tagged. The release's name comes last: it says that all is there.
+func (to Destination) setTags(ctx context.Context, draft *Draft, artifact *images.Artifact, page *cache.Draft, names []name) error {
+	index := func(ctx context.Context, n name) error { return to.setIndexTag(ctx, n, artifact) }
+	isRelease := func(n name) bool { return n.kind == releaseName }
+	if err := parallel.EachRequest(ctx, slices.DeleteFunc(slices.Clone(names), isRelease), index); err != nil {
+		return err
+	}
+	rest := []func(context.Context) error{
+		func(ctx context.Context) error { return tagImages(ctx, to.Registry, draft.images(), to.Overwrite) },
+		func(ctx context.Context) error { return parallel.Each(ctx, draft.Bases, to.keepBase) },
+	}
+	if page != nil {
+		rest = append(rest, page.Tag)
+	}
+	if err := parallel.Do(ctx, rest...); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(names, isRelease); i >= 0 {
+		return index(ctx, names[i])
+	}
+	return nil
+}
+
+// setIndexTag takes a name. A job with the same content may have been quicker.
+func (to Destination) setIndexTag(ctx context.Context, n name, artifact *images.Artifact) error {
+	if to.Overwrite {
+		return to.Registry.MoveTag(ctx, IndexRepository, n.indexTag, artifact)
+	}
+	err := to.Registry.Tag(ctx, IndexRepository, n.indexTag, artifact)
+	if err == nil {
+		return nil
+	}
+	if theirs, _ := to.index.get(ctx, n.indexTag); theirs != nil && !theirs.contradicts(n) {
+		return nil
+	}
+	return err
+}
+
+func (to Destination) keepBase(ctx context.Context, base Base) error {
+	if known, err := to.FindBase(ctx, base.Digest); known != nil || err != nil {
+		return err
+	}
+	artifact, err := images.NewArtifact(base.Documents, map[string]string{imageAnnotation: base.Image})
+	if err != nil {
+		return err
+	}
+	if err := to.put(ctx, to.Registry, DraftImage{Name: IndexRepository, Artifact: artifact}); err != nil {
+		return err
+	}
+	err = to.Registry.Tag(ctx, IndexRepository, baseTag(base.Digest), artifact)
+	if err != nil {
+		if known, _ := to.FindBase(ctx, base.Digest); known != nil {
+			return nil
+		}
+	}
+	return err
+}

@@ -1,0 +1,192 @@
+package releases
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/caasrel/caasrel/images/oci"
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/spec/rpm/rpmver"
+)
+
+// Component is one component's part of a release.
+type Component struct {
+	Name    string `json:"name"`
+	Package string `json:"package"`
+	Epoch   int    `json:"epoch"`
+	Version string `json:"version"`
+	Release string `json:"release"`
+	Tag     string `json:"tag"`
+	// Inputs has, for each architecture, the digest of all that the spec is given.
+	Inputs map[string]string `json:"inputs"`
+	// Sources maps each URL and base image to its digest.
+	Sources map[string]string `json:"sources"`
+	RPMs    []RPM             `json:"rpms"`
+	Images  []Image           `json:"images"`
+	// Changelog starts with the newest entry.
+	Changelog []Change `json:"changelog,omitempty"`
+	// Defaults has the text of each role's defaults as they ship, by COMPONENT/PATH.
+	Defaults map[string]string `json:"defaults,omitempty"`
+	// Upstream and Counter are the version and the release as templates see them.
+	Upstream string `json:"upstream,omitempty"`
+	Counter  string `json:"counter,omitempty"`
+	// Builds is empty for a component that is here only for an image that another embeds.
+	Builds []Build `json:"builds,omitempty"`
+	// Rendered lists the output of its templates.
+	Rendered []File `json:"rendered,omitempty"`
+	// SourceRPMs are sorted by file, and have SourceArch as their Arch.
+	SourceRPMs []RPM `json:"sourceRpms,omitempty"`
+}
+
+// Build is one version of a component, for one distribution and architecture.
+type Build struct {
+	Dist string `json:"dist,omitempty"`
+	Arch string `json:"arch"`
+	// Release has the distribution's suffix.
+	Release string `json:"release"`
+	// Inputs and Inputs2 are digests of all that the spec is given, by two recipes.
+	// The first holds the digests of images, and so can be known only after they are made.
+	Inputs   string `json:"inputs"`
+	InputsV2 string `json:"inputs2,omitempty"`
+	// Embeds has the digest of each image that the RPMs name or carry.
+	Embeds map[string]string `json:"embeds,omitempty"`
+	// RPMs are file names. There are none if only images were built.
+	RPMs []string `json:"rpms,omitempty"`
+}
+
+// EVR returns [EPOCH:]VERSION-RELEASE.
+func (c Component) EVR() string {
+	return rpmver.EVR{Epoch: strings.TrimLeft(strconv.Itoa(c.Epoch), "0"), Version: c.Version, Release: c.Release}.String()
+}
+
+// EmbedsOf returns, for each of its builds and images, the digests of the images that it embeds.
+func EmbedsOf(c Component) (all []map[string]string) {
+	for _, build := range c.Builds {
+		all = append(all, build.Embeds)
+	}
+	for _, image := range c.Images {
+		all = append(all, image.Embeds)
+	}
+	return all
+}
+
+// builds also works for a record that lists only its inputs.
+func (c Component) builds() []Build {
+	if len(c.Builds) > 0 {
+		return c.Builds
+	}
+	var builds []Build
+	for _, arch := range slices.Sorted(maps.Keys(c.Inputs)) {
+		build := Build{Arch: arch, Release: c.Release, Inputs: c.Inputs[arch]}
+		for _, rpm := range c.RPMs {
+			if rpm.Arch == "noarch" || rpm.Arch == rpmArch(arch) {
+				build.RPMs = append(build.RPMs, rpm.FileName())
+			}
+		}
+		builds = append(builds, build)
+	}
+	return builds
+}
+
+// Change is an entry of a changelog. Date is YYYY-MM-DD.
+type Change struct {
+	Date   string `json:"date"`
+	Author string `json:"author"`
+	Text   string `json:"text"`
+}
+
+// File is a file of the output folder.
+type File struct {
+	File string `json:"file"`
+	store.Blob
+}
+
+// RPM is a package. File is its path from the output folder.
+type RPM struct {
+	Name string `json:"name"`
+	Arch string `json:"arch"`
+	File string `json:"file"`
+	store.Blob
+	// SignedBy is the fingerprint of the key that signed it.
+	SignedBy string `json:"signedBy,omitempty"`
+	SBOM     *File  `json:"sbom,omitempty"`
+	// Dist is the distribution, if the release names any.
+	Dist string `json:"dist,omitempty"`
+	// Chunks make the file when joined. With none, the file is its only piece.
+	Chunks []Chunk `json:"pieces,omitempty"`
+}
+
+// Chunk is a part of an RPM that a registry keeps as one blob.
+type Chunk struct {
+	store.Blob
+	// Large is set if it is one large file's content, which later versions may share.
+	Large bool `json:"large,omitempty"`
+}
+
+// FileName returns NAME-VERSION-RELEASE.ARCH.rpm.
+func (r RPM) FileName() string { return path.Base(r.File) }
+
+// InDist returns the entry as it lies in the folder of a distribution, which may be "".
+func InDist(r RPM, dist string) RPM {
+	r.Dist = dist
+	dir := RPMDir
+	if r.Arch == SourceArch {
+		dir = SourceRPMDir
+	}
+	r.File = path.Join(dir, dist, r.FileName())
+	if r.SBOM != nil {
+		r.SBOM = &File{r.File + ".spdx.json", r.SBOM.Blob}
+	}
+	return r
+}
+
+// Image is an image or an index.
+type Image struct {
+	Name   string `json:"name"`
+	Tag    string `json:"tag"`
+	Digest string `json:"digest"`
+	// Reference is REGISTRY/NAME:TAG@DIGEST, or empty if there is no registry.
+	Reference string     `json:"reference,omitempty"`
+	Size      int64      `json:"size"`
+	Platforms []Platform `json:"platforms"`
+	// Signature is the tag that holds its cosign signatures.
+	Signature string `json:"signature,omitempty"`
+	// Attestations are the predicate types attested of the digest, and of each platform's.
+	Attestations []string `json:"attestations,omitempty"`
+	// Embeds has the digest of each other image that its files name.
+	Embeds map[string]string `json:"embeds,omitempty"`
+}
+
+// Platform is one image of an index, or the image itself.
+type Platform struct {
+	Platform string `json:"platform"`
+	Digest   string `json:"digest"`
+	// Inputs is the digest of all that it is made from.
+	Inputs string `json:"inputs,omitempty"`
+	// BaseLayers is how many layers come from the base, or from an archive if Archive is set.
+	BaseLayers int  `json:"baseLayers,omitempty"`
+	Archive    bool `json:"archive,omitempty"`
+	// Files are those of its own files that are large or came from a URL.
+	Files []LayerFile `json:"files,omitempty"`
+}
+
+// Arch returns the platform's architecture, by Go's name.
+func (p Platform) Arch() string {
+	_, rest, _ := strings.Cut(p.Platform, "/")
+	arch, _, _ := strings.Cut(rest, "/")
+	return arch
+}
+
+// LayerFile is a file of an image, with the index of its layer.
+type LayerFile = oci.Placed
+
+// Locate sets the image's reference for a registry.
+func Locate(i *Image, registry string) {
+	i.Reference = ""
+	if registry != "" {
+		i.Reference = registry + "/" + i.Name + ":" + i.Tag + "@" + i.Digest
+	}
+}

@@ -1,0 +1,67 @@
+// Package sbom finds the files, Go modules and packages in images and RPMs, and
+// writes and reads the SPDX documents that list them. It also writes SLSA provenance.
+package sbom
+
+import (
+	"crypto/sha1"
+	"encoding/hex"
+
+	"github.com/caasrel/caasrel/internal/store"
+)
+
+// SchemaVersion is part of the key of whatever is remembered with Facts in it. Raise
+// it when the same file should give other facts.
+const SchemaVersion = 3
+
+// File is a regular file, with what an SBOM says of it.
+type File struct {
+	Path string
+	store.Blob
+	Facts
+}
+
+// Facts are what a file's content shows.
+type Facts struct {
+	// SHA1 is there because SPDX 2 demands it of every file. A large file has none.
+	SHA1    string   `json:",omitempty"`
+	Modules []Module `json:",omitempty"`
+	// Main is the path of a Go program's own module, which is among Modules.
+	Main string `json:",omitempty"`
+}
+
+// smallestBinary is a size below which no Go program lies.
+const smallestBinary = 256 << 10
+
+// largeFile is the size from which a file is not read again for its SHA-1.
+const largeFile = 1 << 20
+
+// Inspect reads a file's facts, unless the cache has them.
+func Inspect(cache *store.Store, f store.File) (facts Facts, err error) {
+	if f.Size < smallestBinary {
+		facts.SHA1, err = sha1Of(f)
+		return facts, err
+	}
+	key := factsKey(f.Digest)
+	if cache.GetResult(key, &facts) {
+		return facts, nil
+	}
+	if f, err = f.OnDisk(); err != nil {
+		return facts, err
+	}
+	facts.readProgram(f.Path)
+	if f.Size < largeFile {
+		facts.SHA1, err = sha1Of(f)
+	} else {
+		err = f.Unchanged()
+	}
+	if err == nil {
+		cache.PutResult(key, facts)
+	}
+	return facts, err
+}
+
+func sha1Of(f store.File) (string, error) {
+	sum := sha1.New()
+	err := f.CopyTo(sum)
+	return hex.EncodeToString(sum.Sum(nil)), err
+}

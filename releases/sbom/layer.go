@@ -1,0 +1,169 @@
+package sbom
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"crypto/sha1"
+	"encoding/hex"
+	"io"
+	"os"
+	"path"
+
+	"github.com/caasrel/caasrel/images/oci"
+	"github.com/caasrel/caasrel/internal/once"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/store"
+)
+
+// Entry is a file, folder, link or whiteout of a layer. Only a regular file has a digest.
+type Entry struct {
+	File
+	Dir bool `json:",omitempty"`
+	// Link is a symbolic link's target.
+	Link string `json:",omitempty"`
+	// Packages are those that a package database lists, and Distro is what an os-release says.
+	Packages []Package `json:",omitempty"`
+	Distro   *Distro   `json:",omitempty"`
+	// Unreadable says why a package database could not be read.
+	Unreadable string `json:",omitempty"`
+}
+
+// Inspector reads each layer once, and remembers by its digest what it holds. It is safe for concurrent use.
+type Inspector struct {
+	Cache *store.Store
+	// Scratch is a folder for the files that cannot be read as a stream.
+	Scratch string
+	layers  once.Map[string, []Entry]
+}
+
+// Layer returns a layer's entries. It downloads the layer only if the cache does not remember them.
+func (in *Inspector) Layer(ctx context.Context, layer oci.Blob) ([]Entry, error) {
+	return in.layers.Get(layer.Digest.String(), func() (entries []Entry, err error) {
+		key := store.KeyOf("layer entries", SchemaVersion, layer.Digest.String())
+		if in.Cache.GetResult(key, &entries) {
+			return entries, nil
+		}
+		kept, err := layer.Keep(ctx, in.Cache)
+		if err != nil {
+			return nil, err
+		}
+		// A damaged copy would be remembered, and signed, as the layer's content.
+		local := oci.FromCache(in.Cache, layer.MediaType, kept)
+		if err := local.Check(ctx); err != nil {
+			return nil, err
+		}
+		entries, err = in.readLayer(ctx, local)
+		if err != nil {
+			return nil, problem.New("the base layer %s cannot be read: %w", layer.Digest, err).Hint("check the base image")
+		}
+		in.Cache.PutResult(key, entries)
+		return entries, nil
+	})
+}
+
+func (in *Inspector) readLayer(ctx context.Context, layer oci.Blob) (entries []Entry, err error) {
+	positions := map[string]int{}
+	err = layer.Walk(ctx, func(header *tar.Header, content io.Reader) (err error) {
+		var entry Entry
+		name := path.Clean("/" + header.Name)
+		switch header.Typeflag {
+		case tar.TypeReg, tar.TypeGNUSparse:
+			entry, err = in.readFile(ctx, name, header.Size, content)
+		case tar.TypeDir:
+			entry.Dir = true
+		case tar.TypeSymlink:
+			entry.Link = header.Linkname
+		case tar.TypeLink:
+			target := path.Clean("/" + header.Linkname)
+			if i, found := positions[target]; found {
+				entry = entries[i]
+			}
+			if databaseAt(name) != nil && databaseAt(target) == nil {
+				entry.Unreadable = "it is a hard link to " + target
+			}
+		case tar.TypeXGlobalHeader:
+			return nil
+		}
+		entry.Path = name
+		positions[name] = len(entries)
+		entries = append(entries, entry)
+		return err
+	})
+	return entries, err
+}
+
+// maxSpooled bounds a file that is copied out of a layer to be read.
+const maxSpooled = 2 << 30
+
+func (in *Inspector) readFile(ctx context.Context, name string, size int64, content io.Reader) (Entry, error) {
+	entry := Entry{File: File{Path: name}}
+	head := make([]byte, min(4, size))
+	if _, err := io.ReadFull(content, head); err != nil {
+		return entry, err
+	}
+	digester := store.NewDigester()
+	sum := sha1.New()
+	writers := []io.Writer{digester, progress.Meter{Ctx: ctx}}
+	if size < largeFile {
+		writers = append(writers, sum)
+	}
+	isProgram := string(head) == "\x7fELF" && size >= smallestBinary
+	var spool string
+	if size <= maxSpooled && (isProgram || isOSRelease(name) || databaseAt(name) != nil) {
+		f, err := os.CreateTemp(in.Scratch, "entry")
+		if err != nil {
+			return entry, err
+		}
+		defer os.Remove(f.Name())
+		defer f.Close()
+		writers = append(writers, f)
+		spool = f.Name()
+	}
+	if _, err := io.Copy(io.MultiWriter(writers...), io.MultiReader(bytes.NewReader(head), content)); err != nil {
+		return entry, err
+	}
+	entry.Blob = digester.Blob()
+	if size < largeFile {
+		entry.SHA1 = hex.EncodeToString(sum.Sum(nil))
+	}
+	if spool != "" {
+		entry.readProgram(spool)
+		entry.readSystem(spool)
+	}
+	return entry, nil
+}
+
+// File returns the entry of a file that is added to an image.
+func (in *Inspector) File(f oci.File) (entry Entry, err error) {
+	entry = Entry{File: File{Path: f.Path, Blob: f.Content.Blob}, Dir: f.Dir, Link: f.Link}
+	if f.Content.Digest == "" {
+		return entry, nil
+	}
+	if entry.Facts, err = Inspect(in.Cache, f.Content); err != nil {
+		return entry, err
+	}
+	if isOSRelease(f.Path) || databaseAt(f.Path) != nil {
+		if f.Content, err = f.Content.OnDisk(); err != nil {
+			return entry, err
+		}
+	}
+	entry.readSystem(f.Content.Path)
+	return entry, nil
+}
+
+// readSystem notes what file holds, if the entry's path is that of an os-release or a package database.
+func (e *Entry) readSystem(file string) {
+	if isOSRelease(e.Path) {
+		e.Distro = readOSRelease(file)
+	}
+	read := databaseAt(e.Path)
+	if read == nil || e.Size == 0 {
+		return
+	}
+	var err error
+	if e.Packages, err = read(file); err != nil {
+		e.Unreadable = err.Error()
+	}
+}

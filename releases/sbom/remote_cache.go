@@ -1,0 +1,46 @@
+package sbom
+
+import (
+	"context"
+
+	"github.com/caasrel/caasrel/internal/elfarch"
+	"github.com/caasrel/caasrel/internal/notes"
+	"github.com/caasrel/caasrel/internal/store"
+)
+
+// description is all that an image's checks and its SBOM ask of a large file.
+type description struct {
+	Size  int64
+	Head  []byte
+	Facts Facts
+}
+
+func factsKey(digest string) store.Key { return store.KeyOf("facts", SchemaVersion, digest) }
+
+func descriptionKey(digest string) notes.Topic {
+	// A lock has no sizes, so any file counts as large until its note is found.
+	return notes.Topic{File: store.Blob{Digest: digest, Size: notes.LargeFile}, Key: store.KeyOf("description", SchemaVersion, digest)}
+}
+
+// CacheDescription describes a large file, so that the next version of its image need not fetch it.
+func CacheDescription(ctx context.Context, cache *store.Store, f store.File) error {
+	if f.Size < notes.LargeFile || !notes.Kept(ctx) {
+		return nil
+	}
+	facts, err := Inspect(cache, f)
+	if err != nil {
+		return err
+	}
+	notes.Add(ctx, descriptionKey(f.Digest), description{f.Size, f.Head(elfarch.HeadSize), facts}, store.Blob{})
+	return nil
+}
+
+// Described returns an absent file for a digest that a note describes. Inspect then knows it too.
+func Described(ctx context.Context, cache *store.Store, digest string, fetch func(context.Context) (store.File, error)) (store.File, bool) {
+	var known description
+	if _, ok := notes.Find(ctx, descriptionKey(digest), &known); !ok {
+		return store.File{}, false
+	}
+	cache.PutResult(factsKey(digest), known.Facts)
+	return store.Lazy(ctx, store.Blob{Digest: digest, Size: known.Size}, known.Head, fetch), true
+}

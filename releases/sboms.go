@@ -1,0 +1,109 @@
+package releases
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/releases/sbom"
+)
+
+// SBOM is the SPDX document of an RPM, or of an image for one platform.
+type SBOM struct {
+	// Kind is "rpm" or "image".
+	Kind string `json:"kind"`
+	// Artifact is an RPM's path from the output folder, or an image's NAME:TAG.
+	Artifact  string `json:"artifact"`
+	Component string `json:"component"`
+	// Platform is an image's, as linux/amd64, or an RPM's architecture.
+	Platform string `json:"platform"`
+	// Digest is that of the RPM, or of the platform's image.
+	Digest string `json:"digest"`
+	// File is a relative path for the document, which no other of the release has.
+	File string `json:"file"`
+	// Gaps say why the artifact may hold packages that the document lacks.
+	Gaps []string `json:"gaps,omitempty"`
+	// Document has the bytes that were signed. It is nil if the artifact has no SBOM.
+	Document []byte `json:"-"`
+	subject  sbom.Subject
+}
+
+// SBOMs verifies the release as Pull does, and returns the SBOM of each RPM, and of each image for each platform.
+func (r *Release) SBOMs(ctx context.Context, trust Trust) ([]SBOM, error) {
+	if err := r.verifyForCopy(ctx, trust); err != nil {
+		return nil, err
+	}
+	var readers []func(context.Context) (SBOM, error)
+	for _, c := range r.Components {
+		for _, rpm := range c.RPMs {
+			readers = append(readers, func(ctx context.Context) (SBOM, error) { return r.rpmSBOM(ctx, c, rpm) })
+		}
+		for _, image := range c.Images {
+			for _, platform := range image.Platforms {
+				readers = append(readers, func(ctx context.Context) (SBOM, error) { return r.imageSBOM(ctx, c, image, platform, trust) })
+			}
+		}
+	}
+	return parallel.Map(ctx, readers, func(ctx context.Context, read func(context.Context) (SBOM, error)) (SBOM, error) {
+		s, err := read(ctx)
+		if err == nil {
+			err = s.parse()
+		}
+		if err != nil {
+			return s, Fault{s.Artifact, err}
+		}
+		return s, nil
+	})
+}
+
+func (r *Release) rpmSBOM(ctx context.Context, c Component, rpm RPM) (s SBOM, err error) {
+	s = SBOM{Kind: "rpm", Artifact: rpm.File, Component: c.Name, Platform: rpm.Arch, Digest: rpm.Digest}
+	if rpm.SBOM != nil {
+		s.File = rpm.SBOM.File
+		s.Document, err = r.SBOM(rpm).Bytes(ctx)
+	}
+	return s, err
+}
+
+func (r *Release) imageSBOM(ctx context.Context, c Component, image Image, platform Platform, trust Trust) (s SBOM, err error) {
+	s = SBOM{Kind: "image", Artifact: image.Name + ":" + image.Tag, Component: c.Name, Platform: platform.Platform, Digest: platform.Digest}
+	if slices.Contains(image.Attestations, sbom.SPDXType) {
+		s.File = path.Join("images", image.Name+"_"+image.Tag+"_"+notAlphanumeric.ReplaceAllString(platform.Platform, "-")+".spdx.json")
+		s.Document, err = r.store.Predicate(ctx, image.Name, platform.Digest, sbom.SPDXType, trust.Keys...)
+	}
+	return s, err
+}
+
+func (s *SBOM) parse() (err error) {
+	if s.Document == nil {
+		s.Gaps = []string{"It was published with no SBOM."}
+		return nil
+	}
+	if s.subject, _, err = sbom.Parse(s.Document); err != nil {
+		return problem.New("its SBOM cannot be read: %w", err).Hint("use the caasrel that built it, or a newer one")
+	}
+	s.Gaps = s.subject.Gaps()
+	return nil
+}
+
+// Package is an OS package or a Go module that an artifact holds.
+type Package struct {
+	// Type is golang, deb, rpm or apk.
+	Type    string `json:"type"`
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	PURL    string `json:"purl"`
+	// Files are the programs that hold a Go module.
+	Files []string `json:"files,omitempty"`
+}
+
+// Find returns the OS packages with a name or built from a source package of that name,
+// and the Go modules with that path, in any major version. Letter case makes no difference.
+func (s SBOM) Find(name string) (found []Package) {
+	for _, match := range s.subject.Find(name) {
+		found = append(found, Package(match))
+	}
+	return found
+}
