@@ -13,6 +13,17 @@ func addKindFlags(cmd *cobra.Command, kinds *pipeline.Kinds) {
 	cmd.Flags().BoolVar(&kinds.Images, "image", false, "the images")
 }
 
+var buildFlagGroups = []flagGroup{
+	{"What to build", []string{"rpm", "image", "srpm", "arch", "dist", "from"}},
+	{"Macros and values", []string{"define", "macros", "with", "without", "set", "values"}},
+	{"Sources and reuse", []string{"locked", "offline", "no-cache", "rebuild", "jobs"}},
+	{"Checks", []string{"inventory", "extra-vars", "kubernetes", "strict", "list-unchecked", "smoke"}},
+	{"Publishing", []string{"name", "registry", "out", "repo", "no-push"}},
+	{"Signing", []string{"key", "rpm-key", "bundles", "revoked", "no-sign"}},
+	{"Dry runs", []string{"dry-run", "dry-run-registry", "overwrite"}},
+	{"Network", []string{"ca-file", "plain-http", "timeout"}},
+}
+
 func (a *app) buildCommand() *cobra.Command {
 	var opts pipeline.BuildOptions
 	cmd := &cobra.Command{
@@ -23,7 +34,8 @@ built and checked, and a tag is set only once its image is signed. Running it
 again finishes what is missing. A version that is published is reused, and never
 replaced. With no registry, images go to dist/oci.`,
 		Example: `  caasrel build --rpm --image --dry-run
-  caasrel build --registry registry.example.com/caas --key cosign.key
+  caasrel build --registry registry.example.com/caas --key cosign.key \
+    --rpm-key rpm.asc --name 2027.1
   caasrel build kubernetes --from oci://registry.example.com/caas:2027.1`,
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.build(ctx, opts, args) }),
 	}
@@ -43,6 +55,7 @@ replaced. With no registry, images go to dist/oci.`,
 	flags.BoolVar(&opts.Rebuild, "rebuild", false, "build what is published too, and fail if it differs")
 	cmd.MarkFlagsMutuallyExclusive("no-push", "dry-run")
 	cmd.MarkFlagsMutuallyExclusive("no-sign", "rpm-key")
+	groupFlags(cmd, buildFlagGroups)
 	return cmd
 }
 

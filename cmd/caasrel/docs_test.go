@@ -6,10 +6,12 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/caasrel/caasrel/spec/workspace"
 )
@@ -56,6 +58,20 @@ func TestHelpFitsAndIsTheReference(t *testing.T) {
 		}
 	}
 	generated(t, "commands.md", page)
+}
+
+func TestEveryFlagOfBuildIsInOneGroup(t *testing.T) {
+	build := newApp().buildCommand()
+	usage := build.UsageString()
+	if _, others, found := strings.Cut(usage, "Other Flags:"); found {
+		t.Errorf("buildFlagGroups lacks:%s", others)
+	}
+	build.Flags().VisitAll(func(f *pflag.Flag) {
+		row := regexp.MustCompile(`(?m)^  (-., |    )--` + f.Name + ` `)
+		if rows := len(row.FindAllString(usage, -1)); rows != 1 {
+			t.Errorf("the help lists --%s %d times", f.Name, rows)
+		}
+	})
 }
 
 func TestSchemasAreCurrentAndEveryKeyIsDocumented(t *testing.T) {

@@ -42,7 +42,7 @@ clone, the file is added to .git/info/exclude.`,
 		}),
 	}
 	a.addVerifyFlags(cmd, &f)
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write the bundle to `FILE`")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the export to `FILE`")
 	_ = cmd.MarkFlagRequired("output")
 	return cmd
 }
@@ -52,9 +52,9 @@ func (a *app) importCommand() *cobra.Command {
 	var address, out string
 	cmd := &cobra.Command{
 		Use:   "import FILE --to HOST/PATH --key KEY",
-		Short: "Verify a bundle, push its images and unpack its RPMs",
-		Long: `Verify all of a bundle with no network. Only then push its images as promote
-does, and write its yum repository and the record for the new place.`,
+		Short: "Verify an export, push its images and unpack its RPMs",
+		Long: `Verify all of an export with no network. Only then push its images as promote
+does, and write its yum repository and the record for the new registry.`,
 		Example: `  caasrel import 2027.1.tar --to registry.site.example/caas --key cosign.pub`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {

@@ -18,7 +18,7 @@ func (a *app) promoteCommand() *cobra.Command {
 		Short: "Copy a verified release to another registry",
 		Long: `Verify a release, copy its record, RPMs, SBOMs and images by digest with their
 signatures, and tag them last. A name is written once. It writes the record
-for the new place, and needs only the public key.`,
+for the new registry, and needs only the public key.`,
 		Example: `  caasrel promote dist --to registry.example.com/prod --key cosign.pub`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {

@@ -79,9 +79,22 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "caasrel",
 		Short: "Release RPMs, container images and Ansible roles that agree",
+		Long: `Release RPMs, container images and Ansible roles that agree.
+
+A component is one RPM spec, with the roles and images that have its version.
+A workspace is a folder of components. A build makes a release of them, and
+describes it in a record: a signed JSON file of every version and digest.
+With --name, the record is kept in releases/ and in the registry. From it,
+you can later verify, promote or export that release, with no workspace.`,
 		Example: `  caasrel bump kubernetes
   caasrel build --rpm --image --dry-run
-  caasrel build --rpm --image`,
+  caasrel build --rpm --image
+
+  # A named release, and its way to production:
+  caasrel build --name 2027.1 --registry registry.example.com/dev \
+    --key cosign.key --rpm-key rpm.asc
+  caasrel promote oci://registry.example.com/dev:2027.1 \
+    --to registry.example.com/prod --key cosign.pub`,
 		Version: buildVersion(), SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
 	}
 	root.SetOut(a.stdout)
