@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/pipeline/internal/check"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
@@ -69,14 +68,14 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	}
 	target, err := publish.Open(ctx, publish.Request{
 		Options: opts.Publishing, Read: in.Release, Wanted: wanted, From: from, Env: opts.Env, Network: opts.Network,
-		Sources: in.sources, Cache: in.cache, Scratch: in.scratch, Rebuild: opts.Rebuild,
+		Sources: in.sources, Cache: in.cache, Scratch: in.scratch, Rebuild: opts.Rebuild, Holder: opts.Holder,
 	})
 	if err != nil {
 		return nil, err
 	}
 	defer target.Close()
 	if target.RemoteCache != nil && !opts.NoCache && !opts.Rebuild {
-		ctx = notes.With(ctx, target.RemoteCache)
+		in.cache.Remote = target.RemoteCache
 	}
 	if err := check.Descriptions(ctx, in.Workspace(), in.components); err != nil {
 		return nil, err

@@ -43,6 +43,8 @@ type Options struct {
 	// Jobs is how many steps run at once. The default is twice the cores.
 	Jobs    int
 	Network images.Network
+	// Holder, if set, has the folders that the caller has locked, so that a build can write to one of them.
+	Holder *safefile.Holder
 }
 
 // Kinds chooses among a release's artifacts. The zero value means all.

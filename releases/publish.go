@@ -8,6 +8,7 @@ import (
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/images/cache"
 	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/releases/keys/pgp"
 )
 
@@ -38,6 +39,8 @@ type Destination struct {
 	Revoked Revoked
 	// RemoteCache, if set, has what the build learnt of large files. A new release keeps that in the registry.
 	RemoteCache *cache.Remote
+	// Holder, if set, has the folders that the caller has locked. Dir may be one of them.
+	Holder *safefile.Holder
 }
 
 func (to Destination) pushes() bool { return to.Registry != nil && !to.ReadOnly }

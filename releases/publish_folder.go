@@ -29,7 +29,7 @@ func (to Destination) enterFolder(ctx context.Context, record *Record) (unlock f
 	if err := prepareDir(to.Dir); err != nil {
 		return nil, err
 	}
-	unlock, err = safefile.Lock(ctx, to.Dir, func() { progress.Notef(ctx, "waiting for another caasrel that writes to %s", to.Dir) })
+	unlock, err = to.Holder.Lock(ctx, to.Dir, func() { progress.Notef(ctx, "waiting for another caasrel that writes to %s", to.Dir) })
 	if err != nil {
 		return nil, err
 	}

@@ -7,12 +7,11 @@ import (
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/images/cache"
 	"github.com/caasrel/caasrel/images/oci"
-	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases/sbom"
 )
 
-// putCachePage writes what the build has learnt of large files, by digest. It returns nil if nothing is new.
+// putCachePage pushes the new entries of the remote cache, by digest. It returns nil if nothing is new.
 func (to Destination) putCachePage(ctx context.Context, draft *Draft) (*cache.Draft, error) {
 	if to.RemoteCache == nil || to.Key == nil || draft.Record.DryRun {
 		return nil, nil
@@ -24,7 +23,7 @@ func (to Destination) putCachePage(ctx context.Context, draft *Draft) (*cache.Dr
 	return page, to.put(ctx, to.Registry, DraftImage{Name: IndexRepository, Artifact: page.Artifact})
 }
 
-// blobRepositories returns the repository in which each layer and each piece of an RPM is stored, by digest.
+// blobRepositories returns the repository in which each layer and each chunk of an RPM is stored, by digest.
 func (d *Draft) blobRepositories() map[string]string {
 	blobRepositories := map[string]string{}
 	for _, blob := range d.storedFiles() {
@@ -40,19 +39,19 @@ func (d *Draft) blobRepositories() map[string]string {
 	return blobRepositories
 }
 
-// cacheLayers works out the notes of a new image's large files from its bytes. A layer that fails has none.
+// cacheLayers adds a new image's large files to the remote cache. A layer that fails is only left out.
 func (s Signing) cacheLayers(ctx context.Context, entry Image, artifact *images.Artifact) {
 	if s.RemoteCache == nil {
 		return
 	}
-	describe := func(f store.File) error { return sbom.CacheDescription(ctx, s.Copies, f) }
+	describe := func(f store.File) error { return sbom.CacheDescription(s.Copies, f) }
 	for _, made := range artifact.Images() {
 		i := slices.IndexFunc(entry.Platforms, func(p Platform) bool { return p.Digest == made.Digest() })
 		if i < 0 {
 			continue
 		}
 		for _, f := range entry.Platforms[i].Files {
-			if f.Size >= notes.LargeFile && f.Layer >= 0 && f.Layer < len(made.Layers) {
+			if f.Size >= store.LargeFile && f.Layer >= 0 && f.Layer < len(made.Layers) {
 				_ = oci.CacheLayer(ctx, s.Copies, made.Layers[f.Layer], f, describe)
 			}
 		}

@@ -64,6 +64,7 @@ func (a *app) openPipeline(ctx context.Context, how access, names []string) (pip
 	stayLean()
 	opts := a.optionsFor(w)
 	opts.Components = names
+	opts.Holder = &a.holder
 	return opts, nil
 }
 

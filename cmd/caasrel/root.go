@@ -23,6 +23,9 @@ var version string
 
 // app is one run of the program.
 type app struct {
+	// holder has the workspace's lock, while the command does.
+	holder safefile.Holder
+
 	stdout *resultWriter
 	stderr io.Writer
 	env    []string
@@ -120,7 +123,7 @@ func (a *app) action(work func(ctx context.Context, args []string) error) func(*
 			return err
 		}
 		a.screen = &screen{app: a}
-		return work(progress.With(safefile.WithHolder(cmd.Context()), a.screen), args)
+		return work(progress.With(cmd.Context(), a.screen), args)
 	}
 }
 

@@ -140,11 +140,15 @@ func (a *app) lockWorkspace(ctx context.Context, root string, how access) error 
 	if how == reading && !safefile.Interrupted(root) {
 		return nil
 	}
-	unlock, err := safefile.Lock(ctx, root, func() { progress.Notef(ctx, "waiting for another caasrel in this workspace") })
+	unlock, err := a.holder.Lock(ctx, root, func() { progress.Notef(ctx, "waiting for another caasrel in this workspace") })
 	if err != nil {
 		return err
 	}
-	a.onClose(unlock)
+	if how == reading {
+		defer unlock()
+	} else {
+		a.onClose(unlock)
+	}
 	if safefile.Interrupted(root) {
 		progress.Notef(ctx, "finishing a bump or an update that was interrupted")
 	}

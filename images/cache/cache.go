@@ -1,5 +1,6 @@
-// Package cache keeps notes of large files in a registry. A release writes
-// what is new as one signed page, with a tag for each file that the page is about.
+// Package cache is the remote cache: it keeps in a registry what builds made of large
+// files, so that an empty runner need not fetch or compress them again. A release writes
+// its new entries as one signed manifest, a page, with a tag for each file that they are about.
 package cache
 
 import (
@@ -9,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/store"
 )
@@ -17,7 +17,7 @@ import (
 // maxPages bounds the requests for one file. What does not fit is worked out on each machine.
 const maxPages = 16
 
-// Remote implements notes.Book.
+// Remote implements store.Remote.
 type Remote struct {
 	Registry *images.Store
 	// Repository has the pages.
@@ -26,11 +26,11 @@ type Remote struct {
 	Trusted func() ([]*images.PublicKey, error)
 
 	byTag, byDigest once.Map[string, page]
-	// lost has the notes whose blobs have left the registry, as noteID.
+	// lost has the entries whose blobs have left the registry, as entryID.
 	lost sync.Map
 
 	mu    sync.Mutex
-	added map[notes.Topic]offer
+	added map[store.RemoteKey]offer
 }
 
 type entryID struct {
@@ -50,45 +50,51 @@ func pageTag(file string, number int) string {
 }
 
 // page returns nil if the tag is free.
-func (b *Remote) page(ctx context.Context, tag string) (page, error) {
-	return b.byTag.Get(tag, func() (page, error) {
-		artifact, annotations, err := b.Registry.Peek(ctx, b.Repository, tag)
+func (r *Remote) page(ctx context.Context, tag string) (page, error) {
+	return r.byTag.Get(tag, func() (page, error) {
+		artifact, annotations, err := r.Registry.Peek(ctx, r.Repository, tag)
 		if artifact == nil || err != nil {
 			return nil, err
 		}
-		return b.byDigest.Get(artifact.Digest(), func() (page, error) { return b.readPage(ctx, artifact, annotations[signatureAnnotation]) })
+		return r.byDigest.Get(artifact.Digest(), func() (page, error) { return r.readPage(ctx, artifact, annotations[signatureAnnotation]) })
 	})
 }
 
-// Find reads the file's pages until one has the topic.
-func (b *Remote) Find(ctx context.Context, topic notes.Topic, result any) (notes.Stored, bool) {
+// Get reads the file's pages until one has the key.
+func (r *Remote) Get(ctx context.Context, key store.RemoteKey, result any) (store.RemoteBlob, bool) {
+	if key.File.Size < store.LargeFile {
+		return store.RemoteBlob{}, false
+	}
 	for number := 1; number <= maxPages; number++ {
-		found, err := b.page(ctx, pageTag(topic.File.Digest, number))
+		found, err := r.page(ctx, pageTag(key.File.Digest, number))
 		if found == nil || err != nil {
 			break
 		}
-		n, known := found[topic.Key]
+		e, known := found[key.Key]
 		if !known {
 			continue
 		}
-		if n.Repository == "" {
-			return notes.Stored{}, json.Unmarshal(n.Result, result) == nil
+		if e.Repository == "" {
+			return store.RemoteBlob{}, json.Unmarshal(e.Result, result) == nil
 		}
-		blob := b.Registry.Blob(n.Repository, n.Blob.Digest, n.Blob.Size)
-		if present, _ := b.Registry.HasBlobs(ctx, n.Repository, []images.Blob{blob}); present {
-			return notes.Stored{Blob: n.Blob, MountSource: blob.MountSource, Open: blob.Open}, json.Unmarshal(n.Result, result) == nil
+		blob := r.Registry.Blob(e.Repository, e.Blob.Digest, e.Blob.Size)
+		if present, _ := r.Registry.HasBlobs(ctx, e.Repository, []images.Blob{blob}); present {
+			return store.RemoteBlob{Blob: e.Blob, MountSource: blob.MountSource, Open: blob.Open}, json.Unmarshal(e.Result, result) == nil
 		}
-		b.lost.Store(entryID{topic.Key, n.Repository}, true)
+		r.lost.Store(entryID{key.Key, e.Repository}, true)
 	}
-	return notes.Stored{}, false
+	return store.RemoteBlob{}, false
 }
 
-// Add keeps a result until Draft.
-func (b *Remote) Add(topic notes.Topic, result any, made store.Blob) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.added == nil {
-		b.added = map[notes.Topic]offer{}
+// Put keeps a result until Draft.
+func (r *Remote) Put(key store.RemoteKey, result any, made store.Blob) {
+	if key.File.Size < store.LargeFile {
+		return
 	}
-	b.added[topic] = offer{result, made}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.added == nil {
+		r.added = map[store.RemoteKey]offer{}
+	}
+	r.added[key] = offer{result, made}
 }

@@ -17,21 +17,21 @@ type Draft struct {
 	tags   []string
 }
 
-// Draft returns the page of all that was added and is new, or nil. homes has the repository
-// of each blob of the release, by digest: no note names a blob that the release does not store.
-func (b *Remote) Draft(ctx context.Context, key *images.Key, repositories map[string]string) (*Draft, error) {
-	offered, err := b.offered(repositories)
+// Draft returns the page of all that was added and is new, or nil. repositories has the repository
+// of each blob of the release, by digest: no entry names a blob that the release does not store.
+func (r *Remote) Draft(ctx context.Context, key *images.Key, repositories map[string]string) (*Draft, error) {
+	offered, err := r.offered(repositories)
 	if err != nil {
 		return nil, err
 	}
 	files := slices.Sorted(maps.Keys(offered))
 	free, err := parallel.Requests(ctx, files, func(ctx context.Context, file string) (string, error) {
-		return b.dropKnown(ctx, file, offered[file])
+		return r.dropKnown(ctx, file, offered[file])
 	})
 	if err != nil {
 		return nil, err
 	}
-	draft := &Draft{remote: b}
+	draft := &Draft{remote: r}
 	added := page{}
 	for i, tag := range free {
 		if tag != "" {
@@ -47,11 +47,11 @@ func (b *Remote) Draft(ctx context.Context, key *images.Key, repositories map[st
 }
 
 // offered returns what was added, by the digest of the file.
-func (b *Remote) offered(repositories map[string]string) (map[string]page, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (r *Remote) offered(repositories map[string]string) (map[string]page, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	byFile := map[string]page{}
-	for topic, o := range b.added {
+	for key, o := range r.added {
 		repository, stored := repositories[o.made.Digest]
 		if o.made.Digest != "" && !stored {
 			continue
@@ -60,25 +60,25 @@ func (b *Remote) offered(repositories map[string]string) (map[string]page, error
 		if err != nil {
 			return nil, err
 		}
-		if byFile[topic.File.Digest] == nil {
-			byFile[topic.File.Digest] = page{}
+		if byFile[key.File.Digest] == nil {
+			byFile[key.File.Digest] = page{}
 		}
-		byFile[topic.File.Digest][topic.Key] = entry{result, o.made, repository}
+		byFile[key.File.Digest][key.Key] = entry{result, o.made, repository}
 	}
 	return byFile, nil
 }
 
-// dropKnown removes the notes that a file's pages have. If any are left, it returns the file's first free tag.
-func (b *Remote) dropKnown(ctx context.Context, file string, offered page) (string, error) {
+// dropKnown removes the entries that a file's pages have. If any are left, it returns the file's first free tag.
+func (r *Remote) dropKnown(ctx context.Context, file string, offered page) (string, error) {
 	for number := 1; number <= maxPages && len(offered) > 0; number++ {
 		tag := pageTag(file, number)
-		found, err := b.page(ctx, tag)
+		found, err := r.page(ctx, tag)
 		if found == nil || err != nil {
 			return tag, err
 		}
 		for key, ours := range offered {
 			theirs, known := found[key]
-			_, lost := b.lost.Load(entryID{key, theirs.Repository})
+			_, lost := r.lost.Load(entryID{key, theirs.Repository})
 			restored := theirs.Blob == ours.Blob && theirs.Repository == ours.Repository
 			if known && (!lost || restored) {
 				delete(offered, key)

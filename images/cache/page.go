@@ -14,7 +14,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// page has the notes that one release added. It is the one layer of a manifest, as compressed JSON.
+// page has the entries that one release added. It is the one layer of a manifest, as compressed JSON.
 type page map[store.Key]entry
 
 type entry struct {
@@ -46,8 +46,8 @@ func (p page) artifact(ctx context.Context, key *images.Key) (*images.Artifact, 
 }
 
 // readPage returns an empty page for one that no trusted key has signed, or that is lost or damaged.
-func (b *Remote) readPage(ctx context.Context, artifact *images.Artifact, signature string) (page, error) {
-	keys, err := b.Trusted()
+func (r *Remote) readPage(ctx context.Context, artifact *images.Artifact, signature string) (page, error) {
+	keys, err := r.Trusted()
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/caasrel/caasrel/internal/compress"
-	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/store"
@@ -102,7 +101,7 @@ func FromArchive(ctx context.Context, cache *store.Store, file store.File, arch 
 			layers = append(layers, FromCache(cache, mediaType, f))
 			continue
 		}
-		l, err := makeLayer(ctx, cache, codec, store.KeyOf("archived layer", f.Digest, codec), notes.Topic{File: f.Blob, Key: store.KeyOf("archived layer", f.Digest, codec)}, f.CopyTo)
+		l, err := makeLayer(ctx, cache, codec, store.KeyOf("archived layer", f.Digest, codec), store.RemoteKey{File: f.Blob, Key: store.KeyOf("archived layer", f.Digest, codec)}, f.CopyTo)
 		if err != nil {
 			return nil, err
 		}

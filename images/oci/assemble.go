@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/internal/compress"
-	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/store"
@@ -193,8 +192,8 @@ type layer struct {
 	blob           Blob
 }
 
-// makeLayer compresses the tar that fill writes, unless the cache or a note has the result.
-func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, key store.Key, topic notes.Topic, fill func(io.Writer) error) (layer, error) {
+// makeLayer compresses the tar that fill writes, unless the local or the remote cache has the result.
+func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, key store.Key, remoteKey store.RemoteKey, fill func(io.Writer) error) (layer, error) {
 	mediaType := types.OCILayer
 	if codec.Format == compress.Zstd {
 		mediaType = types.OCILayerZStd
@@ -203,11 +202,11 @@ func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, ke
 	if cache.GetResult(key, &l) {
 		if f, ok := cache.Get(l.Digest); ok {
 			l.blob = FromCache(cache, mediaType, f)
-			notes.Add(ctx, topic, l.DiffID, f.Blob)
+			cache.Remote.Put(remoteKey, l.DiffID, f.Blob)
 			return l, nil
 		}
 	}
-	if stored, ok := notes.Find(ctx, topic, &l.DiffID); ok {
+	if stored, ok := cache.Remote.Get(ctx, remoteKey, &l.DiffID); ok {
 		return layer{Digest: stored.Digest, DiffID: l.DiffID, blob: FromRemote(mediaType, stored).Through(cache)}, nil
 	}
 	plain := store.NewDigester()
@@ -219,6 +218,6 @@ func makeLayer(ctx context.Context, cache *store.Store, codec compress.Codec, ke
 	}
 	l = layer{Digest: f.Digest, DiffID: plain.Blob().Digest, blob: FromCache(cache, mediaType, f)}
 	cache.PutResult(key, l)
-	notes.Add(ctx, topic, l.DiffID, f.Blob)
+	cache.Remote.Put(remoteKey, l.DiffID, f.Blob)
 	return l, nil
 }

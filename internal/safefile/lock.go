@@ -14,33 +14,26 @@ import (
 // pause is the time between two tries of something that another process holds up.
 const pause = 25 * time.Millisecond
 
-// holder is one command, with the folders that it has locked.
-type holder struct {
+// Holder is one command, with the folders that it has locked. The kernel's lock is per open
+// file, so a command that named one folder twice, as with --out ., would wait for itself.
+type Holder struct {
 	mu      sync.Mutex
 	folders []fs.FileInfo
 }
 
-type holderKey struct{}
-
-// WithHolder makes all that runs with the context one holder of locks. Lock then
-// grants at once what that holder has, by whichever path the folder is named.
-func WithHolder(ctx context.Context) context.Context {
-	return context.WithValue(ctx, holderKey{}, &holder{})
-}
-
-func (h *holder) has(folder fs.FileInfo) bool {
+func (h *Holder) has(folder fs.FileInfo) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return slices.ContainsFunc(h.folders, func(held fs.FileInfo) bool { return os.SameFile(held, folder) })
 }
 
-func (h *holder) add(folder fs.FileInfo) {
+func (h *Holder) add(folder fs.FileInfo) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.folders = append(h.folders, folder)
 }
 
-func (h *holder) remove(folder fs.FileInfo) {
+func (h *Holder) remove(folder fs.FileInfo) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.folders = slices.DeleteFunc(h.folders, func(held fs.FileInfo) bool { return held == folder })
@@ -49,15 +42,20 @@ func (h *holder) remove(folder fs.FileInfo) {
 // Lock takes a folder's exclusive lock, which the kernel frees if the process
 // dies. It calls waiting once if another process holds it.
 func Lock(ctx context.Context, dir string, waiting func()) (unlock func(), err error) {
+	return new(Holder).Lock(ctx, dir, waiting)
+}
+
+// Lock is like the function Lock, but grants at once a folder that the holder has, by whichever
+// path it is named. A nil Holder has none.
+func (h *Holder) Lock(ctx context.Context, dir string, waiting func()) (unlock func(), err error) {
+	if h == nil {
+		h = new(Holder)
+	}
 	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, Explain(dir, err)
 	}
 	folder, err := f.Stat()
-	h, ok := ctx.Value(holderKey{}).(*holder)
-	if !ok {
-		h = &holder{}
-	}
 	if err != nil || h.has(folder) {
 		_ = f.Close()
 		return func() {}, err

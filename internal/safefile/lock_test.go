@@ -16,16 +16,17 @@ func TestLockWaitsOnlyForOthers(t *testing.T) {
 	if err := os.Symlink(dir, link); err != nil {
 		t.Fatal(err)
 	}
-	own, stopOwn := context.WithCancel(WithHolder(t.Context()))
+	var holder Holder
+	own, stopOwn := context.WithCancel(t.Context())
 	defer stopOwn()
 	for _, path := range []string{dir, link} {
-		unlock, err := Lock(own, path, stopOwn)
+		unlock, err := holder.Lock(own, path, stopOwn)
 		if err != nil {
 			t.Fatalf("%s: %v", path, err)
 		}
 		defer unlock()
 	}
-	other, stopOther := context.WithCancel(WithHolder(t.Context()))
+	other, stopOther := context.WithCancel(t.Context())
 	defer stopOther()
 	if _, err := Lock(other, link, stopOther); !errors.Is(err, context.Canceled) {
 		t.Errorf("another holder got %v", err)

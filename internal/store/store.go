@@ -21,6 +21,8 @@ import (
 
 // Store is safe for many goroutines and processes.
 type Store struct {
+	// Remote is asked for what this cache lacks. Set it before the first use.
+	Remote Remote
 	// dirs are searched for blobs in order, and the first takes all writes.
 	dirs []string
 	// trusted are those of dirs whose results and stamps are believed.
@@ -33,18 +35,18 @@ type Store struct {
 func Open(ctx context.Context, dir, scratch string, fresh bool) *Store {
 	both := []string{filepath.Join(scratch, "cache"), dir}
 	if fresh {
-		return &Store{dirs: both, trusted: both[:1]}
+		return &Store{Remote: NoRemote{}, dirs: both, trusted: both[:1]}
 	}
 	for _, kind := range kinds {
 		probe, err := safefile.Begin(filepath.Join(dir, kind))
 		if err != nil {
 			progress.Notef(ctx, "warning: %v; this run's results will not be kept", err)
-			return &Store{dirs: both, trusted: both}
+			return &Store{Remote: NoRemote{}, dirs: both, trusted: both}
 		}
 		probe.Discard()
 	}
 	safefile.Sweep(filepath.Join(dir, blobs))
-	return &Store{dirs: both[1:], trusted: both[1:]}
+	return &Store{Remote: NoRemote{}, dirs: both[1:], trusted: both[1:]}
 }
 
 // The folders of a cache.

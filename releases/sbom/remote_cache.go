@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/caasrel/caasrel/internal/elfarch"
-	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -17,28 +16,28 @@ type description struct {
 
 func factsKey(digest string) store.Key { return store.KeyOf("facts", SchemaVersion, digest) }
 
-func descriptionKey(digest string) notes.Topic {
-	// A lock has no sizes, so any file counts as large until its note is found.
-	return notes.Topic{File: store.Blob{Digest: digest, Size: notes.LargeFile}, Key: store.KeyOf("description", SchemaVersion, digest)}
+func descriptionKey(digest string) store.RemoteKey {
+	// A lock has no sizes, so any file counts as large until its description is found.
+	return store.RemoteKey{File: store.Blob{Digest: digest, Size: store.LargeFile}, Key: store.KeyOf("description", SchemaVersion, digest)}
 }
 
 // CacheDescription describes a large file, so that the next version of its image need not fetch it.
-func CacheDescription(ctx context.Context, cache *store.Store, f store.File) error {
-	if f.Size < notes.LargeFile || !notes.Kept(ctx) {
+func CacheDescription(cache *store.Store, f store.File) error {
+	if f.Size < store.LargeFile || cache.Remote == (store.NoRemote{}) {
 		return nil
 	}
 	facts, err := Inspect(cache, f)
 	if err != nil {
 		return err
 	}
-	notes.Add(ctx, descriptionKey(f.Digest), description{f.Size, f.Head(elfarch.HeadSize), facts}, store.Blob{})
+	cache.Remote.Put(descriptionKey(f.Digest), description{f.Size, f.Head(elfarch.HeadSize), facts}, store.Blob{})
 	return nil
 }
 
-// Described returns an absent file for a digest that a note describes. Inspect then knows it too.
+// Described returns a lazy file for a digest that the remote cache describes. Inspect then knows it too.
 func Described(ctx context.Context, cache *store.Store, digest string, fetch func(context.Context) (store.File, error)) (store.File, bool) {
 	var known description
-	if _, ok := notes.Find(ctx, descriptionKey(digest), &known); !ok {
+	if _, ok := cache.Remote.Get(ctx, descriptionKey(digest), &known); !ok {
 		return store.File{}, false
 	}
 	cache.PutResult(factsKey(digest), known.Facts)

@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/caasrel/caasrel/images/oci"
-	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/store"
@@ -222,13 +221,13 @@ func (p *programs) ask(ctx context.Context, commands []deploy.Command, name stri
 	if err != nil {
 		return "", err
 	}
-	topic := notes.Topic{File: found.Blob, Key: store.KeyOf("answer", found.Digest, name, args)}
-	if p.Cache.GetResult(topic.Key, &answer) {
-		p.share(ctx, topic, args, answer)
+	key := store.RemoteKey{File: found.Blob, Key: store.KeyOf("answer", found.Digest, name, args)}
+	if p.Cache.GetResult(key.Key, &answer) {
+		p.share(key, args, answer)
 		return answer, nil
 	}
-	if _, ok := notes.Find(ctx, topic, &answer); ok {
-		p.Cache.PutResult(topic.Key, answer)
+	if _, ok := p.Cache.Remote.Get(ctx, key, &answer); ok {
+		p.Cache.PutResult(key.Key, answer)
 		return answer, nil
 	}
 	executable, err := p.paths.Get(name, func() (string, error) {
@@ -251,8 +250,8 @@ func (p *programs) ask(ctx context.Context, commands []deploy.Command, name stri
 	}
 	// A program that was killed, or lacks a library, tells of this machine and not of itself.
 	if code := cmd.ProcessState.ExitCode(); code >= 0 && code != cannotLoad && !bytes.Contains(out, []byte("GLIBC_")) {
-		p.Cache.PutResult(topic.Key, string(out))
-		p.share(ctx, topic, args, string(out))
+		p.Cache.PutResult(key.Key, string(out))
+		p.share(key, args, string(out))
 	}
 	return string(out), nil
 }
@@ -261,9 +260,9 @@ func (p *programs) ask(ctx context.Context, commands []deploy.Command, name stri
 const cannotLoad = 127
 
 // share offers an answer to other machines, unless it may repeat a value from a site's variables.
-func (p *programs) share(ctx context.Context, topic notes.Topic, args []string, answer string) {
+func (p *programs) share(key store.RemoteKey, args []string, answer string) {
 	isPlain := len(args) == 1 && !strings.Contains(args[0], "=")
 	if isPlain || !p.SiteIsGiven {
-		notes.Add(ctx, topic, answer, store.Blob{})
+		p.Cache.Remote.Put(key, answer, store.Blob{})
 	}
 }

@@ -126,7 +126,7 @@ func (im *imageFiles) filesOf(ctx context.Context, part read.ImagePart, contents
 	files := make([]oci.File, 0, len(part.Items)+len(part.Items)/16+1)
 	for i, item := range part.Items {
 		if item.URL != "" {
-			if err := sbom.CacheDescription(ctx, im.cache, contents[i]); err != nil {
+			if err := sbom.CacheDescription(im.cache, contents[i]); err != nil {
 				return nil, err
 			}
 		}

@@ -98,7 +98,7 @@ func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[s
 		History: t.History, ReadOnly: !t.pushes(), Named: t.Name != "" && !t.DryRun, Repo: t.Repo, Overwrite: t.Overwrite,
 		Key: prepared.keys.cosign, RPMKey: prepared.keys.rpm, Trusted: prepared.keys.trusted,
 		Bundles: t.Bundles || t.workspace().Config.Signing.Bundles,
-		Revoked: prepared.keys.revoked, RemoteCache: t.RemoteCache,
+		Revoked: prepared.keys.revoked, RemoteCache: t.RemoteCache, Holder: t.Holder,
 	})
 	return published, t.Explain(err, prepared.found)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/images/cache"
-	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/safefile"
@@ -45,13 +44,13 @@ func Sign(ctx context.Context, p Parts) (*releases.Record, string, error) {
 	signRPM := func(ctx context.Context, fileName string, chunks []images.Blob) ([]images.Blob, error) {
 		signed, err := rpmfile.Sign(ctx, copies, chunks, fileName, signer)
 		if err == nil {
-			rpmfile.CacheChunks(ctx, chunks)
+			rpmfile.CacheChunks(ctx, copies, chunks)
 		}
 		return signed, err
 	}
 	trusted := func() ([]*images.PublicKey, error) { return to.Trusted, nil }
 	to.RemoteCache = &cache.Remote{Registry: to.Registry, Repository: releases.IndexRepository, Trusted: trusted}
-	ctx = notes.With(ctx, to.RemoteCache)
+	copies.Remote = to.RemoteCache
 	record, err := releases.Sign(ctx, p.Parts, p.Name, releases.Signing{Destination: to, Copies: copies, SignRPM: signRPM})
 	return record, to.Dir, err
 }

@@ -37,6 +37,8 @@ type Request struct {
 	Rebuild bool
 	Cache   *store.Store
 	Scratch string
+	// Holder has the folders that the caller has locked.
+	Holder *safefile.Holder
 }
 
 // Target is where a build goes.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
-	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases/rpmchunk"
@@ -115,9 +114,9 @@ func cpioHeader(w io.Writer, name string, inode int, mode uint16, links int, mti
 
 // run is a stretch of the archive that is compressed as one piece.
 type run struct {
-	// topic is set if the piece is one file's content, and so worth keeping.
-	topic notes.Topic
-	write func(io.Writer) error
+	// remoteKey is set if the chunk is one file's content, and so worth caching.
+	remoteKey store.RemoteKey
+	write     func(io.Writer) error
 }
 
 // cut splits the archive around the content of each large file.
@@ -182,7 +181,7 @@ func packPayload(ctx context.Context, cache *store.Store, pkg Package) (Payload,
 	for i, r := range runs {
 		group.Go(func() error {
 			chunk := &payload.Chunks[i]
-			if r.topic.Key != "" && findChunk(ctx, cache, r.topic, chunk) {
+			if r.remoteKey.Key != "" && findChunk(ctx, cache, r.remoteKey, chunk) {
 				return nil
 			}
 			check := crc32.NewIEEE()
@@ -192,8 +191,8 @@ func packPayload(ctx context.Context, cache *store.Store, pkg Package) (Payload,
 			})
 			chunk.Blob = kept.Blob
 			chunk.Check = check.Sum32()
-			if err == nil && r.topic.Key != "" {
-				keepChunk(ctx, cache, r.topic, *chunk)
+			if err == nil && r.remoteKey.Key != "" {
+				keepChunk(cache, r.remoteKey, *chunk)
 				if pkg.Made != nil {
 					pkg.Made(oci.FromCache(cache, rpmchunk.FileType, kept), chunk.Span.Raw)
 				}

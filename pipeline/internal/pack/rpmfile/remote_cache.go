@@ -2,53 +2,51 @@ package rpmfile
 
 import (
 	"cmp"
+	"context"
 	"hash/crc32"
 	"io"
 	"strconv"
 
 	rpmutils "github.com/sassoftware/go-rpmutils"
 
-	"context"
-
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
-	"github.com/caasrel/caasrel/internal/notes"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases/rpmchunk"
 )
 
-func chunkKey(file store.Blob, codec compress.Codec) notes.Topic {
-	return notes.Topic{File: file, Key: store.KeyOf("payload piece", file.Digest, codec)}
+func chunkKey(file store.Blob, codec compress.Codec) store.RemoteKey {
+	return store.RemoteKey{File: file, Key: store.KeyOf("payload piece", file.Digest, codec)}
 }
 
-// findChunk looks for a large file's piece in the cache, and then in the registry.
-// A download is still needed there, since the RPM's header has the payload's digest.
-func findChunk(ctx context.Context, cache *store.Store, topic notes.Topic, chunk *Chunk) bool {
-	if cache.GetResult(topic.Key, chunk) {
+// findChunk looks for a large file's chunk in the local cache, and then in the remote one.
+// A remote chunk must be downloaded, because the RPM's header has the digest of the whole payload.
+func findChunk(ctx context.Context, cache *store.Store, key store.RemoteKey, chunk *Chunk) bool {
+	if cache.GetResult(key.Key, chunk) {
 		if _, ok := cache.Get(chunk.Digest); ok {
-			notes.Add(ctx, topic, *chunk, chunk.Blob)
+			cache.Remote.Put(key, *chunk, chunk.Blob)
 			return true
 		}
 	}
-	stored, ok := notes.Find(ctx, topic, chunk)
+	stored, ok := cache.Remote.Get(ctx, key, chunk)
 	if !ok {
 		return false
 	}
 	if _, err := oci.FromRemote("", stored).Keep(ctx, cache); err != nil {
 		return false
 	}
-	keepChunk(ctx, cache, topic, *chunk)
+	keepChunk(cache, key, *chunk)
 	return true
 }
 
-func keepChunk(ctx context.Context, cache *store.Store, topic notes.Topic, chunk Chunk) {
-	cache.PutResult(topic.Key, chunk)
-	notes.Add(ctx, topic, chunk, chunk.Blob)
+func keepChunk(cache *store.Store, key store.RemoteKey, chunk Chunk) {
+	cache.PutResult(key.Key, chunk)
+	cache.Remote.Put(key, chunk, chunk.Blob)
 }
 
-// CacheChunks compresses each large file of a package that has no note, so that the note
-// rests on nobody's word. A package that cannot be read so gets no notes.
-func CacheChunks(ctx context.Context, rpm rpmchunk.RPM) {
+// CacheChunks adds the large files of an RPM to the remote cache. It compresses each again, because
+// the job that built the RPM is untrusted. An RPM that cannot be read adds nothing.
+func CacheChunks(ctx context.Context, cache *store.Store, rpm rpmchunk.RPM) {
 	if len(rpm) == 1 {
 		return
 	}
@@ -62,8 +60,8 @@ func CacheChunks(ctx context.Context, rpm rpmchunk.RPM) {
 			return nil
 		}
 		var chunk Chunk
-		topic := chunkKey(f.Blob, codec)
-		if _, noted := notes.Find(ctx, topic, &chunk); noted {
+		key := chunkKey(f.Blob, codec)
+		if _, cached := cache.Remote.Get(ctx, key, &chunk); cached {
 			return nil
 		}
 		content, err := open()
@@ -74,7 +72,7 @@ func CacheChunks(ctx context.Context, rpm rpmchunk.RPM) {
 		check := crc32.NewIEEE()
 		span, err := codec.Blocks(ctx, io.MultiWriter(digester, check), func(w io.Writer) error { return store.CopyVerified(w, content, f.Blob) })
 		if err == nil {
-			notes.Add(ctx, topic, Chunk{digester.Blob(), span, check.Sum32()}, digester.Blob())
+			cache.Remote.Put(key, Chunk{digester.Blob(), span, check.Sum32()}, digester.Blob())
 		}
 		return err
 	})
