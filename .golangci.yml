@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, hosts]
+  build-tags: [e2e, hosts, install]
 linters:
   enable: [errorlint, misspell, unconvert, unparam, bodyclose, nolintlint]
   settings:

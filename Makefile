@@ -3,27 +3,52 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/caasrel-tools
 export CAASREL_TOOLS := $(TOOLS)/bin
 export CGO_ENABLED := 0
 
-.PHONY: build test cover e2e hosts lint demo bench docs package clean
+# `make lint` vets. The vet of `go test` has other flags, so it would read every dependency again.
+GO_TEST := go test -vet=off
+
+.PHONY: build tools test race e2e hosts hosts-root release-check lint demo bench docs package clean
 
 build:
 	go build -o bin/caasrel ./cmd/caasrel
 
-test:
-	go test ./...
-
-# The same tests under the race detector, which needs a C compiler. It fails if they cover too little.
-cover:
-	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 .ci/cover -race -timeout 30m
-
-e2e:
+tools:
 	@.ci/tools $(TOOLS) binaries previous judges scanners kms
-	go test -tags e2e -count=1 -timeout 60m ./e2e
+
+# It also fails if the tests cover too little.
+test:
+	@.ci/cover -vet=off
+
+# The race detector needs a C compiler. A program under it sleeps a second at its end, unless told not to.
+WITH_RACE := CGO_ENABLED=1 GORACE=atexit_sleep_ms=0
+
+# RACE="-exec true" compiles the tests, and runs none.
+race:
+	packages=$$(.ci/race-packages) && $(WITH_RACE) $(GO_TEST) -race $(RACE) $$packages
+
+# Many of these tests wait for a retry or a server, so more run at once than two cores would suggest.
+e2e: tools
+	$(GO_TEST) -tags e2e -count=1 -parallel 4 -timeout 30m ./e2e
 
 # Deploys and upgrades four hosts in namespaces. It needs root, which AS_ROOT="sudo -E" can lend it.
 # HOSTS="-keep -run Hosts/deploy" runs the first scenario, and leaves the hosts up to look into.
+HOSTS ?= -run 'Hosts/^(deploy|upgrade)$$'
 hosts: build
 	@.ci/tools $(TOOLS) binaries
-	go test -tags hosts -count=1 -timeout 3h -v -exec "$(AS_ROOT)" ./e2e/hosts $(HOSTS)
+	$(GO_TEST) -tags hosts -count=1 -timeout 3h -v -exec "$(AS_ROOT)" ./e2e/hosts $(HOSTS)
+
+# Makes the hosts' Debian root ahead of `make hosts`, which would otherwise wait for the download.
+hosts-root:
+	@.ci/tools $(TOOLS) binaries
+	$(GO_TEST) -tags hosts -count=1 -timeout 30m -run '^$$' -exec "$(AS_ROOT)" ./e2e/hosts
+
+# What takes too long for CI: every test under the race detector, a clean install, and every scenario
+# on hosts. With CI set, a missing tool fails a test and does not skip it.
+release-check: export CI := true
+release-check:
+	@.ci/tools $(TOOLS) binaries judges
+	$(WITH_RACE) $(GO_TEST) -race -timeout 30m ./...
+	$(GO_TEST) -tags e2e,install -count=1 -timeout 30m -run TestInstallingCaasrel ./e2e
+	$(MAKE) hosts HOSTS=
 
 # Each checkout has a cache of its own: a shared one replays findings under another checkout's paths.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
@@ -31,7 +56,7 @@ lint:
 	@.ci/tools $(TOOLS) judges
 	@test -z "$$(gofmt -l .)" || { gofmt -d .; exit 1; }
 	go build ./...
-	go vet -tags e2e,hosts ./...
+	go vet -tags e2e,hosts,install ./...
 	$(TOOLS)/bin/golangci-lint run
 
 # make demo REGISTRY=localhost:5000 uses a registry of your own.

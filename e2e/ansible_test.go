@@ -46,6 +46,7 @@ var wantedFlags = []struct{ host, mode, servers, certificate string }{
 }
 
 func TestAnsibleGivesTheEtcdFlags(t *testing.T) {
+	t.Parallel()
 	for _, want := range wantedFlags {
 		roles, out := installedRoles(t, stock(t), "--set", "etcd.mode="+want.mode), t.TempDir()+"/params.json"
 		playbook(t, roles, testdata("inventory/hosts.yaml"), `
@@ -63,6 +64,7 @@ func TestAnsibleGivesTheEtcdFlags(t *testing.T) {
 }
 
 func TestServerModeRefusesOldEtcd(t *testing.T) {
+	t.Parallel()
 	w := stock(t)
 	w.edit("components/etcd/caas-etcd.spec", "3.4.16", "3.3.13")
 	contains(t, w.fails("build", "kubernetes"), "component.yaml:2", "requires etcd >=3.4.0")

@@ -16,6 +16,7 @@ import (
 )
 
 func TestOnlyAnApprovedReleaseIsPromoted(t *testing.T) {
+	t.Parallel()
 	v := startVault(t)
 	builder := v.key("builder", "ecdsa-p256")
 	qa := v.key("qa", "ecdsa-p256")
@@ -78,6 +79,7 @@ func TestOnlyAnApprovedReleaseIsPromoted(t *testing.T) {
 }
 
 func TestALoginThatMayNotListTagsStillPromotes(t *testing.T) {
+	t.Parallel()
 	behind, _ := startRegistry(t)
 	var denying atomic.Bool
 	forward := rig.Forward(behind)

@@ -27,6 +27,7 @@ func withLargeFile(t *testing.T) *workspace {
 }
 
 func TestAChangeWithTheSameSizeAndTimeIsNoticed(t *testing.T) {
+	t.Parallel()
 	w := withLargeFile(t)
 	file, then := w.path("components/app/settings.txt"), time.Now().Add(-time.Hour)
 	must(t, os.Chtimes(file, then, then))
@@ -42,6 +43,7 @@ func TestAChangeWithTheSameSizeAndTimeIsNoticed(t *testing.T) {
 }
 
 func TestADamagedCacheIsNeverPublished(t *testing.T) {
+	t.Parallel()
 	w := withLargeFile(t)
 	want := digests(w.build())
 	for _, kind := range []string{"blobs", "results"} {
@@ -66,6 +68,7 @@ func TestADamagedCacheIsNeverPublished(t *testing.T) {
 }
 
 func TestABaseLayerIsPulledOnceAndNotForAReusedImage(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, testdata("small"))
 	behind, _ := startRegistry(t)
 	var mu sync.Mutex
@@ -96,6 +99,7 @@ func TestABaseLayerIsPulledOnceAndNotForAReusedImage(t *testing.T) {
 }
 
 func TestACompilersVariablesAreInTheCacheKey(t *testing.T) {
+	t.Parallel()
 	w := withLargeFile(t)
 	write(t, w.path("components/app/configure"), `echo "$CFLAGS" >settings.txt`)
 	w.edit("components/app/app.spec", "%install", "%build\nsh configure\n%install")
@@ -107,6 +111,7 @@ func TestACompilersVariablesAreInTheCacheKey(t *testing.T) {
 }
 
 func TestALargeSourceAsADocumentIsPackedWhole(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, testdata("small"))
 	write(t, w.path("components/app/manual.txt"), strings.Repeat("x", 9<<20))
 	w.edit("components/app/app.spec", "%description", "Source1: manual.txt\n%description")

@@ -27,6 +27,7 @@ func findings(w *workspace, args ...string) (string, pipeline.Report) {
 }
 
 func TestCheckOnSingleFiles(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, "")
 	for file, want := range map[string][2]string{
 		"good.yaml":             {},
@@ -53,6 +54,7 @@ func TestCheckOnSingleFiles(t *testing.T) {
 }
 
 func TestStockComponentsGiveNoFindings(t *testing.T) {
+	t.Parallel()
 	w := stock(t)
 	for _, args := range [][]string{
 		{}, {"-i", testdata("inventory/hosts.ini")}, {"--set", "etcd.mode=proxy", "-i", testdata("inventory/hosts.yaml")},
@@ -64,6 +66,7 @@ func TestStockComponentsGiveNoFindings(t *testing.T) {
 }
 
 func TestTheShippedBinaryJudgesItsFlags(t *testing.T) {
+	t.Parallel()
 	w := stock(t)
 	w.edit(masterDefaults, `"--allow-privileged=true"`, `"--insecure-port=0"`)
 	w.edit(masterDefaults, "scheduler_feature_gates: {}", "scheduler_feature_gates: {NoSuchGate: true}")
@@ -72,6 +75,7 @@ func TestTheShippedBinaryJudgesItsFlags(t *testing.T) {
 }
 
 func TestTheShippedBinaryJudgesItsGates(t *testing.T) {
+	t.Parallel()
 	w := stock(t)
 	// PodSecurity is gone, though its name is still in the binaries. SidecarContainers is stable, and not in their help.
 	const gates = "{PodSecurity: true, SidecarContainers: true}"
@@ -90,6 +94,7 @@ func TestTheShippedBinaryJudgesItsGates(t *testing.T) {
 }
 
 func TestCheckFindsFaultsInTheStockRoles(t *testing.T) {
+	t.Parallel()
 	w := stock(t)
 	contains(t, w.fails("check", "--set", "loadBalancer.listenPort=6443"), "error [port-clash]")
 	w.edit(masterDefaults, "{{ apiserver_port }}", "{{ apiserver_port | }}")
@@ -98,6 +103,7 @@ func TestCheckFindsFaultsInTheStockRoles(t *testing.T) {
 }
 
 func TestAFindingStopsTheBuild(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, testdata("small"))
 	registry, meter := meteredRegistry(t)
 	w.pushTo(registry)

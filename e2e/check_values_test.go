@@ -8,6 +8,7 @@ import (
 )
 
 func TestCheckAsksBinariesAboutValues(t *testing.T) {
+	t.Parallel()
 	w := stock(t)
 	contains(t, w.ok("check", "--json"), `"findings": []`)
 	w.edit(masterDefaults, "[NodeRestriction]", "[NodeRestriction, PodSecurityPolicy]")
@@ -24,6 +25,7 @@ func TestCheckAsksBinariesAboutValues(t *testing.T) {
 }
 
 func TestCheckComparesABinaryWithItsComponent(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, "")
 	write(t, w.path("caasrel.yaml"), "version: 1\n")
 	write(t, w.path("components/etcd/etcd.spec"), "Name: etcd\nVersion: 3.99.0\nRelease: 1\nSummary: etcd\nLicense: MIT\nSource0: etcd\n%description\netcd\n%files\n")
@@ -33,6 +35,7 @@ func TestCheckComparesABinaryWithItsComponent(t *testing.T) {
 
 // Whatever Ansible leaves unrendered behind hostvars is refused, and the rest is equal.
 func TestVariablesBehindHostvars(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, "")
 	write(t, w.path("hosts.yaml"), `all:
   hosts: {one: {ansible_connection: local, ip: 192.0.2.1}}
@@ -60,6 +63,7 @@ func TestVariablesBehindHostvars(t *testing.T) {
 }
 
 func TestCheckJudgesAnInventorysExtraFlags(t *testing.T) {
+	t.Parallel()
 	w := stock(t)
 	write(t, w.path("hosts.yaml"), `caas_master:
   hosts: {m1: {ansible_host: 192.0.2.1}}

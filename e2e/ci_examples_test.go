@@ -91,6 +91,7 @@ func (s *ciSite) runGitHubJob(workflow githubWorkflow, name string, context map[
 }
 
 func TestTheGitHubExampleReleases(t *testing.T) {
+	t.Parallel()
 	run(t, "actionlint", "../docs/examples/github.yml")
 	s := newCISite(t)
 	var workflow githubWorkflow
@@ -189,6 +190,7 @@ func (s *ciSite) runGitLabJob(pipeline gitlabPipeline, name string, index int) {
 }
 
 func TestTheGitLabExampleReleases(t *testing.T) {
+	t.Parallel()
 	s := newCISite(t)
 	var pipeline gitlabPipeline
 	must(t, yaml.Unmarshal([]byte(s.local.Replace(read(t, "../docs/examples/gitlab-ci.yml"))), &pipeline))

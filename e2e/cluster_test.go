@@ -51,6 +51,7 @@ func freePort(t *testing.T) string {
 }
 
 func TestKubectlReachesTheAPIServerThroughHAProxy(t *testing.T) {
+	t.Parallel()
 	t.Run("IPv4", func(t *testing.T) { reachThroughHAProxy(t, "private_ip=127.0.0.1", "localhost") })
 	t.Run("name", func(t *testing.T) { reachThroughHAProxy(t, "ansible_host=localhost", "localhost") })
 	t.Run("IPv6", func(t *testing.T) {

@@ -24,6 +24,7 @@ print(json.dumps(tomllib.loads(str(document)), sort_keys=True), "# kept" in str(
 `
 
 func TestContainerdsOtherSettingsAreKept(t *testing.T) {
+	t.Parallel()
 	const ours = `"runc": {"SystemdCgroup": true}, "sandbox_image": "new\"one"`
 	for name, c := range map[string]struct{ before, after string }{
 		"only a comment": {"# kept\n", `{"disabled_plugins": [], "plugins": {"io.containerd.grpc.v1.cri": {` + ours + `}}, "version": 2}`},

@@ -9,6 +9,7 @@ import (
 )
 
 func TestEachDistributionsDnfSeesOnlyItsOwn(t *testing.T) {
+	t.Parallel()
 	registry, _ := startRegistry(t)
 	w := newWorkspace(t, testdata("small"))
 	w.build("--rpm", "--image", "--dist", "el9,el10", "--arch", "amd64,arm64", "--name", "r1", "--registry", registry+"/dev",

@@ -55,6 +55,7 @@ func agentWorkspace(t *testing.T) *workspace {
 }
 
 func TestTheManualsDockerfile(t *testing.T) {
+	t.Parallel()
 	w := agentWorkspace(t)
 	registry, _ := startRegistry(t)
 	w.pushTo(registry)

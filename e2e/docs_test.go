@@ -32,6 +32,9 @@ func TestTheManualsCommandsRun(t *testing.T) {
 		}
 		ran++
 		t.Run(filepath.Base(page), func(t *testing.T) {
+			if !strings.Contains(script, "smoke") {
+				t.Parallel()
+			}
 			w := readersWorkspace(t, filepath.Base(page))
 			registry, _ := startRegistry(t)
 			script = strings.NewReplacer("registry.example.com", registry, "registry.site.example", registry+"/site",

@@ -282,6 +282,7 @@ func localBumped(w *workspace, pins int) (count int) {
 	return count
 }
 
+// It runs alone, because its kills must land within milliseconds.
 func TestABumpSurvivesSIGKILL(t *testing.T) {
 	random, injected, halfway := rand.New(rand.NewPCG(7, 20)), localTally(t), 0
 	for try := 0; *injected < 20 && try < 200; try++ {
@@ -407,6 +408,7 @@ func TestABuildSurvivesAFullDisk(t *testing.T) {
 }
 
 func TestABumpSurvivesAFullDisk(t *testing.T) {
+	t.Parallel()
 	const pins = 3
 	injected := localTally(t)
 	for pages := 0; !t.Failed(); pages++ {

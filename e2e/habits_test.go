@@ -208,6 +208,7 @@ func TestRegistryHabits(t *testing.T) {
 }
 
 func TestRegistryDenialIsNotTakenForMissing(t *testing.T) {
+	t.Parallel()
 	s := newRegSite(t)
 	s.pushTo(s.behind + "/caas")
 	s.build()
@@ -228,6 +229,7 @@ func TestRegistryDenialIsNotTakenForMissing(t *testing.T) {
 }
 
 func TestRegistryWhoseRepositoriesAreMadeByHand(t *testing.T) {
+	t.Parallel()
 	s := newRegSite(t)
 	addBareImage(s.workspace)
 	var made sync.Map

@@ -2,6 +2,9 @@
 
 // Package e2e drives the caasrel binary, and has other people's programs judge
 // what it makes.
+//
+// Tests call t.Parallel, except those that run `smoke`. It picks its ports some
+// seconds before its programs listen, and another test's server could take one.
 package e2e
 
 import (
@@ -19,6 +22,7 @@ import (
 	"testing"
 
 	"github.com/caasrel/caasrel/e2e/internal/rig"
+	"github.com/caasrel/caasrel/internal/testkeys"
 	"github.com/caasrel/caasrel/releases"
 )
 
@@ -60,6 +64,9 @@ func setUp() error {
 		keygen.Env = []string{"COSIGN_PASSWORD=" + password, "CAASREL_RPM_PASSWORD=" + password}
 		if out, err := keygen.CombinedOutput(); err != nil {
 			return errors.New(string(out))
+		}
+		if err := testkeys.LowerCost(inShared(dir, "cosign.key"), password); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -23,6 +23,7 @@ var (
 // Random histories are judged by a model of the two rules, and by the storage of
 // the registries and the bytes of the folder. Replay one with -run 'TestRandomHistories/seed/^N$'.
 func TestRandomHistoriesKeepEveryRelease(t *testing.T) {
+	t.Parallel()
 	rpmKeys := map[string]string{}
 	for _, keys := range historyKeys {
 		record := newWorkspace(t, testdata("history")).build("stamp", "--rpm", "--rpm-key", inShared(keys, "rpm.asc"))

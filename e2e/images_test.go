@@ -8,6 +8,7 @@ import (
 )
 
 func TestTwoArchitectures(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, testdata("small"))
 	registry, _ := startRegistry(t)
 	w.pushTo(registry)
@@ -28,6 +29,7 @@ func TestTwoArchitectures(t *testing.T) {
 
 // One component's RPM carries an image, and another's image comes from %build.
 func TestImagesInAndOutOfArchives(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, testdata("small"))
 	w.edit("components/app/component.yaml", "    files:", "    carry: app.tar.xz\n    files:")
 	w.edit("components/app/app.spec", "\n%description", "Source1: app.tar.xz\n\n%description")

@@ -57,6 +57,7 @@ func inputResult(t *testing.T, w *workspace) string {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
 	want := inputResult(t, inputWorkspace(t))
 	contains(t, want, "très réduit", "Équipe de publication", "app_city: Zürich", "À bientôt, Salle à manger")
 	tabs := map[string]*strings.Replacer{
@@ -94,6 +95,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestUnquotedNumbersMeanWhatWasTyped(t *testing.T) {
+	t.Parallel()
 	build := func(quote string) string {
 		w := newWorkspace(t, testdata("small"))
 		typed := strings.NewReplacer("'", quote).Replace
@@ -111,6 +113,7 @@ func TestUnquotedNumbersMeanWhatWasTyped(t *testing.T) {
 }
 
 func TestChangelogMessageStaysText(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, testdata("small"))
 	lines := []string{`100% of "%{name}", it's %(echo no) and %%`, "%files", `* a star, \%{ and a backslash \`, "# déjà vu, $HOME and `id`"}
 	w.ok("bump", "app", "-m", strings.Join(lines, "\n"))
@@ -119,6 +122,7 @@ func TestChangelogMessageStaysText(t *testing.T) {
 }
 
 func TestSetValueStaysOneString(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, "")
 	w.ok("init")
 	for _, value := range []string{
@@ -158,6 +162,7 @@ func inputSwollenArchive(t *testing.T) string {
 	return out.String()
 }
 
+// Other tests would raise this process's peak, and with it the cap, so none runs beside this one.
 func TestLimitsAreRefusedInLittleMemory(t *testing.T) {
 	const capKiB = 512 << 10
 	macros, aliases := "%define m0 "+strings.Repeat("x", 64)+"\n", "values:\n  a0: &a0 [x, x]\n"
@@ -198,6 +203,7 @@ func TestLimitsAreRefusedInLittleMemory(t *testing.T) {
 		{"installed size", inSpec("\n%files", tool(t, "truncate")+" -s 4G %{buildroot}/usr/share/app/disk.img\n%files"), `app.spec:18: /usr/share/app/disk.img .*4 GiB`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			w := newWorkspace(t, testdata("small"))
 			c.prepare(w)
 			cmd := w.command("build")

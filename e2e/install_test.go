@@ -1,4 +1,4 @@
-//go:build e2e
+//go:build e2e && install
 
 package e2e
 
@@ -41,6 +41,7 @@ func firstSteps(t *testing.T, binary string) {
 	contains(t, use("build", "kubernetes", "hyperkube", "--dry-run"), "hyperkube:1.34.3-2", "embedded registry, signed")
 }
 
+// Only `make release-check` runs this, because `go install` compiles every dependency again.
 func TestInstallingCaasrel(t *testing.T) {
 	source := checkout(t)
 	t.Run("go install", func(t *testing.T) {

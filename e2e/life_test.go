@@ -73,6 +73,7 @@ func startUpstream(t *testing.T) (*upstream, string) {
 }
 
 func TestThreeReleasesAHotfixAndARollback(t *testing.T) {
+	t.Parallel()
 	mirror, address := startUpstream(t)
 	dev, _ := startRegistry(t)
 	prod, _ := startRegistry(t)

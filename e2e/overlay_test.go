@@ -29,6 +29,7 @@ import (
 // Random files, links and folders go on random bases. The description is also
 // carried out on a copy of the mounted base, and the two trees must be equal.
 func TestLayersMeanWhatTheySay(t *testing.T) {
+	t.Parallel()
 	if os.Getuid() != 0 {
 		missing(t, "root, for overlay mounts and owners,")
 	}

@@ -26,6 +26,7 @@ exit 1
 
 // The packages come from rpmbuild and dpkg-deb, and the archives from tar.
 func TestPackagesAndArchivesOfOtherTools(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, "")
 	write(t, w.path("app.spec"), "Name: app\nVersion: 1\nRelease: 1\nSummary: s\nLicense: MIT\n%description\n")
 	made := t.TempDir()

@@ -108,6 +108,7 @@ func linesOnlyIn(text, other string) string {
 }
 
 func TestParityWithRpmbuild(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"node-agent", "greeter", "hooks", "payload", "reader"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -132,6 +133,7 @@ func TestParityWithRpmbuild(t *testing.T) {
 }
 
 func TestParityWithGeneratorsOff(t *testing.T) {
+	t.Parallel()
 	tool(t, "gcc")
 	for _, off := range []string{
 		"%global __elf_requires %{nil}",
@@ -150,6 +152,7 @@ func TestParityWithGeneratorsOff(t *testing.T) {
 }
 
 func TestParityOfPayloads(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ name, define, compressor string }{
 		{"default", "dist .el9", "zstd"},
 		{"el7", "dist .el7", "xz"},
@@ -179,6 +182,7 @@ func TestParityOfPayloads(t *testing.T) {
 }
 
 func TestParityOfRefusals(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ name, old, replacement, ours, theirs string }{
 		{"missing", "%{_bindir}/agentctl\n%dir", "%{_bindir}/agentctl\n/usr/bin/absent\n%dir", "/usr/bin/absent is listed, but was not installed", "File not found"},
 		{"unlisted", "%{_bindir}/agentctl\n%dir", "%dir", "installed, but not listed", "Installed (but unpackaged)"},

@@ -39,6 +39,7 @@ func layoutTags(t *testing.T, w *workspace) (tags string) {
 }
 
 func TestPartsMergeIntoTheWholeRelease(t *testing.T) {
+	t.Parallel()
 	keys := []string{"--key", inShared("keys/cosign.key"), "--rpm-key", inShared("keys/rpm.asc")}
 	plan := decode[map[string][]struct{ Component, Version string }](t, stock(t).ok("plan", "--json"))
 	equal(t, "keys of the matrix", len(plan), 1)
@@ -83,6 +84,7 @@ func TestPartsMergeIntoTheWholeRelease(t *testing.T) {
 }
 
 func TestNativeBuildersMakeTheIndexOfOneBuild(t *testing.T) {
+	t.Parallel()
 	address, _ := startRegistry(t)
 	flags := []string{"--key", inShared("keys/cosign.key"), "--registry", address + "/caas"}
 	merged := newWorkspace(t, "")
@@ -118,6 +120,7 @@ func TestNativeBuildersMakeTheIndexOfOneBuild(t *testing.T) {
 }
 
 func TestPartsThatDisagreeAreRefused(t *testing.T) {
+	t.Parallel()
 	w, key := stock(t), inShared("keys/cosign.key")
 	part := func(out string, args ...string) { w.build(append([]string{"pause", "--out", out}, args...)...) }
 	refused := func(other string, wanted ...string) {
@@ -154,6 +157,7 @@ func TestPartsThatDisagreeAreRefused(t *testing.T) {
 }
 
 func TestPlanFetchesNothing(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, "")
 	w.ok("init")
 	mirror := serve(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("plan asked for %s", r.URL) }))

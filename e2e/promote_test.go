@@ -34,6 +34,7 @@ func buildSigned(t *testing.T, registry string, args ...string) (*workspace, *re
 }
 
 func TestAReleaseTravelsThroughThreeRegistries(t *testing.T) {
+	t.Parallel()
 	first, stopFirst := startRegistry(t)
 	second, stopSecond := startRegistry(t)
 	third, _ := startRegistry(t)
@@ -81,6 +82,7 @@ func TestAReleaseTravelsThroughThreeRegistries(t *testing.T) {
 }
 
 func TestVerifyNamesAllThatIsWrong(t *testing.T) {
+	t.Parallel()
 	registry, _ := startRegistry(t)
 	w, built := buildSigned(t, registry+"/dev", "--arch", "amd64,arm64")
 	image, rpm, repository := built.Images()[0], built.RPMs()[0], registry+"/dev/app"
@@ -154,6 +156,7 @@ func repack(t *testing.T, bundle string, edit func([]bundleEntry) []bundleEntry)
 }
 
 func TestImportRefusesABadBundleWithNoNetwork(t *testing.T) {
+	t.Parallel()
 	w, built := buildSigned(t, "", "--repo")
 	w.ok(trusting("export", "dist", "-o", "release.tar")...)
 	sound, image, rpm := read(t, w.path("release.tar")), built.Images()[0], built.RPMs()[0]
@@ -199,6 +202,7 @@ func TestImportRefusesABadBundleWithNoNetwork(t *testing.T) {
 }
 
 func TestImportIndexesRPMsWhoseMetadataIsForOtherVersions(t *testing.T) {
+	t.Parallel()
 	registry, _ := startRegistry(t)
 	w, _ := buildSigned(t, "", "--repo", "--name", "old")
 	w.ok("bump", "app")

@@ -27,6 +27,7 @@ func onABase(t *testing.T) *workspace {
 }
 
 func TestSigningElsewhereEqualsOneSignedBuild(t *testing.T) {
+	t.Parallel()
 	registry, _ := startRegistry(t)
 	keys := []string{"--key", inShared("keys/cosign.key"), "--rpm-key", inShared("keys/rpm.asc"), "--repo", "--name", "r1"}
 	whole := onABase(t)
@@ -69,6 +70,7 @@ func (f changedFolder) saveRecord() {
 }
 
 func TestAFolderThatChangedBetweenTheJobsIsRefused(t *testing.T) {
+	t.Parallel()
 	registry, meter := meteredRegistry(t)
 	built := onABase(t)
 	built.build("--no-sign", "--srpm")

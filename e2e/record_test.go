@@ -34,6 +34,7 @@ func attestation(t *testing.T, w *workspace, kind, reference string) string {
 }
 
 func TestAttestationsAndReleaseNotes(t *testing.T) {
+	t.Parallel()
 	w := stock(t)
 	registry, _ := startRegistry(t)
 	w.pushTo(registry)

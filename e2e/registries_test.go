@@ -138,6 +138,7 @@ func (g *regTokens) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 }
 
 func TestRegistryThatAsksForALogin(t *testing.T) {
+	t.Parallel()
 	for name, front := range map[string]func(http.Handler) http.Handler{
 		"basic": regWithBasicAuth,
 		"token": func(next http.Handler) http.Handler { return &regTokens{next: next} },
@@ -157,6 +158,7 @@ func TestRegistryThatAsksForALogin(t *testing.T) {
 }
 
 func TestRegistryTokenThatExpiresDuringAPush(t *testing.T) {
+	t.Parallel()
 	s := newRegSite(t)
 	// Only a large blob is sent with a PATCH.
 	write(t, s.path("components/app/large"), noise(t, 1)[:2<<20])
@@ -172,6 +174,7 @@ func TestRegistryTokenThatExpiresDuringAPush(t *testing.T) {
 }
 
 func TestRegistryCredentialHelper(t *testing.T) {
+	t.Parallel()
 	s := newRegSite(t)
 	host := serve(t, regWithBasicAuth(rig.Forward(s.behind)))
 	s.pushTo(host + "/caas")
@@ -188,6 +191,7 @@ func TestRegistryCredentialHelper(t *testing.T) {
 }
 
 func TestRegistryWithAPrivateAuthority(t *testing.T) {
+	t.Parallel()
 	s := newRegSite(t)
 	server := httptest.NewUnstartedServer(rig.Forward(s.behind))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
@@ -218,6 +222,7 @@ func regTunnel(w http.ResponseWriter, address string) {
 }
 
 func TestRegistryWithoutTLS(t *testing.T) {
+	t.Parallel()
 	s := newRegSite(t)
 	var inTheClear atomic.Int64
 	// Through a proxy, the name is never looked up, and leads to loopback alone.
@@ -237,6 +242,7 @@ func TestRegistryWithoutTLS(t *testing.T) {
 }
 
 func TestRegistryWithNestedPathsAndNoReferrers(t *testing.T) {
+	t.Parallel()
 	const prefix = "org/platform/team-a/caas"
 	s := newRegSite(t)
 	registry := rig.Forward(s.behind)
@@ -255,6 +261,7 @@ func TestRegistryWithNestedPathsAndNoReferrers(t *testing.T) {
 }
 
 func TestRegistryWithImmutableTags(t *testing.T) {
+	t.Parallel()
 	s := newRegSite(t)
 	s.pushTo(serve(t, habitImmutable(rig.Forward(s.behind))) + "/caas")
 	first := digests(s.releases("caas"))

@@ -28,6 +28,7 @@ func kubernetesRPM(t *testing.T, w *workspace, release string) string {
 }
 
 func TestStockRelease(t *testing.T) {
+	t.Parallel()
 	w := stock(t)
 	registry, meter := meteredRegistry(t)
 	w.pushTo(registry + "/caas")
@@ -89,6 +90,7 @@ func TestStockRelease(t *testing.T) {
 }
 
 func TestSameInputsGiveSameBytes(t *testing.T) {
+	t.Parallel()
 	here, there := stock(t), stock(t)
 	run(t, "chmod", "-R", "go-rwx", there.dir)
 	there.env = append(there.env, "TZ=Asia/Tokyo", "GOMAXPROCS=5", "TMPDIR="+t.TempDir())
@@ -101,6 +103,7 @@ func TestSameInputsGiveSameBytes(t *testing.T) {
 }
 
 func TestPublishedDigestStandsUnderAnotherCompressor(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, testdata("small"))
 	registry, meter := meteredRegistry(t)
 	w.pushTo(registry)
@@ -115,6 +118,7 @@ func TestPublishedDigestStandsUnderAnotherCompressor(t *testing.T) {
 }
 
 func TestRehearsalAgainstALocalRegistry(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, testdata("small"))
 	production, meter := meteredRegistry(t)
 	local, _ := startRegistry(t)
@@ -130,6 +134,7 @@ func TestRehearsalAgainstALocalRegistry(t *testing.T) {
 }
 
 func TestCosignsOwnKeyFromTheEnvironment(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, testdata("small"))
 	registry, _ := startRegistry(t)
 	keys := t.TempDir()

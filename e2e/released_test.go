@@ -111,6 +111,7 @@ func folderText(t *testing.T, dir string) string {
 }
 
 func TestStoredRecordsVerifyAndTravel(t *testing.T) {
+	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		s.startRegistry()
 		w := s.workspace("small")
@@ -151,6 +152,7 @@ func TestStoredRecordsVerifyAndTravel(t *testing.T) {
 }
 
 func TestStoredVersionsAreReusedAndGuarded(t *testing.T) {
+	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		s.startRegistry()
 		w := s.workspace("small")
@@ -192,6 +194,7 @@ func TestStoredVersionsAreReusedAndGuarded(t *testing.T) {
 }
 
 func TestAStoredFolderIsApprovedAndExported(t *testing.T) {
+	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		s.startRegistry()
 		w := s.workspace("folder")
@@ -203,6 +206,7 @@ func TestAStoredFolderIsApprovedAndExported(t *testing.T) {
 }
 
 func TestWhatAReleasedVersionCouldNotRepeatIsReused(t *testing.T) {
+	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		s.startRegistry()
 		w := s.workspace("clock")
@@ -221,6 +225,7 @@ func TestWhatAReleasedVersionCouldNotRepeatIsReused(t *testing.T) {
 
 // 841032d wrote layers with no regard for the base.
 func TestAStoredImageOnABaseNeedsNoBump(t *testing.T) {
+	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		s.startRegistry()
 		for name, flags := range map[string][]string{"based-folder": nil, "based-registry": {"--registry", storedRegistry + "/based"}} {
@@ -243,6 +248,7 @@ func TestAStoredImageOnABaseNeedsNoBump(t *testing.T) {
 
 // 841032d counted every spec of a folder among the inputs of each.
 func TestStoredSiblingsNeedNoBump(t *testing.T) {
+	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		s.startRegistry()
 		w := s.workspace("siblings")

@@ -40,6 +40,7 @@ func dumpRole(roles, role string, names []string, out string) string {
 }
 
 func TestRenderEqualsAnsible(t *testing.T) {
+	t.Parallel()
 	const extra = `{"apiserver_feature_gates": {"Zeta": true, "Alpha": false}}`
 	for name, owners := range map[string]map[string]string{
 		"etcd.mode=server mixed.yaml": {"kube_master": "kubernetes", "kube_node": "kubernetes", "etcd": "etcd"},
@@ -81,6 +82,7 @@ func TestRenderEqualsAnsible(t *testing.T) {
 }
 
 func TestThreeInventoriesGiveTheSameFlags(t *testing.T) {
+	t.Parallel()
 	w := stock(t)
 	for _, inventory := range []string{"hosts.yaml", "hosts.ini", "dynamic.sh"} {
 		for _, want := range wantedFlags {
@@ -93,6 +95,7 @@ func TestThreeInventoriesGiveTheSameFlags(t *testing.T) {
 }
 
 func TestFlagsSuitEachKindOfAddress(t *testing.T) {
+	t.Parallel()
 	w := stock(t)
 	for host, wants := range map[string][]string{
 		"master-2": {

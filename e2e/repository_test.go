@@ -19,6 +19,7 @@ func dnf(t *testing.T, w *workspace, root string, args ...string) *exec.Cmd {
 }
 
 func TestDnfInstallsFromTheSignedRepository(t *testing.T) {
+	t.Parallel()
 	w, root := newWorkspace(t, testdata("small")), t.TempDir()
 	build := []string{"--rpm", "--repo", "--rpm-key", inShared("keys/rpm.asc")}
 	first := w.build(build...)
@@ -49,6 +50,7 @@ func TestDnfInstallsFromTheSignedRepository(t *testing.T) {
 }
 
 func TestKeysFromGpg(t *testing.T) {
+	t.Parallel()
 	for _, algorithm := range []string{"rsa2048", "ed25519"} {
 		w, root := newWorkspace(t, testdata("small")), t.TempDir()
 		home, err := os.MkdirTemp("", "gpg") // Short, for the agent's socket.

@@ -88,6 +88,7 @@ func (team keyedTeam) installed() string {
 }
 
 func TestBothKeysAreRotated(t *testing.T) {
+	t.Parallel()
 	v := startVault(t)
 	old := newKeyPair(t, v, "old")
 	next := newKeyPair(t, v, "next")
@@ -139,6 +140,7 @@ func TestBothKeysAreRotated(t *testing.T) {
 }
 
 func TestStolenKeysAreDropped(t *testing.T) {
+	t.Parallel()
 	v := startVault(t)
 	old := newKeyPair(t, v, "old")
 	stolen := newKeyPair(t, v, "stolen")

@@ -44,6 +44,7 @@ func secretPlainText(t *testing.T, path string) string {
 }
 
 func TestNoSecretLeaks(t *testing.T) {
+	t.Parallel()
 	tool(t, "docker-registry")
 	stored, seen, config := t.TempDir(), t.TempDir(), t.TempDir()
 	behind, stop, err := rig.StartRegistry(stored)

@@ -73,6 +73,7 @@ func recordBundleVerifies(t *testing.T, keys, bundle, record string) bool {
 }
 
 func TestSigstoreBundlesTravelWithAndWithoutTheReferrersAPI(t *testing.T) {
+	t.Parallel()
 	first, _ := startRegistry(t)
 	withAPI := newBundleRegistry(true, true)
 	second := serve(t, withAPI)
@@ -122,6 +123,7 @@ func TestSigstoreBundlesTravelWithAndWithoutTheReferrersAPI(t *testing.T) {
 }
 
 func TestSigstoreBundlesOfASecondKey(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ referrersAPI, immutable, gains bool }{
 		"fallback tag":            {gains: true},
 		"immutable fallback tag":  {immutable: true},
@@ -154,6 +156,7 @@ func TestSigstoreBundlesOfASecondKey(t *testing.T) {
 
 // The manual tells users to keep bundles on for this reason.
 func TestCosignIgnoresTheTagsOfAnImageThatHasSigstoreBundles(t *testing.T) {
+	t.Parallel()
 	address := serve(t, newBundleRegistry(false, false))
 	w := newWorkspace(t, testdata("small"))
 	w.pushTo(address + "/dev")

@@ -34,6 +34,7 @@ func samePackages(t *testing.T, ours, theirs string) {
 }
 
 func TestSourceRPMRebuilds(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"node-agent", "greeter", "hooks", "payload", "reader"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

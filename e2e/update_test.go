@@ -23,6 +23,7 @@ func useVersionsOf(today, w *workspace) {
 }
 
 func TestUpdateOfTheReleasedVersionsWorkspace(t *testing.T) {
+	t.Parallel()
 	today := stock(t)
 	w := unpackStored(t, "841032d").workspace("bumped")
 	w.env = today.env

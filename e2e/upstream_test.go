@@ -10,6 +10,7 @@ import (
 )
 
 func TestOneBumpUpdatesAPinnedTerraformFile(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, "")
 	w.ok("init")
 	w.ok("bump", "kubernetes", "--upstream", "1.16.3", "--force")
@@ -28,6 +29,7 @@ func TestOneBumpUpdatesAPinnedTerraformFile(t *testing.T) {
 }
 
 func TestOutdatedAndLatest(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, "")
 	w.ok("init")
 	registry, _ := startRegistry(t)
@@ -44,6 +46,7 @@ func TestOutdatedAndLatest(t *testing.T) {
 }
 
 func TestLatestReadsReleasesAndNotTheirNotes(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t, "")
 	site := serve(t, http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(out, `[{"tag_name": "tool-1.4.0rc1"}, {"tag_name": "tool-1.3.0", "body": "Built with go 1.22.4"}]`)

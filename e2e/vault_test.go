@@ -127,6 +127,7 @@ func signingJob(t *testing.T, v *vault, token, output string) *workspace {
 }
 
 func TestOneJobBuildsAndAnotherSignsInVault(t *testing.T) {
+	t.Parallel()
 	v := startVault(t)
 	key := v.key("release", "ecdsa-p256")
 	rpmKey := v.key("rpm", "rsa-2048")

@@ -12,31 +12,47 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/caasrel/caasrel/internal/testkeys"
 )
 
-// sharedKeys are made once for all scripts, because keygen is slow by design.
-var sharedKeys struct {
+const cosignPassword = "for images"
+
+// keySet is what one keygen wrote. All scripts share it, because keygen is slow by design.
+type keySet struct {
 	sync.Mutex
 	files map[string]string
 }
+
+var firstKeys, secondKeys keySet
 
 // keys puts what keygen writes in $KEYS, and sets the passwords.
 func useKeys(ts *testscript.TestScript, _ bool, _ []string) {
 	dir := filepath.Join(ts.Getenv("WORK"), "keys")
 	ts.Setenv("KEYS", dir)
-	ts.Setenv("COSIGN_PASSWORD", "for images")
+	firstKeys.writeTo(ts, dir)
+}
+
+// otherkeys DIR puts a second set of keys, with the same passwords, in DIR.
+func useOtherKeys(ts *testscript.TestScript, _ bool, args []string) {
+	secondKeys.writeTo(ts, ts.MkAbs(args[0]))
+}
+
+func (k *keySet) writeTo(ts *testscript.TestScript, dir string) {
+	ts.Setenv("COSIGN_PASSWORD", cosignPassword)
 	ts.Setenv("CAASREL_RPM_PASSWORD", "for packages")
-	sharedKeys.Lock()
-	defer sharedKeys.Unlock()
-	if sharedKeys.files == nil {
+	k.Lock()
+	defer k.Unlock()
+	if k.files == nil {
 		ts.Check(ts.Exec("caasrel", "keygen", "--out", dir))
+		ts.Check(testkeys.LowerCost(filepath.Join(dir, "cosign.key"), cosignPassword))
 		files := map[string]string{}
 		for _, name := range []string{"cosign.key", "cosign.pub", "rpm.asc", "rpm.pub.asc"} {
 			files[name] = ts.ReadFile(filepath.Join(dir, name))
 		}
-		sharedKeys.files = files
+		k.files = files
 	}
-	for name, text := range sharedKeys.files {
+	for name, text := range k.files {
 		writeFixture(ts, filepath.Join(dir, name), text)
 	}
 }

@@ -38,7 +38,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"fails": fails, "unreleased": unreleased, "replace": replace,
 			"isjson": isJSON, "registry": startRegistry, "closedport": closedPort,
-			"keys": useKeys, "pushimage": pushImage, "standins": standIns,
+			"keys": useKeys, "otherkeys": useOtherKeys, "pushimage": pushImage, "standins": standIns,
 			"oldmarkers": oldIndexTags, "movetag": moveTag, "pushbase": pushBase, "layers": listLayers,
 		},
 	})

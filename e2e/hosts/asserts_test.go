@@ -55,6 +55,15 @@ func assertServiceReached(t *testing.T) {
 	}))
 }
 
+func assertOperatorSettingKept(t *testing.T) {
+	t.Helper()
+	for _, h := range allHosts {
+		if !strings.Contains(h.run(t, "containerd config dump"), operatorSetting) {
+			t.Errorf("containerd on %s lost %s", h.name, operatorSetting)
+		}
+	}
+}
+
 func assertPasswordUnlogged(t *testing.T) {
 	t.Helper()
 	logs := map[string]string{"Ansible's log": read(t, at("ansible.log"))}

@@ -41,6 +41,7 @@ func TestHosts(t *testing.T) {
 		test func(*testing.T)
 	}{
 		{"deploy", deploy},
+		{"repeat", repeatDeploy},
 		{"upgrade", func(t *testing.T) { roll(t, releaseB) }},
 		{"server-mode", func(t *testing.T) { roll(t, releaseC) }},
 		{"rollback", func(t *testing.T) { roll(t, releaseB) }},
@@ -66,17 +67,19 @@ func deploy(t *testing.T) {
 		return err
 	}))
 	assertServiceReached(t)
+	assertOperatorSettingKept(t)
+	assertPasswordUnlogged(t)
+}
 
+func repeatDeploy(t *testing.T) {
 	output, err := releaseA.play(t)
 	must(t, err)
 	for _, h := range allHosts {
 		if changed := recap(t, output, h, "changed"); changed != "0" {
 			t.Errorf("a second run changed %s things on %s", changed, h.name)
 		}
-		if !strings.Contains(h.run(t, "containerd config dump"), operatorSetting) {
-			t.Errorf("containerd on %s lost %s", h.name, operatorSetting)
-		}
 	}
+	assertOperatorSettingKept(t)
 	assertPasswordUnlogged(t)
 }
 

@@ -1,7 +1,8 @@
 //go:build hosts
 
 // Package hosts deploys and upgrades the stock release on three masters and a
-// worker, which live in namespaces of this machine. `make hosts` runs it.
+// worker, which live in namespaces of this machine. `make hosts` runs one
+// deploy and one upgrade, and `make release-check` runs every scenario.
 package hosts
 
 import (

@@ -3,20 +3,38 @@ package rig
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 )
 
-// FreeAddress returns a loopback address on which nothing listens.
-func FreeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+// These ports lie below those that the kernel picks for other listeners and for connections.
+const (
+	firstPort = 11000
+	portCount = 20000
+)
+
+var (
+	// portOffset keeps two runs on one machine apart.
+	portOffset = rand.Int64N(portCount)
+	portsTried atomic.Int64
+)
+
+// FreeAddress returns a loopback address on which nothing listens. No parallel
+// test gets the same one, so it stays free while a server starts.
+func FreeAddress() (address string, err error) {
+	for range 100 {
+		address = fmt.Sprint("127.0.0.1:", firstPort+(portOffset+portsTried.Add(1))%portCount)
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", address); err == nil {
+			return address, listener.Close()
+		}
 	}
-	return listener.Addr().String(), listener.Close()
+	return "", err
 }
 
 // Await waits until something listens on address.
