@@ -18,7 +18,7 @@ import (
 	"github.com/caasrel/caasrel/e2e/internal/rig"
 )
 
-// withLargeFile gives the small component a file that gets its own layer and payload piece.
+// withLargeFile gives the small component a file that gets its own layer and payload chunk.
 func withLargeFile(t *testing.T) *workspace {
 	w := newWorkspace(t, testdata("small"))
 	w.env = append(w.env, "CAASREL_CACHE="+w.path("cache"))

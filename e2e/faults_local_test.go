@@ -103,10 +103,10 @@ func (r localRelease) ask(path string) (http.Header, string) {
 	return resp.Header, string(body)
 }
 
-// signedTags checks that each tag has a signature, and returns how many tags there are beside claims.
+// signedTags checks that each tag has a signature, and returns how many tags there are beside leases.
 func (r localRelease) signedTags() (count int) {
 	r.t.Helper()
-	for _, name := range []string{"app", markerRepository} {
+	for _, name := range []string{"app", indexRepository} {
 		_, listing := r.ask(name + "/tags/list")
 		for _, tag := range decode[struct{ Tags []string }](r.t, listing).Tags {
 			if strings.HasPrefix(tag, "sha256-") {
@@ -123,7 +123,7 @@ func (r localRelease) signedTags() (count int) {
 	return count
 }
 
-// smallTags counts the tag of the small workspace's image, and the markers of its version, RPM and image.
+// smallTags counts the tag of the small workspace's image, and the index tags of its version, RPM and image.
 const smallTags = 4
 
 // recovers checks what a fault left, and that the next build finishes the
@@ -236,7 +236,7 @@ func TestABuildSurvivesSIGKILL(t *testing.T) {
 			}
 			*injected++
 			tagged[r.signedTags()]++
-			if _, listing := r.ask(markerRepository + "/tags/list"); strings.Contains(listing, "release_one") {
+			if _, listing := r.ask(indexRepository + "/tags/list"); strings.Contains(listing, "release_one") {
 				r.ok(trusting("verify", "--deep", "oci://"+proxy+"/"+r.prefix+":one")...)
 			}
 			if r.recovers(want); t.Failed() {

@@ -318,10 +318,10 @@ func netAsk(registry http.Handler, target string) *httptest.ResponseRecorder {
 	return answer
 }
 
-// netSignedTags counts the release's tags below a path. They and the claims must have a signature.
+// netSignedTags counts the release's tags below a path. They and the leases must have a signature.
 func netSignedTags(t *testing.T, registry http.Handler, prefix string) (count int) {
 	t.Helper()
-	for _, name := range []string{"app", markerRepository} {
+	for _, name := range []string{"app", indexRepository} {
 		repository := "/v2/" + prefix + "/" + name
 		tags := decode[struct{ Tags []string }](t, netAsk(registry, repository+"/tags/list").Body.String()).Tags
 		for _, tag := range tags {

@@ -166,16 +166,16 @@ func (s freshSite) largeLayer(record *releases.Record) string {
 
 // attestedSBOM returns the SBOM of the release's image.
 func (s freshSite) attestedSBOM(record *releases.Record) string {
-	place, err := images.Registry(record.Registry, images.Network{})
+	store, err := images.Registry(record.Registry, images.Network{})
 	must(s.t, err)
 	key, err := images.LoadPublicKey("cosign.pub", []byte(read(s.t, inShared("keys/cosign.pub"))))
 	must(s.t, err)
-	document, err := place.Predicate(s.t.Context(), "app", record.Images()[0].Digest, sbom.SPDXType, key)
+	document, err := store.Predicate(s.t.Context(), "app", record.Images()[0].Digest, sbom.SPDXType, key)
 	must(s.t, err)
 	return string(document)
 }
 
-// pages returns the numbers in the tags of notes.
+// pages returns the numbers in the tags of the remote cache.
 func (s freshSite) pages() []string {
 	tags := decode[struct{ Tags []string }](s.t, netAsk(s.meter, "/v2/caas/caasrel-markers/tags/list").Body.String()).Tags
 	tags = slices.DeleteFunc(tags, func(tag string) bool { return !strings.HasPrefix(tag, "file_") })
@@ -208,22 +208,22 @@ func TestAnEmptyRunnerUsesNotesOfLargeFiles(t *testing.T) {
 	equal(t, "fetches after an edit", s.origin.gets(""), 0)
 	equal(t, "runs of the program after an edit", read(t, s.runs), "")
 	equal(t, "downloads of the large layer after an edit", s.registry.gets(layer), 0)
-	equal(t, "downloads of the large piece", s.registry.gets(second.RPMs()[0].Chunks[1].Digest), 1)
+	equal(t, "downloads of the large chunk", s.registry.gets(second.RPMs()[0].Chunks[1].Digest), 1)
 	equal(t, "lists of tags after an edit", s.registry.gets("/tags/list"), 2)
-	equal(t, "reads of the earlier version's markers", s.registry.gets("1.0-1"), 0)
+	equal(t, "reads of the earlier version's index tags", s.registry.gets("1.0-1"), 0)
 	equal(t, "under 100 kB uploaded", s.meter.Bytes.Load() < 100_000, true)
 	equal(t, "pages after an edit", fmt.Sprint(s.pages()), "[_1 _1]")
 	s.ok(trusting("verify", "dist")...)
 	run(t, "rpm", "-K", "--nosignature", s.path(path.Join("dist", second.RPMs()[0].File)))
 	run(t, "skopeo", "--insecure-policy", "copy", "--src-tls-verify=false", "docker://"+second.Registry+"/app:"+second.Images()[0].Tag, "dir:"+t.TempDir())
-	withNotes := s.attestedSBOM(second)
+	cached := s.attestedSBOM(second)
 
-	// Another registry has no notes.
+	// Another registry has no cache entries.
 	s.empty()
 	other := s.build("--registry", second.Registry+"/other")
-	equal(t, "a build without notes", digests(other), digests(second))
+	equal(t, "a build without cache entries", digests(other), digests(second))
 	equal(t, "its fetches", s.origin.gets(""), 2)
-	equal(t, "its SBOM", s.attestedSBOM(other), withNotes)
+	equal(t, "its SBOM", s.attestedSBOM(other), cached)
 }
 
 func TestOnlyATrustedKeysNotesCount(t *testing.T) {
@@ -241,7 +241,7 @@ func TestOnlyATrustedKeysNotesCount(t *testing.T) {
 	s.bump()
 	s.empty()
 	s.build()
-	equal(t, "runs with the key's own notes", read(t, s.runs), "")
+	equal(t, "runs with the key's own cache entries", read(t, s.runs), "")
 	equal(t, "fetches with them", s.origin.gets("kube-scheduler"), 0)
 
 	s.empty()
@@ -262,7 +262,7 @@ func TestPublishNotesWhatItHasMadeAgain(t *testing.T) {
 	s.ok("publish", "dist", "--out", t.TempDir())
 	equal(t, "pages", fmt.Sprint(s.pages()), "[_1 _1]")
 
-	// The signing job ran no program, so it has noted no answers. Without the pod nothing asks for any.
+	// The signing job ran no program, so it has cached no answers. Without the pod nothing asks for any.
 	s.edit("components/app/component.yaml", "      - {src: scheduler.yaml, dst: /etc/kubernetes/manifests/scheduler.yaml}\n", "")
 	must(t, os.Remove(s.path("components/app/scheduler.yaml")))
 	s.bump()
@@ -273,7 +273,7 @@ func TestPublishNotesWhatItHasMadeAgain(t *testing.T) {
 	equal(t, "pages after the second release", fmt.Sprint(s.pages()), "[_1 _1]")
 
 	s.empty()
-	equal(t, "a build without notes", digests(s.build("--no-sign", "--registry", s.address+"/other")), digests(second))
+	equal(t, "a build without cache entries", digests(s.build("--no-sign", "--registry", s.address+"/other")), digests(second))
 }
 
 func TestANoteOfALostLayerIsPassedOver(t *testing.T) {

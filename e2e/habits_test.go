@@ -243,7 +243,7 @@ func TestRegistryWhoseRepositoriesAreMadeByHand(t *testing.T) {
 	failsUntilMade := func(prefix string, args ...string) {
 		output := s.fails(args...)
 		equal(t, "retried: "+output, strings.Contains(output, "retrying"), false)
-		for _, name := range []string{"app", "bare", markerRepository} {
+		for _, name := range []string{"app", "bare", indexRepository} {
 			contains(t, output, "  "+host+"/"+prefix+"/"+name+"\n")
 			made.Store(prefix+"/"+name, true)
 		}
@@ -252,6 +252,6 @@ func TestRegistryWhoseRepositoriesAreMadeByHand(t *testing.T) {
 	s.pushTo(host + "/dev")
 	failsUntilMade("dev", "build")
 	failsUntilMade("prod", trusting("promote", "dist", "--to", host+"/prod")...)
-	s.ok(trusting("export", "dist", "-o", "bundle.tar")...)
-	failsUntilMade("site", trusting("import", "bundle.tar", "--to", host+"/site", "--out", t.TempDir())...)
+	s.ok(trusting("export", "dist", "-o", "export.tar")...)
+	failsUntilMade("site", trusting("import", "export.tar", "--to", host+"/site", "--out", t.TempDir())...)
 }

@@ -40,24 +40,24 @@ func (s sourceTree) inputs(component string) string {
 	return inputs
 }
 
-// publication is one time that a place was given a version.
+// publication is one time that a destination was given a version.
 type publication struct {
 	inputs, digest string
 	// key signed the record, and rpmKey the RPM.
 	key, rpmKey string
 }
 
-// placeModel is what the model knows of a registry or of the folder.
-type placeModel struct {
+// destinationModel is what the model knows of a registry or of the folder.
+type destinationModel struct {
 	published map[string][]publication
 	// doubtful has the versions that a killed job may or may not have left.
 	doubtful map[string]bool
-	// names has the digest of each name that the place must keep.
+	// names has the digest of each name that the destination must keep.
 	names map[string]string
 }
 
-func newPlaceModel() *placeModel {
-	return &placeModel{published: map[string][]publication{}, doubtful: map[string]bool{}, names: map[string]string{}}
+func newDestinationModel() *destinationModel {
+	return &destinationModel{published: map[string][]publication{}, doubtful: map[string]bool{}, names: map[string]string{}}
 }
 
 // made is a record, with what it was made from and the key that signed it.
@@ -67,7 +67,7 @@ type made struct {
 	key    string
 }
 
-// namesOf lists what a record names. Images count only in the place that holds them.
+// namesOf lists what a record names. Images count only in the destination that holds them.
 func namesOf(r *releases.Record, withImages bool) map[string]string {
 	names := map[string]string{}
 	for _, rpm := range r.RPMs() {
@@ -84,8 +84,8 @@ func namesOf(r *releases.Record, withImages bool) map[string]string {
 	return names
 }
 
-// expectCopy judges a step that brings finished artifacts to the place.
-func (p *placeModel) expectCopy(names map[string]string, tree sourceTree) verdict {
+// expectCopy judges a step that brings finished artifacts to the destination.
+func (p *destinationModel) expectCopy(names map[string]string, tree sourceTree) verdict {
 	for name, digest := range names {
 		if known, taken := p.names[name]; taken && known != digest {
 			return mustBeRefused
@@ -97,7 +97,7 @@ func (p *placeModel) expectCopy(names map[string]string, tree sourceTree) verdic
 	return mustSucceed
 }
 
-func (p *placeModel) doubt(tree sourceTree) {
+func (p *destinationModel) doubt(tree sourceTree) {
 	for _, c := range historyComponents {
 		p.doubtful[tree.version(c)] = true
 	}
@@ -111,14 +111,14 @@ type signers struct {
 
 func (s signers) trusts(key string) bool { return key == s.key || slices.Contains(s.trust, key) }
 
-// expectBuild judges the build of one component into some places.
-func expectBuild(component string, tree sourceTree, s signers, places []*placeModel) verdict {
+// expectBuild judges the build of one component into some destinations.
+func expectBuild(component string, tree sourceTree, s signers, destinations []*destinationModel) verdict {
 	version := tree.version(component)
 	least := mustSucceed
 	var all []publication
 	// A registry keeps the first record of a version, so only that one is sure to vouch.
 	vouched := false
-	for _, p := range places {
+	for _, p := range destinations {
 		if p.doubtful[version] {
 			least = mayBeRefused
 		}
@@ -140,8 +140,8 @@ func expectBuild(component string, tree sourceTree, s signers, places []*placeMo
 	return mustBeRefused
 }
 
-// add notes a step that succeeded. rpmKeys has the folder of each RPM key, by its ID.
-func (p *placeModel) add(m made, rpmKeys map[string]string) {
+// add records a step that succeeded. rpmKeys has the folder of each RPM key, by its ID.
+func (p *destinationModel) add(m made, rpmKeys map[string]string) {
 	for _, c := range m.record.Components {
 		version := m.tree.version(c.Name)
 		rpm := c.RPMs[0]

@@ -47,7 +47,7 @@ func (h *history) move() {
 	}
 }
 
-func (h *history) note(kind string, detail any) {
+func (h *history) logStep(kind string, detail any) {
 	h.counts[kind]++
 	h.t.Logf("%s: %v", kind, detail)
 }
@@ -58,12 +58,12 @@ func (h *history) unique() string {
 }
 
 func (h *history) change(component string) {
-	h.note("edit", component)
+	h.logStep("edit", component)
 	write(h.t, h.path(contentPath(component)), h.unique()+"\n")
 }
 
 func (h *history) bump(args ...string) {
-	h.note("bump", args)
+	h.logStep("bump", args)
 	h.ok(append([]string{"bump"}, args...)...)
 	h.check()
 }
@@ -84,7 +84,7 @@ func (h *history) changeKeys() {
 		settings += fmt.Sprintf("signing: {trust: [%q]}\n", inShared(other(h.signers.key), "cosign.pub"))
 	}
 	write(h.t, h.path("caasrel.yaml"), settings)
-	h.note("key change", h.signers)
+	h.logStep("key change", h.signers)
 }
 
 func (h *history) tree() sourceTree {
@@ -114,19 +114,19 @@ func (h *history) signing(args ...string) []string {
 	return append(args, "--json", "--key", inShared(h.signers.key, "cosign.key"), "--rpm-key", inShared(h.signers.rpmKey, "rpm.asc"))
 }
 
-// publish plays a build of some components, and notes the result in each place that keeps it.
+// publish plays a build of some components, and records the result in each destination that keeps it.
 func (h *history) publish(s step, components []string, lasting bool) (made, bool) {
 	s.tree = h.tree()
-	var places []*placeModel
+	var destinations []*destinationModel
 	if s.to != nil {
 		s.args = append(s.args, "--registry", s.to.address())
-		places = append(places, s.to.placeModel)
+		destinations = append(destinations, s.to.destinationModel)
 	}
 	if s.in == nil {
-		places = append(places, h.folder.placeModel)
+		destinations = append(destinations, h.folder.destinationModel)
 	}
 	for _, c := range components {
-		s.expect = max(s.expect, expectBuild(c, s.tree, h.signers, places))
+		s.expect = max(s.expect, expectBuild(c, s.tree, h.signers, destinations))
 	}
 	stdout, ok := h.play(s)
 	if !ok {

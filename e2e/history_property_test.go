@@ -64,15 +64,15 @@ func TestRandomHistoriesKeepEveryRelease(t *testing.T) {
 
 var historyKeys = []string{"keys", "other-keys"}
 
-type historyPlace struct {
-	*placeModel
+type destination struct {
+	*destinationModel
 	// registry is nil for the folder.
 	registry *watchedRegistry
 }
 
-func (p *historyPlace) address() string { return p.registry.address + "/caas" }
+func (p *destination) address() string { return p.registry.address + "/caas" }
 
-// keptRelease is a named release in one place.
+// keptRelease is a named release in one destination.
 type keptRelease struct {
 	made
 	reference string
@@ -89,20 +89,20 @@ type history struct {
 	random            *rand.Rand
 	counts            map[string]int
 	rpmKeys           map[string]string
-	dev, prod, folder *historyPlace
+	dev, prod, folder *destination
 	signers           signers
 	kept              []keptRelease
 	serial            int
-	// files is all that the three places held after the last step.
+	// files is all that the three destinations held after the last step.
 	files map[string]string
 }
 
 func newHistory(t *testing.T, seed uint64, counts map[string]int, rpmKeys map[string]string) *history {
 	return &history{
 		workspace: newWorkspace(t, testdata("history")), random: rand.New(rand.NewPCG(seed, 0)), counts: counts, rpmKeys: rpmKeys,
-		dev:     &historyPlace{newPlaceModel(), newWatchedRegistry(t)},
-		prod:    &historyPlace{newPlaceModel(), newWatchedRegistry(t)},
-		folder:  &historyPlace{placeModel: newPlaceModel()},
+		dev:     &destination{newDestinationModel(), newWatchedRegistry(t)},
+		prod:    &destination{newDestinationModel(), newWatchedRegistry(t)},
+		folder:  &destination{destinationModel: newDestinationModel()},
 		signers: signers{key: "keys", rpmKey: "keys"},
 		files:   map[string]string{},
 	}
@@ -117,7 +117,7 @@ type step struct {
 	expect verdict
 	tree   sourceTree
 	// to is the registry that it writes to, if any. killAt counts the requests to it.
-	to     *historyPlace
+	to     *destination
 	killAt int
 }
 
@@ -171,7 +171,7 @@ func (h *history) look() map[string]string {
 
 func (h *history) changedNothing(o outcome) {
 	changed := changedFiles(h.files, h.look())
-	// A job that meets a killed job's claim has pushed by digest and made its own claim, but set no name.
+	// A job that meets a killed job's lease has pushed by digest and made its own lease, but set no name.
 	if strings.Contains(o.all(), "another job is publishing") {
 		changed = slices.DeleteFunc(changed, func(path string) bool {
 			return !strings.HasPrefix(path, h.dir) && (!isFixedTag(path) || strings.Contains(path, "/claim_"))
@@ -219,7 +219,7 @@ func (h *history) checkFolder() {
 	}
 }
 
-func (h *history) keepNames(p *historyPlace, names map[string]string) {
+func (h *history) keepNames(p *destination, names map[string]string) {
 	for name, digest := range names {
 		if known, taken := p.names[name]; taken && known != digest {
 			h.t.Fatalf("%s stood for %s, and now for %s", name, known, digest)
@@ -228,8 +228,8 @@ func (h *history) keepNames(p *historyPlace, names map[string]string) {
 	}
 }
 
-// arrived notes that a place has got a record, and keeps it for verifying if it has a name there.
-func (h *history) arrived(p *historyPlace, m made) {
+// arrived records that a destination has got a record, and keeps it for verifying if it has a name there.
+func (h *history) arrived(p *destination, m made) {
 	reference := "releases/" + m.record.Name + ".json"
 	dirs := []string{h.dir, h.dev.registry.storage}
 	if p.registry != nil {

@@ -47,8 +47,8 @@ func TestOfTwoRacingJobsAtMostOneSucceeds(t *testing.T) {
 		firstWins          bool
 		whatTheLoserIsTold string
 	}{
-		"before-its-claim":   {"claim_", false, "already published with other content"},
-		"before-its-markers": {"rpm_", true, "other content"},
+		"before-its-lease":   {"claim_", false, "already published with other content"},
+		"before-its-index-tags": {"rpm_", true, "other content"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			second := rival(t, "second", registry+"/"+name)
@@ -77,15 +77,15 @@ func TestAClaimAloneStopsARival(t *testing.T) {
 	registry, _ := startRegistry(t)
 	second := rival(t, "second", registry+"/dev")
 	finished := make(chan outcome, 1)
-	claimed := false
+	leased := false
 	next := rig.Forward(registry)
 	var mu sync.Mutex
 	proxy := serve(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		mu.Lock()
-		if claimed && len(finished) == 0 {
+		if leased && len(finished) == 0 {
 			finished <- execute(t, second.command("build"))
 		}
-		claimed = claimed || req.Method == http.MethodPut && strings.Contains(req.URL.Path, "/manifests/claim_")
+		leased = leased || req.Method == http.MethodPut && strings.Contains(req.URL.Path, "/manifests/claim_")
 		mu.Unlock()
 		next.ServeHTTP(w, req)
 	}))
@@ -98,13 +98,13 @@ func swapLayer(t *testing.T, reference string) {
 	t.Helper()
 	tag, err := name.NewTag(reference)
 	must(t, err)
-	foreign, err := crane.Layer(map[string][]byte{"etc/app/settings.txt": []byte("foreign")})
+	unmanaged, err := crane.Layer(map[string][]byte{"etc/app/settings.txt": []byte("unmanaged")})
 	must(t, err)
-	must(t, remote.WriteLayer(tag.Context(), foreign))
+	must(t, remote.WriteLayer(tag.Context(), unmanaged))
 	manifest := decode[v1.Manifest](t, run(t, "crane", "manifest", reference))
-	manifest.Layers[0].Digest, err = foreign.Digest()
+	manifest.Layers[0].Digest, err = unmanaged.Digest()
 	must(t, err)
-	manifest.Layers[0].Size, err = foreign.Size()
+	manifest.Layers[0].Size, err = unmanaged.Size()
 	must(t, err)
 	raw, err := json.Marshal(manifest)
 	must(t, err)

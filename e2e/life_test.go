@@ -21,7 +21,7 @@ import (
 	"github.com/caasrel/caasrel/e2e/internal/rig"
 )
 
-// upstream serves the sources and the base image, and notes which were asked for.
+// upstream serves the sources and the base image, and records which were asked for.
 type upstream struct {
 	registry http.Handler
 	mu       sync.Mutex

@@ -113,8 +113,8 @@ func TestNativeBuildersMakeTheIndexOfOneBuild(t *testing.T) {
 	index := "/caas/pause@" + record.Images()[0].Digest
 	trust := []string{"--insecure-ignore-tlog", "--key", inShared("keys/cosign.pub")}
 	run(t, "cosign", slices.Concat([]string{"verify"}, trust, []string{address + index})...)
-	for _, claim := range []string{"spdxjson", "slsaprovenance1"} {
-		run(t, "cosign", slices.Concat([]string{"verify-attestation", "--type", claim}, trust, []string{address + index})...)
+	for _, kind := range []string{"spdxjson", "slsaprovenance1"} {
+		run(t, "cosign", slices.Concat([]string{"verify-attestation", "--type", kind}, trust, []string{address + index})...)
 	}
 	merged.ok("verify", "oci://"+address+"/caas:2027.1", "--deep", "--key", inShared("keys/cosign.pub"))
 }

@@ -65,7 +65,7 @@ func TestAReleaseTravelsThroughThreeRegistries(t *testing.T) {
 			run(t, "cosign", "verify-attestation", "--insecure-ignore-tlog", "--key", key, "--type", kind, repository+"@"+digest)
 		}
 	}
-	contains(t, run(t, "crane", "ls", third+"/site/"+markerRepository), "app-1.0.0-1.x86_64", "app-1.0.0-1.aarch64")
+	contains(t, run(t, "crane", "ls", third+"/site/"+indexRepository), "app-1.0.0-1.x86_64", "app-1.0.0-1.aarch64")
 	t.Run("skopeo policy", func(t *testing.T) {
 		write(t, site.path("registries.d/site.yaml"), "default-docker:\n  use-sigstore-attachments: true\n")
 		for keys, accepted := range map[string]bool{"keys": true, "other-keys": false} {
@@ -214,4 +214,4 @@ func TestImportIndexesRPMsWhoseMetadataIsForOtherVersions(t *testing.T) {
 	contains(t, succeed(t, dnf(t, site, root, "install", "app")), "app-1.0.0-1")
 }
 
-const markerRepository = "caasrel-markers"
+const indexRepository = "caasrel-markers"

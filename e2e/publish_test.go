@@ -31,7 +31,7 @@ func TestSigningElsewhereEqualsOneSignedBuild(t *testing.T) {
 	registry, _ := startRegistry(t)
 	keys := []string{"--key", inShared("keys/cosign.key"), "--rpm-key", inShared("keys/rpm.asc"), "--repo", "--name", "r1"}
 	whole := onABase(t)
-	// A large file makes the RPM several pieces.
+	// A large file makes the RPM several chunks.
 	write(t, whole.path("components/app/settings.txt"), strings.Repeat("level: info\n", 100_000))
 	keyless := newWorkspace(t, whole.dir)
 	whole.build(append(keys, "--registry", registry+"/one")...)

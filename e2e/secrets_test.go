@@ -92,7 +92,7 @@ func TestNoSecretLeaks(t *testing.T) {
 		clean("the output of "+strings.Join(args[:min(2, len(args))], " "), o.all())
 	}
 	for _, call := range []string{"plan", "lock", "build --repo", "build --dry-run", "list --all", "show app", "check", "render app",
-		"verify dist/release.json --key " + inShared("keys/cosign.pub"), "export dist/release.json -o dist/bundle.tar"} {
+		"verify dist/release.json --key " + inShared("keys/cosign.pub"), "export dist/release.json -o dist/export.tar"} {
 		try(0, strings.Fields(call)...)
 		try(0, strings.Fields(call+" --json")...)
 	}

@@ -19,7 +19,7 @@ import (
 // Report holds what is wrong with a release, and what could not be judged.
 type Report = rules.Report
 
-// Finding is one fault at one place.
+// Finding is one fault at one position.
 type Finding = rules.Finding
 
 // Checks say how a release is judged.

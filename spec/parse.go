@@ -193,7 +193,7 @@ func (p *parser) run(data []byte) error {
 	return nil
 }
 
-// blockBuild notes a fault that stops a build, but not a look at the version.
+// blockBuild records a fault that stops a build, but not a look at the version.
 func (p *parser) blockBuild(err error) {
 	if p.Unsupported == nil {
 		p.Unsupported = err

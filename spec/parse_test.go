@@ -202,7 +202,7 @@ func FuzzParse(f *testing.F) {
 			return
 		} // These read other files.
 		if _, err := parseText(text); err != nil && (!strings.HasPrefix(err.Error(), "a.spec:") || problem.HintOf(err) == "") {
-			t.Errorf("no place or hint: %v", err)
+			t.Errorf("no position or hint: %v", err)
 		}
 	})
 }

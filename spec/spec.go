@@ -1,4 +1,4 @@
-// Package spec reads RPM spec files as rpm 4.18 does, and keeps the place of
+// Package spec reads RPM spec files as rpm 4.18 does, and keeps the position of
 // everything that it read.
 package spec
 
@@ -12,7 +12,7 @@ import (
 	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 
-// Pos is a place in a file: its File, and a Line that is 0 if not known.
+// Pos is a position in a file: its File, and a Line that is 0 if not known.
 type Pos = problem.Pos
 
 // Site is a Pos with the bytes, from Start to End, that something was read from.
@@ -22,7 +22,7 @@ type Site = macro.Site
 // them as rpm does.
 type EVR = rpmver.EVR
 
-// Error is a fault in a user's file. Its Pos is the place, and Next says what
+// Error is a fault in a user's file. Its Pos is the position, and Next says what
 // to do about it. Find it in a returned error with errors.As.
 type Error = problem.Error
 
@@ -54,7 +54,7 @@ type Spec struct {
 	opts   Options
 }
 
-// SectionLine is a line with its place among the sections.
+// SectionLine is a line with its position among the sections.
 type SectionLine struct {
 	Line
 	// Section is the section's name in lower case, and "package" in the main preamble too.

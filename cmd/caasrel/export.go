@@ -33,7 +33,7 @@ clone, the file is added to .git/info/exclude.`,
 			if err != nil {
 				return err
 			}
-			// In a component's folder, the bundle would be packed into the next release.
+			// In a component's folder, the export would be packed into the next release.
 			_ = git.Repo{Dir: filepath.Dir(export.File), Env: a.env}.Exclude(ctx, filepath.Base(export.File))
 			export.File = output
 			return a.result(export, func() {

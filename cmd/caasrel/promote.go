@@ -51,7 +51,7 @@ func addDestinationFlag(cmd *cobra.Command, address *string) {
 	_ = cmd.MarkFlagRequired("to")
 }
 
-// arrival is a release at its new place.
+// arrival is a release in its new registry or folder.
 type arrival struct {
 	Path   string           `json:"path"`
 	Record *releases.Record `json:"record"`

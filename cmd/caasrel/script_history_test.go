@@ -13,8 +13,8 @@ import (
 	"github.com/caasrel/caasrel/spec"
 )
 
-// oldmarkers RECORD ADDRESS gives a registry a release's images, and a signed
-// marker of the first form for each version.
+// oldindextags RECORD ADDRESS gives a registry a release's images, and a signed
+// index tag as 841032d wrote it for each version.
 func oldIndexTags(ts *testscript.TestScript, _ bool, args []string) {
 	ctx := context.Background()
 	release, err := releases.Open(ctx, ts.MkAbs(args[0]), releases.Options{})

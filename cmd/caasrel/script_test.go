@@ -39,7 +39,7 @@ func TestScripts(t *testing.T) {
 			"fails": fails, "unreleased": unreleased, "replace": replace,
 			"isjson": isJSON, "registry": startRegistry, "closedport": closedPort,
 			"keys": useKeys, "otherkeys": useOtherKeys, "pushimage": pushImage, "standins": standIns,
-			"oldmarkers": oldIndexTags, "movetag": moveTag, "pushbase": pushBase, "layers": listLayers,
+			"oldindextags": oldIndexTags, "movetag": moveTag, "pushbase": pushBase, "layers": listLayers,
 		},
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/caasrel/caasrel/internal/safefile"
 )
 
-// resultWriter remembers the first write that fails, so that no command need
+// resultWriter keeps the first write that fails, so that no command need
 // check each of its own, and cobra's help counts too.
 type resultWriter struct {
 	io.Writer

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// RecordName is the file in which a workspace notes the stock files that it was given.
+	// RecordName is the file in which a workspace lists the stock files that it was given.
 	RecordName = "caasrel.stock"
 	// NewSuffix ends the name of a stock file that lies beside an edited one.
 	NewSuffix = ".new"

@@ -18,7 +18,7 @@ var growing = []struct {
 	}},
 	{"export", "images", 30, func(s stage, dir string, n int) string {
 		s.buildImages(dir, n)
-		return `caasrel export dist --key dist/cosign.pub -o "$OUT/bundle.tar"`
+		return `caasrel export dist --key dist/cosign.pub -o "$OUT/export.tar"`
 	}},
 	{"pki", "hosts", 300, func(s stage, dir string, n int) string {
 		write(dir+"/hosts.ini", fmt.Sprintf("[caas_master]\nm[1:3]\n[caas_worker]\nw[1:%d]\n", n-3))

@@ -7,12 +7,12 @@ import (
 	"encoding/binary"
 )
 
-// HeadSize is how much of a file Foreign needs.
+// HeadSize is how much of a file Mismatch needs.
 const HeadSize = 20
 
-// Foreign returns the architecture of a program or a library that cannot run on
+// Mismatch returns the architecture of a program or a library that cannot run on
 // arch, and "" for any other file. Both are in Go's names.
-func Foreign(head []byte, arch string) string {
+func Mismatch(head []byte, arch string) string {
 	is := of(head)
 	if is == arch || is == "386" && arch == "amd64" || is == "arm" && arch == "arm64" {
 		return ""

@@ -17,7 +17,7 @@ type run struct {
 	out                *output
 }
 
-// output also notes what Env.Value needs to choose the result's type.
+// output also records what Env.Value needs to choose the result's type.
 type output struct {
 	strings.Builder
 	pieces   int
@@ -222,12 +222,12 @@ func (l *loopState) Get(name string) (any, bool, error) {
 }
 
 func (r *run) macro(s *statement) *function {
-	home, at := r.scope, r.at
+	defining, at := r.scope, r.at
 	return &function{func(c *call) any {
 		if len(c.args) > len(s.names) {
 			panic(fail("macro %s takes at most %d arguments", s.text, len(s.names)))
 		}
-		inner, caller := newScope(home), r.at
+		inner, caller := newScope(defining), r.at
 		r.at = at
 		for i, b := range s.names {
 			v, given := c.find(i, b.name)

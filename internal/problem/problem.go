@@ -1,4 +1,4 @@
-// Package problem is the one shape of an error that a user reads: a place, a
+// Package problem is the one shape of an error that a user reads: a position, a
 // cause and a next step.
 package problem
 
@@ -8,7 +8,7 @@ import (
 	"strconv"
 )
 
-// Pos is a place in a file. Line is 0 when only the file is known.
+// Pos is a position in a file. Line is 0 when only the file is known.
 type Pos struct {
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
@@ -26,7 +26,7 @@ func (p Pos) Errorf(format string, args ...any) *Error {
 	return &Error{Pos: p, cause: fmt.Errorf(format, args...)}
 }
 
-// Error is a failure with an optional place and next step.
+// Error is a failure with an optional position and next step.
 type Error struct {
 	Pos  Pos
 	Next string
@@ -35,7 +35,7 @@ type Error struct {
 	cause error
 }
 
-// New returns an error with no place.
+// New returns an error with no position.
 func New(format string, args ...any) *Error { return Pos{}.Errorf(format, args...) }
 
 // In returns an error about a whole file.
@@ -61,12 +61,12 @@ func (e *Error) Error() string {
 	return e.Pos.String() + ": " + e.cause.Error()
 }
 
-// Cause is the message without its place.
+// Cause is the message without its position.
 func (e *Error) Cause() string { return e.cause.Error() }
 
 func (e *Error) Unwrap() error { return e.cause }
 
-// Locate puts err at p, unless it already has a place.
+// Locate puts err at p, unless it already has a position.
 func Locate(err error, p Pos) error {
 	if err == nil {
 		return nil

@@ -14,7 +14,7 @@ func TestChainKeepsFirstPlaceHintAndCause(t *testing.T) {
 		t.Errorf("got %v, hint %q", err, HintOf(err))
 	}
 	if Locate(nil, Pos{"a", 1}) != nil || IsUsage(In("a", "bad")) {
-		t.Error("nil got a place, or a failure counts as a wrong call")
+		t.Error("nil got a position, or a failure counts as a wrong call")
 	}
 }
 

@@ -60,7 +60,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if _, err := decodeSample(text); err != nil && (!strings.HasPrefix(err.Error(), "f:") || problem.HintOf(err) == "") {
-			t.Errorf("no place or hint: %v", err)
+			t.Errorf("no position or hint: %v", err)
 		}
 	})
 }

@@ -20,22 +20,22 @@ func findEmbedders(w *workspace.Workspace) (embedders, error) {
 		sources:    map[string][]int{}, images: map[string][]int{}, versions: map[string][]int{}, releases: map[string][]int{},
 	}
 	for i, c := range w.Components {
-		note := func(index map[string][]int, names ...string) {
+		add := func(index map[string][]int, names ...string) {
 			for _, name := range names {
 				index[name] = append(index[name], i)
 			}
 		}
 		for _, s := range c.Spec.Sources {
-			note(e.sources, s.FileName())
+			add(e.sources, s.FileName())
 		}
 		templates, err := templatesUsedBy(w, c)
 		if err != nil {
 			return e, err
 		}
 		for _, t := range templates {
-			note(e.images, t.Images...)
-			note(e.versions, t.Versions...)
-			note(e.releases, t.Releases...)
+			add(e.images, t.Images...)
+			add(e.versions, t.Versions...)
+			add(e.releases, t.Releases...)
 		}
 	}
 	return e, nil
@@ -82,11 +82,11 @@ func templatesUsedBy(w *workspace.Workspace, c *workspace.Component) ([]*workspa
 		if paths.Within(c.Dir, path) && w.Owner(path) == c {
 			continue
 		}
-		foreign, err := w.TemplatesAt(path)
+		external, err := w.TemplatesAt(path)
 		if err != nil {
 			return nil, err
 		}
-		used = append(used, foreign...)
+		used = append(used, external...)
 	}
 	return used, nil
 }

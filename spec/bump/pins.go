@@ -56,12 +56,12 @@ func (p *planner) rewritePin(c *workspace.Component, declared workspace.Pin, nex
 	if err != nil {
 		return err
 	}
-	places, err := pin.Find(pin.Pin{Pos: declared.Pos, Path: path, Match: declared.Match}, subjectOf(c), data)
+	matches, err := pin.Find(pin.Pin{Pos: declared.Pos, Path: path, Match: declared.Match}, subjectOf(c), data)
 	if err != nil {
 		return err
 	}
 	owner := p.before.Owner(path)
-	for _, at := range slices.Backward(places) {
+	for _, at := range slices.Backward(matches) {
 		value := next.Value(at.Placeholder)
 		if at.Placeholder == pin.Version && (owner == nil || owner.Spec.Path != path) {
 			value = rpmver.ToSemver(value)

@@ -14,7 +14,7 @@ import (
 // a distribution's code, such as 150400, than a count.
 const longNumber = 6
 
-// counters returns the places of the numbers in a release that may count builds,
+// counters returns the spans of the numbers in a release that may count builds,
 // the likeliest first. The 0 that makes a prerelease sort early is none of them.
 func counters(release string) [][2]int {
 	var alone, leading [][2]int
@@ -80,20 +80,20 @@ func (p *planner) raise(c *workspace.Component, pkg int, get field) (*workspace.
 			tied = tied || !kept
 			return kept
 		}
-		var places [][2]int
+		var spans [][2]int
 		if len(release.Undefined) == 0 {
-			places = counters(release.Text)
+			spans = counters(release.Text)
 		}
 		if release.Autorelease {
-			places = places[:min(1, len(places))] // What -e and -s add is no count.
+			spans = spans[:min(1, len(spans))] // What -e and -s add is no count.
 		}
-		if p.Hotfix && len(places) > 0 {
-			if after := p.raiseHotfix(c, get, places[0], accept); after != nil {
+		if p.Hotfix && len(spans) > 0 {
+			if after := p.raiseHotfix(c, get, spans[0], accept); after != nil {
 				return after, nil
 			}
-			places = nil // A whole step would collide with the newer line.
+			spans = nil // A whole step would collide with the newer line.
 		}
-		for _, at := range places {
+		for _, at := range spans {
 			if after := p.raiseCounter(c, get, at, accept); after != nil {
 				return after, nil
 			}
@@ -103,7 +103,7 @@ func (p *planner) raise(c *workspace.Component, pkg int, get field) (*workspace.
 				return after, nil
 			}
 		}
-		if len(places) == 0 || tied || release.Autorelease {
+		if len(spans) == 0 || tied || release.Autorelease {
 			if after := p.try(c, release, `(?m)\S+[ \t\r]*$`, raiseSuffix, accept); after != nil {
 				return after, nil
 			}
@@ -163,15 +163,15 @@ func (p *planner) resetRelease(c *workspace.Component) *workspace.Component {
 	if n := p.before.Config.FirstRelease; n != nil {
 		first = strconv.Itoa(*n)
 	}
-	places := counters(release)
-	if len(places) == 0 || release == first || len(c.Release.Undefined) > 0 || c.Release.Autorelease {
+	spans := counters(release)
+	if len(spans) == 0 || release == first || len(c.Release.Undefined) > 0 || c.Release.Autorelease {
 		return c
 	}
 	// What follows a count, such as .rc1, goes with the old version. A prefix such as el7 stays.
-	if '0' <= release[0] && release[0] <= '9' && (places[0][0] == 0 || release[0] == '0') {
-		places = slices.Insert(places, 0, [2]int{0, len(release)})
+	if '0' <= release[0] && release[0] <= '9' && (spans[0][0] == 0 || release[0] == '0') {
+		spans = slices.Insert(spans, 0, [2]int{0, len(release)})
 	}
-	for _, at := range places {
+	for _, at := range spans {
 		want := release[:at[0]] + first + release[at[1]:]
 		if after := p.try(c, c.Release, regexp.QuoteMeta(release[at[0]:at[1]]), func(string) string { return first }, func(after *workspace.Component) bool {
 			return after.Release.Text == want && after.Upstream.Text == c.Upstream.Text && slices.Equal(sourcesOf(c), sourcesOf(after))

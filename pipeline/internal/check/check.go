@@ -206,7 +206,7 @@ func Packed(ctx context.Context, contents *Contents, req Request) (rules.Report,
 			if subject.Leaks, err = contents.findLeaks(ctx, req.Cache); err != nil {
 				return rules.Report{}, err
 			}
-			subject.Foreign = contents.foreignPrograms()
+			subject.WrongArch = contents.wrongArchPrograms()
 		}
 		addRelease(&subject, text, contents.artifacts.Digests(), programs)
 		reports = append(reports, rules.Run(ctx, subject))

@@ -25,7 +25,7 @@ import (
 // bytes on every build, so that today's rules judge a result from the cache too.
 type Contents struct {
 	artifacts *pack.Artifacts
-	// text lends findings their place in the workspace, and stands for the
+	// text lends findings their position in the workspace, and stands for the
 	// components that were not built.
 	text     *render.Text
 	origins  *origins
@@ -145,7 +145,7 @@ func (l *listing) add(name string, content io.Reader) error {
 }
 
 func (l *listing) readRPM(ctx context.Context, rpm rpmchunk.RPM, sources map[string]store.File, cache *store.Store) error {
-	// The walk would ask for one piece after the other.
+	// The walk would ask for one chunk after the other.
 	err := parallel.Each(ctx, rpm, func(ctx context.Context, chunk oci.Blob) (err error) {
 		if chunk.MountSource != "" && chunk.MediaType != rpmchunk.FileType {
 			_, err = chunk.Keep(ctx, cache)

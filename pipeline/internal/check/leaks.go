@@ -206,7 +206,7 @@ func (s leakSearch) once(content string, search func() ([]rules.Leak, error)) ([
 }
 
 func (s leakSearch) file(name string, f store.File) ([]rules.Leak, error) {
-	// An absent file is known from the notes of a release, and so is published already.
+	// A lazy file is known from the remote cache, so a release has published it already.
 	if f.IsLazy() {
 		return nil, nil
 	}

@@ -55,7 +55,7 @@ type Request struct {
 // Ahead is told of each blob that holds one large file, as soon as it is in the cache. Either function may be nil.
 type Ahead struct {
 	Layer func(image string, blob oci.Blob, fileSize int64)
-	// Chunk is for the pieces of RPMs.
+	// Chunk is for the chunks of RPMs.
 	Chunk func(blob oci.Blob, fileSize int64)
 }
 

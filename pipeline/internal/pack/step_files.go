@@ -31,7 +31,7 @@ func (p *Plan) files(items []read.Item) (graph.Work[[]store.File], error) {
 	}, err
 }
 
-// makeLocal fetches the files that are absent.
+// makeLocal fetches the lazy files.
 func makeLocal(ctx context.Context, files []store.File) (err error) {
 	for i := 0; err == nil && i < len(files); i++ {
 		files[i], err = files[i].Local(ctx)
@@ -39,7 +39,7 @@ func makeLocal(ctx context.Context, files []store.File) (err error) {
 	return err
 }
 
-// knownFiles is like files, but a locked URL that a note describes stays absent.
+// knownFiles is like files, but a locked URL that the remote cache describes is not fetched.
 func (p *Plan) knownFiles(items []read.Item) (graph.Work[[]store.File], error) {
 	planned := map[int]func() store.File{}
 	for i, item := range items {

@@ -29,7 +29,7 @@ type publishedPlatform struct {
 	digest string
 }
 
-// earlierAttestations returns the claims that a trusted key has made about a published image, for the signing key to repeat.
+// earlierAttestations returns the attestations that a trusted key has made about a published image, for the signing key to repeat.
 func earlierAttestations(store *images.Store, entry releases.Image, digest string, k keySet) (all []images.Attestation) {
 	for _, predicateType := range entry.Attestations {
 		all = append(all, images.Attestation{Type: predicateType, Predicate: func(ctx context.Context) (json.RawMessage, error) {
@@ -39,7 +39,7 @@ func earlierAttestations(store *images.Store, entry releases.Image, digest strin
 	return all
 }
 
-// attestations returns the claims about an index, or about one of its images.
+// attestations returns the SBOM and provenance of an index, or about one of its images.
 func (p preparation) attestations(image *pack.Image, digest string) []images.Attestation {
 	var platforms []publishedPlatform
 	for _, published := range image.Images() {

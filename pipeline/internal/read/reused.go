@@ -35,7 +35,7 @@ type Layout struct {
 	Placed []oci.Placed
 }
 
-// PublishedRPM is a package whose pieces are read from where it is published.
+// PublishedRPM is a package whose chunks are read from where it is published.
 type PublishedRPM struct {
 	FileName string
 	Chunks   rpmchunk.RPM

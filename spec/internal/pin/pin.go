@@ -17,8 +17,8 @@ const (
 	Tag     = "{tag}"
 )
 
-// Place is one place where a pin matches: a placeholder's bytes in a file.
-type Place struct {
+// Span is where a pin matches: a placeholder's bytes in a file.
+type Span struct {
 	Pos         problem.Pos
 	Placeholder string
 	Start, End  int
@@ -95,20 +95,20 @@ func isDigit(text string, i int) bool { return i >= 0 && '0' <= text[i] && text[
 
 // Find returns where a pin matches in data, the content of its file. It is
 // an error if that is nowhere, or if a match has another version than the subject's.
-func Find(pin Pin, s Subject, data []byte) ([]Place, error) {
+func Find(pin Pin, s Subject, data []byte) ([]Span, error) {
 	pattern, placeholders := s.pattern(pin.Match)
 	if len(placeholders) == 0 {
 		return nil, pin.Pos.Errorf("the pin's match has no {version}").Hint("write {version}, {release} or {tag} where it stands")
 	}
 	text := string(data)
 	suffix := regexp.MustCompile(`^-\d+\b`)
-	var found []Place
+	var found []Span
 	for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
 		if !standsAlone(pin.Match, text, m[0], m[1]) {
 			continue
 		}
 		for i, placeholder := range placeholders {
-			at := Place{Placeholder: placeholder, Start: m[2*i+2], End: m[2*i+3]}
+			at := Span{Placeholder: placeholder, Start: m[2*i+2], End: m[2*i+3]}
 			at.Pos = problem.Pos{File: pin.Path, Line: textfile.LineAt(text, at.Start)}
 			value := s.Value(placeholder)
 			got := text[at.Start:at.End]

@@ -26,8 +26,8 @@ type Subject struct {
 	Versions   []Version
 	// Binaries are the versions that the programs should state. The first of a program counts.
 	Binaries []Version
-	// Foreign are the programs in images for another processor.
-	Foreign []Foreign
+	// WrongArch are the programs in images for another processor.
+	WrongArch []WrongArch
 	// Upgrade is what is unsupported in the step from an earlier release.
 	Upgrade []skew.Fault
 	// Images maps this release's image names to digests, "" for one not built now.
@@ -56,7 +56,7 @@ type Subject struct {
 	Strict bool
 }
 
-// Version is the version of a shipped program, and the place that sets it.
+// Version is the version of a shipped program, and the line that sets it.
 type Version struct {
 	Program, Version string
 	Pos              problem.Pos
@@ -80,7 +80,7 @@ var table = []rule{
 	{"unknown-flag", Error, unknownFlags},
 	{"flag-value", Error, flagValues},
 	{"binary-version", Error, binaryVersions},
-	{"foreign-program", Warning, foreignPrograms},
+	{"foreign-program", Warning, wrongArchPrograms},
 	{"unsupported-upgrade", Error, unsupportedUpgrades},
 	{"version-skew", Error, versionSkew},
 	{"template-syntax", Error, templateSyntax},

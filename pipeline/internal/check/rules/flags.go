@@ -90,7 +90,7 @@ func (p *pass) judgeFlag(m *manual, host string, f deploy.Flag) {
 	}
 }
 
-// manual is what a program says of itself. It remembers answers, as every host asks the same.
+// manual is what a program says of itself. It caches answers, as every host asks the same.
 type manual struct {
 	subject      Subject
 	program      string

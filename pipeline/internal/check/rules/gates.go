@@ -100,7 +100,7 @@ func configuredGates(m deploy.Manifest, objects []*yaml.Node) (commands []deploy
 			continue
 		}
 		for _, p := range yamlfile.Pairs(yamlfile.Get(o, "featureGates")) {
-			c.Args = append(c.Args, deploy.Arg{Text: "--feature-gates=" + p.Key.Value + "=" + p.Value.Value, Pos: place(m, p.Key.Line, p.Key.Value, "featureGates")})
+			c.Args = append(c.Args, deploy.Arg{Text: "--feature-gates=" + p.Key.Value + "=" + p.Value.Value, Pos: position(m, p.Key.Line, p.Key.Value, "featureGates")})
 		}
 		for _, host := range m.Hosts {
 			c.Host = host

@@ -28,7 +28,7 @@ func (p *pass) judgeImages(m manifest) {
 				if ref == "" {
 					continue
 				}
-				at := place(m.Manifest, yamlfile.Get(container, "image").Line, ref, "image:")
+				at := position(m.Manifest, yamlfile.Get(container, "image").Line, ref, "image:")
 				switch fault, doubt := imageFault(ref, p.Images); {
 				case fault != "":
 					p.add(at, m.Hosts, Finding{
@@ -56,13 +56,13 @@ func imageFault(ref string, images map[string]string) (fault, doubt string) {
 	slash := strings.LastIndex(tagged, "/") + 1
 	base, _, _ := strings.Cut(tagged[slash:], ":")
 	name, possible := releaseImage(tagged[:slash]+base, images)
-	foreign := images != nil && name == "" && !possible
+	external := images != nil && name == "" && !possible
 	// An unknown name or tag may end in a digest.
 	bare := !pinned && !unknown(tagged[slash:])
 	switch {
-	case foreign && bare:
+	case external && bare:
 		return "is not in this release, and has no digest", ""
-	case foreign:
+	case external:
 		return "is not in this release", ""
 	case bare:
 		return "has no digest", ""

@@ -13,7 +13,7 @@ import (
 // SecretsSchemaVersion rises when the secret rule learns a new kind, so that nothing passes on an earlier verdict.
 const SecretsSchemaVersion = 1
 
-// Leak is the place and kind of a secret, without its bytes.
+// Leak is the position and kind of a secret, without its bytes.
 type Leak struct {
 	problem.Pos
 	// Part says what holds it, if that is not the content of File.

@@ -123,9 +123,9 @@ func uncommented(line string) string {
 	return line
 }
 
-// place finds where a line of the rendered text is written. Rendering moves lines,
+// position finds where a line of the rendered text is written. Rendering moves lines,
 // so it pairs the lines that hold a clue, trying the clues in order.
-func place(m deploy.Manifest, line int, clues ...string) problem.Pos {
+func position(m deploy.Manifest, line int, clues ...string) problem.Pos {
 	if m.Source == m.Text {
 		return problem.Pos{File: m.Path, Line: line}
 	}

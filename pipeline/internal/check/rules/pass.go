@@ -29,7 +29,7 @@ func (p *pass) add(at problem.Pos, hosts []string, f Finding) {
 	p.report.Findings = append(p.report.Findings, f)
 }
 
-// addErrors records faults that an earlier stage found, each with its own place and hint.
+// addErrors records faults that an earlier stage found, each with its own position and hint.
 func (p *pass) addErrors(errs []error, consequence string) {
 	for _, err := range errs {
 		var at problem.Pos

@@ -38,7 +38,7 @@ func (p *pass) judgeTokens(m deploy.Manifest) {
 			if calico && slices.Contains(calicoTokens, token) {
 				continue
 			}
-			p.add(place(m, i+1, token), m.Hosts, Finding{
+			p.add(position(m, i+1, token), m.Hosts, Finding{
 				Message:     token + " is never filled in",
 				Consequence: "the cluster gets the token itself as the value", Fix: "replace it with a value or a variable",
 			})

@@ -98,7 +98,7 @@ func (p *pass) judgeAPIs(m deploy.Manifest, objects []*yaml.Node, conditional bo
 			if x.replacement != "" {
 				fix = "move it to " + x.replacement
 			}
-			gone(place(m, yamlfile.Get(o, "apiVersion").Line, api, "apiVersion"), x.minor, Finding{
+			gone(position(m, yamlfile.Get(o, "apiVersion").Line, api, "apiVersion"), x.minor, Finding{
 				Severity:    warningUnless(!conditional),
 				Message:     fmt.Sprintf("%s %s was removed in Kubernetes 1.%d", api, kind, x.minor),
 				Consequence: reader + " refuses the object", Fix: fix,
@@ -106,7 +106,7 @@ func (p *pass) judgeAPIs(m deploy.Manifest, objects []*yaml.Node, conditional bo
 		}
 		walk(o, func(key, _ *yaml.Node) {
 			if key.Value == criticalPod {
-				gone(place(m, key.Line, criticalPod), 16, Finding{
+				gone(position(m, key.Line, criticalPod), 16, Finding{
 					Severity:    Warning,
 					Message:     "the annotation " + criticalPod + " has had no effect since Kubernetes 1.16",
 					Consequence: "it does not protect the pod from eviction",

@@ -11,7 +11,7 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 )
 
-// Finding is one fault at one place.
+// Finding is one fault at one position.
 type Finding struct {
 	Rule        string   `json:"rule"`
 	Severity    string   `json:"severity"`

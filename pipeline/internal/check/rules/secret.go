@@ -9,9 +9,9 @@ import (
 	"github.com/caasrel/caasrel/internal/textfile"
 )
 
-// secretKind is found by its marker. is judges the text from the marker on.
+// secretKind is found by its prefix. is judges the text from the prefix on.
 type secretKind struct {
-	marker, what string
+	prefix, what string
 	is           func(text []byte) bool
 }
 
@@ -51,10 +51,10 @@ func secrets(p *pass) {
 	}
 }
 
-// longestForm is how far from its marker a secret is judged.
+// longestForm is how far from its prefix a secret is judged.
 const longestForm = 32 << 10
 
-// secret is the place and kind of a secret, without its bytes.
+// secret is the position and kind of a secret, without its bytes.
 type secret struct {
 	line int
 	what string
@@ -73,14 +73,14 @@ func findSecrets(data []byte) []secret {
 		line := 1
 		counted := 0
 		for from := 0; ; {
-			i := bytes.Index(data[from:], []byte(k.marker))
+			i := bytes.Index(data[from:], []byte(k.prefix))
 			if i < 0 {
 				return
 			}
 			at := from + i
-			from = at + len(k.marker)
-			// Inside a word or a run of base64, a marker is chance.
-			inWord := at > 0 && k.marker[0] != '-' && isBase64(data[at-1]) && (at < 2 || data[at-2] != '\\')
+			from = at + len(k.prefix)
+			// Inside a word or a run of base64, a prefix is chance.
+			inWord := at > 0 && k.prefix[0] != '-' && isBase64(data[at-1]) && (at < 2 || data[at-2] != '\\')
 			if inWord || !k.is(data[at:min(len(data), at+longestForm)]) {
 				continue
 			}

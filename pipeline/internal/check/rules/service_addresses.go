@@ -35,14 +35,14 @@ func (p *pass) serviceAddresses() (all []serviceAddress) {
 			switch yamlfile.Text(o, "kind") {
 			case "KubeletConfiguration":
 				for _, n := range yamlfile.Items(yamlfile.Get(o, "clusterDNS")) {
-					all = append(all, serviceAddress{n.Value, place(m.Manifest, n.Line, "clusterDNS"), m.Hosts, ""})
+					all = append(all, serviceAddress{n.Value, position(m.Manifest, n.Line, "clusterDNS"), m.Hosts, ""})
 				}
 			case "Service":
 				name := "the Service " + yamlfile.Text(o, "metadata", "name")
 				nodes := slices.Concat(yamlfile.Items(yamlfile.Get(o, "spec", "clusterIPs")), []*yaml.Node{yamlfile.Get(o, "spec", "clusterIP")})
 				for _, n := range nodes {
 					if !yamlfile.IsNull(n) && n.Value != "None" {
-						all = append(all, serviceAddress{n.Value, place(m.Manifest, n.Line, "clusterIP"), m.Hosts, name})
+						all = append(all, serviceAddress{n.Value, position(m.Manifest, n.Line, "clusterIP"), m.Hosts, name})
 					}
 				}
 			}

@@ -188,7 +188,7 @@ func (b *build) run(ctx context.Context) (result Result, err error) {
 			return result, err
 		}
 		result.Packages = append(result.Packages, built)
-		result.Warnings = append(result.Warnings, foreignPrograms(pkg, b.Arch)...)
+		result.Warnings = append(result.Warnings, wrongArchPrograms(pkg, b.Arch)...)
 	}
 	return result, nil
 }

@@ -14,7 +14,7 @@ var fuzzPos = problem.Pos{File: "a.spec", Line: 7}
 func wantExplained(t *testing.T, err error) {
 	t.Helper()
 	if err != nil && (problem.HintOf(err) == "" || !strings.HasPrefix(err.Error(), fuzzPos.String())) {
-		t.Errorf("no place or no hint: %v", err)
+		t.Errorf("no position or no hint: %v", err)
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
-// foreignGenerators find dependencies under rpmbuild, and not under caasrel.
-var foreignGenerators = []string{"cmake", "desktop", "font", "metainfo", "ocaml", "perl", "perllib", "pkgconfig", "python", "pythondist", "rpm_macro", "sysusers"}
+// unsupportedGenerators find dependencies under rpmbuild, and not under caasrel.
+var unsupportedGenerators = []string{"cmake", "desktop", "font", "metainfo", "ocaml", "perl", "perllib", "pkgconfig", "python", "pythondist", "rpm_macro", "sysusers"}
 
 // hostMacros are the build host's to set, or are tags.
 var hostMacros = []string{"buildroot", "buildsubdir", "_isa", "name", "version", "release", "license"}
@@ -28,7 +28,7 @@ func (req SourceRequest) settings(s *spec.Spec) ([]string, error) {
 	if compressesManuals(s) {
 		values["__spec_install_post"] = "bash /usr/lib/rpm/brp-compress"
 	}
-	for _, name := range foreignGenerators {
+	for _, name := range unsupportedGenerators {
 		values["__"+name+"_requires"] = ""
 		values["__"+name+"_provides"] = ""
 	}

@@ -60,7 +60,7 @@ func (b *build) stage(ctx context.Context) error {
 			if err := mkdir(filepath.Dir(path)); err != nil {
 				return err
 			}
-			group.Go(func() error { return b.place(ctx, in, path) })
+			group.Go(func() error { return b.stageInput(ctx, in, path) })
 		}
 		return nil
 	}
@@ -85,7 +85,7 @@ func (b *build) stage(ctx context.Context) error {
 	return nil
 }
 
-func (b *build) place(ctx context.Context, in Input, path string) error {
+func (b *build) stageInput(ctx context.Context, in Input, path string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

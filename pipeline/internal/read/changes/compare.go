@@ -174,7 +174,7 @@ func (p comparison) imageChanged(ctx context.Context, name string, seen map[stri
 		return false, err
 	}
 	old, oldImage, _ := p.base.w.FindImage(name)
-	if oldImage == nil || p.repinned(image.Base) || !reflect.DeepEqual(withoutPlaces(*oldImage), withoutPlaces(*image)) {
+	if oldImage == nil || p.repinned(image.Base) || !reflect.DeepEqual(withoutPositions(*oldImage), withoutPositions(*image)) {
 		return true, nil
 	}
 	if image.RunsSpec() {
@@ -199,7 +199,7 @@ func imageItems(w *workspace.Workspace, c *workspace.Component, image *workspace
 	return all
 }
 
-func withoutPlaces(image workspace.Image) workspace.Image {
+func withoutPositions(image workspace.Image) workspace.Image {
 	image.Pos, image.Files = problem.Pos{}, slices.Clone(image.Files)
 	for i := range image.Files {
 		image.Files[i].Pos = problem.Pos{}

@@ -35,7 +35,7 @@ func checkTracked(ctx context.Context, repo git.Repo, w *workspace.Workspace) er
 }
 
 // addSubmodules extracts the submodules that hold a component as they were at the
-// base, and notes which of their files were touched. prefix leads to repo from the top.
+// base, and records which of their files were touched. prefix leads to repo from the top.
 func (p comparison) addSubmodules(ctx context.Context, repo git.Repo, commit, prefix string) error {
 	submodules, err := repo.Submodules(ctx, commit)
 	if err != nil {

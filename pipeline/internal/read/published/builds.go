@@ -153,7 +153,7 @@ func (f *finder) chunks(from *releases.Release, rpms []releases.RPM) (all []read
 	return all
 }
 
-// Checked has the small pieces read by way of the cache, which checks their
+// Checked has the small chunks read by way of the cache, which checks their
 // digests. A large file is checked when it is extracted.
 func Checked(cache *store.Store, chunks []oci.Blob) rpmchunk.RPM {
 	for i, chunk := range chunks {

@@ -152,7 +152,7 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 	return f.findUnlistedArchive(ctx, image)
 }
 
-// findUnlistedArchive finds an image that only a marker of the first form vouches
+// findUnlistedArchive finds an image that only an index tag of 841032d vouches
 // for. That covers the spec's inputs, which are all of an archive's.
 func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
 	_, declared, err := f.Hasher.Release.Workspace().FindImage(image.Name)
@@ -182,7 +182,7 @@ func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
 	if digest == "" || registry.VerifySignature(ctx, image.Name, digest, keys...) != nil {
 		return err
 	}
-	// The marker has no digest, and a signature names no tag. Only the provenance shows that the tag was not moved.
+	// The index tag has no digest, and a signature names no tag. Only the provenance shows that the tag was not moved.
 	provenance, _ := registry.Predicate(ctx, image.Name, digest, sbom.ProvenanceType, keys...)
 	if sbom.ParametersOf(provenance).Version != image.Component.Version() {
 		return nil

@@ -58,7 +58,7 @@ type Build struct {
 	Match *releases.Match
 	// Untrusted is set if they are published with these inputs, under no such signature.
 	Untrusted bool
-	// Lost is set if they are published with these inputs, in a place that lacks their files.
+	// Lost is set if they are published with these inputs, in a registry or folder that lacks their files.
 	Lost bool
 	rpms []read.PublishedRPM
 }
@@ -75,7 +75,7 @@ type Image struct {
 	Changed bool
 }
 
-// ImageMatch is a published image, with its entry and the place that has it.
+// ImageMatch is a published image, with its entry and the store that has it.
 type ImageMatch struct {
 	Entry releases.Image
 	Store *images.Store

@@ -69,7 +69,7 @@ func (r Recovery) holders(ctx context.Context, release *releases.Release, digest
 	return all
 }
 
-// extract keeps the file's piece too, since the next version of the RPM is likely to hold it.
+// extract keeps the file's chunk too, since the next version of the RPM is likely to hold it.
 func (r Recovery) extract(ctx context.Context, w io.Writer, chunks rpmchunk.RPM, digest string) error {
 	for i, chunk := range chunks {
 		chunks[i] = chunk.Through(r.Cache)

@@ -151,8 +151,8 @@ func offersInLines(text string) (offers []offer) {
 // there are none, the product is whichever has the current version.
 func offersOf(offers []offer, products []string, current string) []offer {
 	products = append([]string{"", "release", "version"}, products...)
-	foreign := func(o offer) bool { return !slices.Contains(products, o.product) }
-	if own := slices.DeleteFunc(slices.Clone(offers), foreign); len(own) > 0 {
+	otherProduct := func(o offer) bool { return !slices.Contains(products, o.product) }
+	if own := slices.DeleteFunc(slices.Clone(offers), otherProduct); len(own) > 0 {
 		return own
 	}
 	for _, o := range offers {
@@ -160,5 +160,5 @@ func offersOf(offers []offer, products []string, current string) []offer {
 			products = append(products, o.product)
 		}
 	}
-	return slices.DeleteFunc(offers, foreign)
+	return slices.DeleteFunc(offers, otherProduct)
 }

@@ -26,7 +26,7 @@ func FuzzYAMLInventory(f *testing.F) {
 	f.Add(`{"web": {"hosts": {"w[a:c]": null}, "children": {"web": {}}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if _, err := ParseInventory(File{"hosts.yaml", text}); err != nil && (problem.HintOf(err) == "" || !strings.HasPrefix(err.Error(), "hosts.yaml")) {
-			t.Errorf("%q: no place or no hint for %v", text, err)
+			t.Errorf("%q: no position or no hint for %v", text, err)
 		}
 	})
 }

@@ -146,7 +146,7 @@ func FuzzINI(f *testing.F) {
 		i := newInventory()
 		if err := i.readINI(File{"f", text}); err != nil {
 			if !strings.HasPrefix(err.Error(), "f:") {
-				t.Fatalf("no place: %v", err)
+				t.Fatalf("no position: %v", err)
 			}
 			return
 		}

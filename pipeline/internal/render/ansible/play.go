@@ -15,7 +15,7 @@ type Play struct {
 	Extra     *Vars
 	// Within Defaults and within RoleVars, later files win.
 	Defaults, RoleVars []*Vars
-	// Lenient goes on past what cannot be known, and notes it for Scope.Unsure.
+	// Lenient goes on past what cannot be known, and records it for Scope.Unsure.
 	Lenient bool
 }
 
@@ -85,7 +85,7 @@ func (r *run) scope(h *host, defaults, roleVars []*Vars) *Scope {
 	}
 	for _, path := range s.vars.encrypted {
 		if r.Lenient {
-			r.note("vault " + path)
+			r.markUnsure("vault " + path)
 		} else if !slices.Contains(r.vaults, path) {
 			r.vaults = append(r.vaults, path)
 		}
@@ -117,7 +117,7 @@ func identity(h *host) *Vars {
 	return vars
 }
 
-func (r *run) note(what string) { r.unsure[what] = true }
+func (r *run) markUnsure(what string) { r.unsure[what] = true }
 
 // hostVars is Ansible's hostvars: each host's variables without those of the role.
 type hostVars struct{ run *run }

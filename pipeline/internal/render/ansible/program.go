@@ -72,13 +72,13 @@ func (i *Inventory) readListed(path string, g *group, n *yaml.Node) ([]*host, er
 		vars = n
 	}
 	if hosts != nil && hosts.Kind != yaml.SequenceNode {
-		return nil, place(outputOf(path), hosts).Errorf("the hosts of group %s are not a list", g.name).
+		return nil, position(outputOf(path), hosts).Errorf("the hosts of group %s are not a list", g.name).
 			Hint(`make the program print "%s": {"hosts": ["name"]}`, g.name)
 	}
 	var added []*host
 	for _, item := range yamlfile.Items(hosts) {
 		if item.Value == "" || item.Kind == yaml.ScalarNode && yamlfile.IsNull(item) {
-			return nil, place(outputOf(path), item).Errorf("a host of group %s is not a name", g.name).Hint("make the program list hosts as strings")
+			return nil, position(outputOf(path), item).Errorf("a host of group %s is not a name", g.name).Hint("make the program list hosts as strings")
 		}
 		added = append(added, i.addHost(g, item.Value, 0, problem.Pos{File: path}))
 	}
@@ -87,7 +87,7 @@ func (i *Inventory) readListed(path string, g *group, n *yaml.Node) ([]*host, er
 		names = append(names, p.Key)
 	}
 	for _, name := range names {
-		if err := g.adopt(i.group(name.Value), place(outputOf(path), name)); err != nil {
+		if err := g.adopt(i.group(name.Value), position(outputOf(path), name)); err != nil {
 			return nil, err
 		}
 	}

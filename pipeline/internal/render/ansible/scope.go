@@ -33,7 +33,7 @@ func (s *Scope) Var(name string) (any, error) {
 	case found:
 		return value, nil
 	case s.run.Lenient:
-		s.run.note(name)
+		s.run.markUnsure(name)
 		return jinja.Unknown, nil
 	}
 	// The renderer makes the error, so that jinja.IsUndefined knows it.
@@ -83,7 +83,7 @@ func (s *Scope) env() *jinja.Env {
 		return found
 	}}
 	if s.run.Lenient {
-		env.Unsure = s.run.note
+		env.Unsure = s.run.markUnsure
 	}
 	return env
 }
@@ -124,7 +124,7 @@ func (s *Scope) render(name string, leaf any) (any, error) {
 		if !s.run.Lenient {
 			return nil, leaf.pos.Errorf("%s is encrypted with Ansible Vault", name).Hint("give it a value with -e")
 		}
-		s.run.note(name)
+		s.run.markUnsure(name)
 		return jinja.Unknown, nil
 	}
 	return leaf, nil

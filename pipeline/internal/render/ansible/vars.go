@@ -18,7 +18,7 @@ const (
 	vaultTag  = "!vault"
 )
 
-// Vars is the variables of one file, with their places.
+// Vars is the variables of one file, with their positions.
 type Vars struct {
 	names  []string
 	byName map[string]variable
@@ -57,10 +57,10 @@ func ParseVars(f File) (*Vars, error) {
 // Names returns the variables' names in the order of the file.
 func (v *Vars) Names() []string { return slices.Clone(v.names) }
 
-// Pos returns the place of a variable's name.
+// Pos returns the position of a variable's name.
 func (v *Vars) Pos(name string) problem.Pos { return v.byName[name].pos }
 
-// Items returns the place of each item, if the variable is a literal list.
+// Items returns the position of each item, if the variable is a literal list.
 func (v *Vars) Items(name string) []problem.Pos { return slices.Clone(v.byName[name].items) }
 
 func (v *Vars) set(name string, value variable) {
@@ -88,13 +88,13 @@ func isVault(text string) bool { return strings.HasPrefix(text, "$ANSIBLE_VAULT;
 
 func varsOf(path string, n *yaml.Node) (*Vars, error) {
 	if !yamlfile.IsNull(n) && n.Kind != yaml.MappingNode {
-		return nil, place(path, n).Errorf("the variables are not a mapping").Hint("write each as `name: value`")
+		return nil, position(path, n).Errorf("the variables are not a mapping").Hint("write each as `name: value`")
 	}
 	vars := &Vars{}
 	for _, p := range yamlfile.Pairs(n) {
-		v := variable{value: written(path, p.Value, false), pos: place(path, p.Key)}
+		v := variable{value: written(path, p.Value, false), pos: position(path, p.Key)}
 		for _, item := range yamlfile.Items(p.Value) {
-			v.items = append(v.items, place(path, item))
+			v.items = append(v.items, position(path, item))
 		}
 		vars.set(p.Key.Value, v)
 	}
@@ -104,7 +104,7 @@ func varsOf(path string, n *yaml.Node) (*Vars, error) {
 // written converts a node, and gives each template its own line.
 func written(path string, n *yaml.Node, unsafe bool) any {
 	unsafe = unsafe || n.Tag == unsafeTag
-	at := place(path, n)
+	at := position(path, n)
 	switch {
 	case n.Tag == vaultTag || n.Tag == "!vault-encrypted":
 		return secret{at}

@@ -15,7 +15,7 @@ func (i *Inventory) readYAML(f File) error {
 		return err
 	}
 	if root.Kind != yaml.MappingNode {
-		return place(f.Path, root).Errorf("the inventory is not a mapping of groups").Hint("start with `all:`, and put `hosts:` under it")
+		return position(f.Path, root).Errorf("the inventory is not a mapping of groups").Hint("start with `all:`, and put `hosts:` under it")
 	}
 	if plugin := yamlfile.Text(root, "plugin"); plugin != "" {
 		return problem.In(f.Path, "inventory plugin %s runs only in Ansible", plugin).
@@ -31,7 +31,7 @@ func (i *Inventory) readYAML(f File) error {
 
 func (i *Inventory) readGroup(path string, g *group, n *yaml.Node) error {
 	if !yamlfile.IsNull(n) && n.Kind != yaml.MappingNode {
-		return place(path, n).Errorf("group %s is not a mapping", g.name).Hint("put `hosts:`, `vars:` or `children:` under it")
+		return position(path, n).Errorf("group %s is not a mapping", g.name).Hint("put `hosts:`, `vars:` or `children:` under it")
 	}
 	for _, section := range yamlfile.Pairs(n) {
 		var err error
@@ -44,7 +44,7 @@ func (i *Inventory) readGroup(path string, g *group, n *yaml.Node) error {
 				if err != nil {
 					return err
 				}
-				return i.addHosts(g, p.Key.Value, vars, place(path, p.Key))
+				return i.addHosts(g, p.Key.Value, vars, position(path, p.Key))
 			})
 		case "children":
 			err = eachEntry(path, section, func(p yamlfile.Pair) error {
@@ -52,11 +52,11 @@ func (i *Inventory) readGroup(path string, g *group, n *yaml.Node) error {
 				if err := i.readGroup(path, child, p.Value); err != nil {
 					return err
 				}
-				return g.adopt(child, place(path, p.Key))
+				return g.adopt(child, position(path, p.Key))
 			})
 		default:
 			// Ansible warns and drops the key, which loses hosts or variables.
-			err = place(path, section.Key).Errorf("group %s has the unknown key %q", g.name, section.Key.Value).
+			err = position(path, section.Key).Errorf("group %s has the unknown key %q", g.name, section.Key.Value).
 				Hint("%s", problem.Suggest(section.Key.Value, []string{"hosts", "vars", "children"}))
 		}
 		if err != nil {
@@ -78,7 +78,7 @@ func (g *group) readVars(path string, n *yaml.Node) error {
 func eachEntry(path string, section yamlfile.Pair, visit func(yamlfile.Pair) error) error {
 	switch n := section.Value; {
 	case n.Kind == yaml.SequenceNode:
-		return place(path, n).Errorf("%s is a list, not a mapping", section.Key.Value).Hint("write `name:` in place of `- name`")
+		return position(path, n).Errorf("%s is a list, not a mapping", section.Key.Value).Hint("write `name:` in place of `- name`")
 	case n.Kind == yaml.ScalarNode && !yamlfile.IsNull(n):
 		return visit(yamlfile.Pair{Key: n})
 	}
@@ -90,4 +90,4 @@ func eachEntry(path string, section yamlfile.Pair, visit func(yamlfile.Pair) err
 	return nil
 }
 
-func place(path string, n *yaml.Node) problem.Pos { return problem.Pos{File: path, Line: n.Line} }
+func position(path string, n *yaml.Node) problem.Pos { return problem.Pos{File: path, Line: n.Line} }

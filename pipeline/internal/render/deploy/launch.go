@@ -19,7 +19,7 @@ var (
 	wrappers = []string{"exec", "env", "nohup", "go-runner", "kube-log-runner", "tini", "dumb-init", "then", "else"}
 )
 
-// launch is one start of a known program, before its words have places.
+// launch is one start of a known program, before its words have positions.
 type launch struct {
 	path      string
 	args, env []string
@@ -81,7 +81,7 @@ func (f *File) placeOf(word string) problem.Pos {
 	return at
 }
 
-// command gives each word its place in f.
+// command gives each word its position in f.
 func (l launch) command(host string, f *File) Command {
 	placed := func(words []string) (args []Arg) {
 		for _, word := range words {

@@ -47,7 +47,7 @@ func (o *observer) variables(h *Host, host string) {
 }
 
 // variable collects the flags in a value, which may be a list, a string or a mapping, at any depth.
-func (o *observer) variable(host, name string, value any, at problem.Pos, places []problem.Pos) {
+func (o *observer) variable(host, name string, value any, at problem.Pos, positions []problem.Pos) {
 	var items []any
 	switch value := value.(type) {
 	case *jinja.List:
@@ -68,12 +68,12 @@ func (o *observer) variable(host, name string, value any, at problem.Pos, places
 	if !slices.ContainsFunc(items, func(item any) bool { return strings.HasPrefix(strings.TrimSpace(jinja.Str(item)), "-") }) {
 		return
 	}
-	list := flagList{Command{Program: programOf[name], Host: host, Pos: o.locate(at)}, len(places) == len(items), name}
+	list := flagList{Command{Program: programOf[name], Host: host, Pos: o.locate(at)}, len(positions) == len(items), name}
 	for i, item := range items {
 		pos := list.Pos
 		words := []string{jinja.Str(item)}
 		if list.literal {
-			pos = o.locate(places[i])
+			pos = o.locate(positions[i])
 		}
 		// "--name value" works only where a shell or systemd splits it.
 		if flag, _, _ := strings.Cut(words[0], "="); value == item || isFlag(flag) && strings.Contains(flag, " ") {

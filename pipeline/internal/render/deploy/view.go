@@ -50,7 +50,7 @@ type Command struct {
 	Image, Path string
 }
 
-// Arg is one argument, with the place where it is written.
+// Arg is one argument, with the position where it is written.
 type Arg struct {
 	Text string
 	Pos  problem.Pos
@@ -66,7 +66,7 @@ type Manifest struct {
 	Hosts []string
 }
 
-// Inline is the objects that a task defines in place. Their values are not rendered.
+// Inline is the objects that a task defines in position. Their values are not rendered.
 type Inline struct {
 	Manifest
 	Objects []*yaml.Node

@@ -5,8 +5,8 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
 )
 
-// foreignPrograms finds the files that an image adds for another processor than its own.
-func (c *Contents) foreignPrograms() (found []rules.Foreign) {
+// wrongArchPrograms finds the files that an image adds for another processor than its own.
+func (c *Contents) wrongArchPrograms() (found []rules.WrongArch) {
 	for _, image := range c.artifacts.Images {
 		for _, platform := range image.Platforms {
 			imageArch := platform.Platform().Architecture
@@ -14,8 +14,8 @@ func (c *Contents) foreignPrograms() (found []rules.Foreign) {
 				if f.Content.Size < elfarch.HeadSize {
 					continue
 				}
-				if arch := elfarch.Foreign(f.Content.Head(elfarch.HeadSize), imageArch); arch != "" {
-					found = append(found, rules.Foreign{Image: image.Name, Path: f.Path, Arch: arch, ImageArch: imageArch, Pos: f.Pos})
+				if arch := elfarch.Mismatch(f.Content.Head(elfarch.HeadSize), imageArch); arch != "" {
+					found = append(found, rules.WrongArch{Image: image.Name, Path: f.Path, Arch: arch, ImageArch: imageArch, Pos: f.Pos})
 				}
 			}
 		}

@@ -18,12 +18,12 @@ const (
 		"unreachable vault_encrypted"
 )
 
-func (r *run) unsupported(kind, name string, known table, absent string) any {
+func (r *run) unsupported(kind, name string, known table, unimplemented string) any {
 	if r.env.Unsure != nil {
 		r.env.Unsure(kind + " " + name)
 		return Unknown
 	}
-	if slices.Contains(strings.Fields(absent), name) {
+	if slices.Contains(strings.Fields(unimplemented), name) {
 		panic(failure{problem.New("%s is a real %s of Ansible, but caasrel does not have it", name, kind).
 			Hint("to render here, give the variable that uses it a value with -e")})
 	}
