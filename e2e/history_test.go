@@ -47,7 +47,7 @@ func TestOfTwoRacingJobsAtMostOneSucceeds(t *testing.T) {
 		firstWins          bool
 		whatTheLoserIsTold string
 	}{
-		"before-its-lease":   {"claim_", false, "already published with other content"},
+		"before-its-lease":      {"claim_", false, "already published with other content"},
 		"before-its-index-tags": {"rpm_", true, "other content"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -14,7 +14,6 @@ import (
 )
 
 func TestAStoredStockWorkspaceOpens(t *testing.T) {
-	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		w := s.workspace("stock")
 		equal(t, "list", w.ok("list", "--all", "--arch", "amd64"), read(t, s.path("stock.list")))
@@ -38,7 +37,6 @@ func certificateIn(t *testing.T, file string) *x509.Certificate {
 var privateKeys = regexp.MustCompile(`(?s:BEGIN EC PRIVATE KEY.*?END)|client-key-data: .*`)
 
 func TestAStoredPKIIsReused(t *testing.T) {
-	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		w := s.workspace("stock")
 		pki := []string{"pki", "-i", "../hosts.yaml", "--out", "../pki"}
@@ -65,7 +63,6 @@ func TestAStoredPKIIsReused(t *testing.T) {
 }
 
 func TestCheckFromAStoredRecord(t *testing.T) {
-	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		w := stock(t)
 		check := []string{"check", "--from", s.path("stock-record.json")}

@@ -111,7 +111,6 @@ func folderText(t *testing.T, dir string) string {
 }
 
 func TestStoredRecordsVerifyAndTravel(t *testing.T) {
-	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		s.startRegistry()
 		w := s.workspace("small")
@@ -152,7 +151,6 @@ func TestStoredRecordsVerifyAndTravel(t *testing.T) {
 }
 
 func TestStoredVersionsAreReusedAndGuarded(t *testing.T) {
-	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		s.startRegistry()
 		w := s.workspace("small")
@@ -194,7 +192,6 @@ func TestStoredVersionsAreReusedAndGuarded(t *testing.T) {
 }
 
 func TestAStoredFolderIsApprovedAndExported(t *testing.T) {
-	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		s.startRegistry()
 		w := s.workspace("folder")
@@ -206,7 +203,6 @@ func TestAStoredFolderIsApprovedAndExported(t *testing.T) {
 }
 
 func TestWhatAReleasedVersionCouldNotRepeatIsReused(t *testing.T) {
-	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		s.startRegistry()
 		w := s.workspace("clock")
@@ -225,7 +221,6 @@ func TestWhatAReleasedVersionCouldNotRepeatIsReused(t *testing.T) {
 
 // 841032d wrote layers with no regard for the base.
 func TestAStoredImageOnABaseNeedsNoBump(t *testing.T) {
-	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		s.startRegistry()
 		for name, flags := range map[string][]string{"based-folder": nil, "based-registry": {"--registry", storedRegistry + "/based"}} {
@@ -248,7 +243,6 @@ func TestAStoredImageOnABaseNeedsNoBump(t *testing.T) {
 
 // 841032d counted every spec of a folder among the inputs of each.
 func TestStoredSiblingsNeedNoBump(t *testing.T) {
-	t.Parallel()
 	forEachRelease(t, func(t *testing.T, s *stored) {
 		s.startRegistry()
 		w := s.workspace("siblings")

@@ -68,7 +68,7 @@ func (o Options) Validate() error {
 
 func isRemote(address string) bool { return address != "" && !web.IsLoopback(images.Host(address)) }
 
-// history returns the output folder and the named records as a place, with no registry.
+// history returns what the output folder and the named records have published, with no registry.
 func (o Options) history(w *workspace.Workspace) *releases.History {
 	h := &releases.History{Dir: cmp.Or(o.Out, w.Path("dist")), NamedDir: w.Path(workspace.RecordsDir), Lasting: o.Repo || o.Name != ""}
 	if o.DryRun {
