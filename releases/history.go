@@ -173,23 +173,6 @@ func (h *History) activeLeases(ctx context.Context) ([]*indexEntry, error) {
 	return h.leases.Get(struct{}{}, func() ([]*indexEntry, error) { return h.index.activeLeases(ctx, "") })
 }
 
-// forName returns the marker of a name, if there is one. A version's note may be
-// followed by a second, with the sources that the first did not know.
-func (m *index) forName(ctx context.Context, n name) ([]*indexEntry, error) {
-	first, err := m.get(ctx, n.indexTag)
-	if first == nil || err != nil {
-		return nil, err
-	}
-	if first.legacy == nil {
-		return []*indexEntry{first}, nil
-	}
-	second, err := m.get(ctx, lastOf(n.indexTag+".sources"))
-	if second == nil || err != nil {
-		return []*indexEntry{first}, err
-	}
-	return []*indexEntry{first, second}, nil
-}
-
 // FindImage returns the releases that list an image under a tag.
 func (h *History) FindImage(ctx context.Context, name, tag string) ([]*Release, error) {
 	h.init()
@@ -230,16 +213,4 @@ func (h *History) ImageDigest(ctx context.Context, name, tag string) (string, er
 	}
 	_, image, _ := found[0].Image(name)
 	return image.Digest, nil
-}
-
-// FindLegacyInputs returns the inputs in a version's marker if that is of the first form, with a test of its signature.
-func (h *History) FindLegacyInputs(ctx context.Context, pkg, evr, arch string) (inputs string, signedBy func([]*images.PublicKey) bool, err error) {
-	h.init()
-	m, err := h.index.get(ctx, versionTag(pkg, evr, arch))
-	if m == nil || m.legacy == nil {
-		return "", nil, err
-	}
-	return m.legacy.Inputs, func(keys []*images.PublicKey) bool {
-		return h.Registry.VerifySignature(ctx, IndexRepository, m.artifact.Digest(), keys...) == nil
-	}, nil
 }

@@ -2,7 +2,6 @@ package releases
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
@@ -22,17 +21,9 @@ const (
 	// recordAnnotation and signatureAnnotation have the digests of those two layers.
 	recordAnnotation    = "caasrel.record"
 	signatureAnnotation = "caasrel.signature"
-	// legacyAnnotation has all of a marker of the first form, which has no layers.
-	legacyAnnotation = "caasrel.note"
 	// imageAnnotation names the image that has a base's layers.
 	imageAnnotation = "caasrel.image"
 )
-
-// legacy is the text of a marker of the first form. It has only a version's inputs.
-type legacyInputs struct {
-	Inputs  string            `json:"inputs"`
-	Sources map[string]string `json:"sources"`
-}
 
 // indexTag is what a tag of the repository leads to: a record, or else a note.
 type indexEntry struct {
@@ -47,9 +38,7 @@ func (m *indexEntry) statements(n name) []name {
 	if m.legacy == nil {
 		return m.names[n.indexTag]
 	}
-	n.build = Build{Inputs: m.legacy.Inputs}
-	n.sources = m.legacy.Sources
-	return []name{n}
+	return []name{m.legacy.statement(n)}
 }
 
 func (m *indexEntry) contradicts(n name) bool {
@@ -85,7 +74,7 @@ func (m *index) decode(ctx context.Context, tag string, artifact *images.Artifac
 	unreadable := problem.New("%s is no marker that this caasrel can read", reference).Hint("use a newer caasrel, or find out who wrote that tag")
 	found := &indexEntry{artifact: artifact}
 	if text, isLegacy := annotations[legacyAnnotation]; isLegacy {
-		if json.Unmarshal([]byte(text), &found.legacy) != nil || found.legacy == nil {
+		if found.legacy = parseLegacyInputs(text); found.legacy == nil {
 			return nil, unreadable
 		}
 		return found, nil

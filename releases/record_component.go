@@ -1,9 +1,7 @@
 package releases
 
 import (
-	"maps"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -71,24 +69,6 @@ func EmbedsOf(c Component) (all []map[string]string) {
 		all = append(all, image.Embeds)
 	}
 	return all
-}
-
-// builds also works for a record that lists only its inputs.
-func (c Component) builds() []Build {
-	if len(c.Builds) > 0 {
-		return c.Builds
-	}
-	var builds []Build
-	for _, arch := range slices.Sorted(maps.Keys(c.Inputs)) {
-		build := Build{Arch: arch, Release: c.Release, Inputs: c.Inputs[arch]}
-		for _, rpm := range c.RPMs {
-			if rpm.Arch == "noarch" || rpm.Arch == rpmArch(arch) {
-				build.RPMs = append(build.RPMs, rpm.FileName())
-			}
-		}
-		builds = append(builds, build)
-	}
-	return builds
 }
 
 // Change is an entry of a changelog. Date is YYYY-MM-DD.

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -106,4 +107,16 @@ func (a *app) pki(ctx context.Context, site pipeline.Site) error {
 func hidesSources(w *workspace.Workspace, dir string) bool {
 	dir = resolved(dir)
 	return isWithin(dir, w.Root) || slices.ContainsFunc(w.All(), func(c *workspace.Component) bool { return isWithin(dir, resolved(c.Dir)) })
+}
+
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return filepath.Clean(path)
+}
+
+func isWithin(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
 }

@@ -63,10 +63,7 @@ func (a *app) render(ctx context.Context, f pipeline.RenderOptions, names []stri
 		return err
 	}
 	if a.publishing.Out != "" {
-		dir := a.abs(a.publishing.Out)
-		// With --file, a result takes the name of its template.
-		isSource := holdsSources(f.Workspace, dir) || f.File != "" && isWithin(resolved(dir), resolved(f.File))
-		return a.writeTree(dir, files, !isSource)
+		return a.writeTree(a.abs(a.publishing.Out), files)
 	} else if variables, ok := files[pipeline.VariablesName]; ok {
 		return a.printVariables(variables)
 	}

@@ -4,7 +4,6 @@ package stock
 
 import (
 	"crypto/sha256"
-	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,13 +25,6 @@ const (
 
 	recordVersion = 1
 )
-
-// released has the record of each release, for workspaces that have none. A
-// line like the next one adds a release.
-//
-//go:generate go run ./gen 841032d
-//go:embed released/*.json
-var released embed.FS
 
 // Files holds the content of stock files, by their path in a workspace.
 type Files map[string][]byte
@@ -116,14 +108,7 @@ func readBaseline(root string) (baseline, []byte, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, unreadable(file, err)
 	}
-	names, _ := fs.Glob(released, "released/*.json")
-	for _, name := range names {
-		data, err := released.ReadFile(name)
-		if err := errors.Join(err, b.add(name, data)); err != nil {
-			return nil, nil, err
-		}
-	}
-	return b, nil, nil
+	return b, nil, b.addLegacy()
 }
 
 func unreadable(file string, err error) error {

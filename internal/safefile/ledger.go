@@ -20,7 +20,7 @@ const LedgerName = ".caasrel-rendered.json"
 // Ledger tells caasrel's files from a user's where their content cannot, as with
 // the output of a template. Names are paths from its folder.
 type Ledger struct {
-	// Found is false in a folder that is new, or that an earlier caasrel wrote.
+	// Found is false if the folder has no list.
 	Found   bool
 	dir     string
 	digests map[string]string
@@ -66,7 +66,11 @@ func (l *Ledger) isUnchanged(name string) bool {
 
 // MayWrite fails if giving the file this content would destroy something that caasrel did not write.
 func (l *Ledger) MayWrite(name string, data []byte) error {
-	return MayReplace(filepath.Join(l.dir, name), func(path string) bool { return Holds(path, data) || l.isUnchanged(name) })
+	err := MayReplace(filepath.Join(l.dir, name), func(path string) bool { return Holds(path, data) || l.isUnchanged(name) })
+	if err != nil && !l.Found {
+		return problem.New("%w", err).Hint("move it away, or write the output somewhere else; an earlier caasrel kept no list of what it rendered, so remove those files once")
+	}
+	return err
 }
 
 // Holds reports whether the file at path has this content.
@@ -101,7 +105,7 @@ func (l *Ledger) Remove(name string) error {
 	return remove(l.dir, filepath.Join(l.dir, name))
 }
 
-// Save writes the list. Even an empty one tells that no earlier caasrel wrote the folder last.
+// Save writes the list. Even an empty one matters: it says that none of the files is caasrel's.
 func (l *Ledger) Save() error {
 	data, _ := json.MarshalIndent(l.digests, "", "  ") // Strings cannot fail.
 	return Write(filepath.Join(l.dir, LedgerName), append(data, '\n'), 0o644)

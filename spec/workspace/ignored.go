@@ -10,7 +10,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"github.com/caasrel/caasrel/internal/git"
-	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec/internal/paths"
 )
@@ -43,19 +42,12 @@ func isRepository(dir string) bool { return exists(filepath.Join(dir, ".git")) }
 
 // walkRule returns the rule for one walk of dir, which must ask of a folder before all that is in it.
 func (w *Workspace) walkRule(dir string, excluded []string) ignoreRule {
-	if w.earlierRule {
-		return w.ignored()
-	}
 	target := w.resolved(dir)
 	rules := map[string]ignoreRule{target: w.ruleFor(target)}
 	return func(path string, isDir bool) bool {
 		actual := filepath.Join(target, strings.TrimPrefix(path, dir))
 		rule := rules[filepath.Dir(actual)]
-		if w.ignored()(path, isDir) {
-			return true
-		}
-		if rule(actual, isDir) || slices.Contains(excluded, actual) {
-			w.ignoresMore.Store(true)
+		if w.ignored()(path, isDir) || rule(actual, isDir) || slices.Contains(excluded, actual) {
 			return true
 		}
 		if isDir && isRepository(actual) {
@@ -79,21 +71,8 @@ func (w *Workspace) resolved(dir string) string {
 	return target
 }
 
-// AsEarlierListed returns the workspace as an earlier caasrel walked it, which saw nothing
-// ignored in a submodule or behind a link. Published versions count such files among their
-// inputs. It returns nil if no walk so far has left out one of them.
-func (w *Workspace) AsEarlierListed() *Workspace {
-	if !w.ignoresMore.Load() {
-		return nil
-	}
-	earlier := *w
-	earlier.earlierRule = true
-	earlier.walks = &once.Map[string, []Entry]{}
-	return &earlier
-}
-
 // addNestedIgnored adds what is ignored in the component folders that are repositories
-// themselves. It passes over those in a usual place, which AsEarlierListed relies on.
+// themselves. It leaves those in a usual place to walkRule, which asks git only when one is read.
 func (w *Workspace) addNestedIgnored(ignored map[string]bool) {
 	folders := w.Listed()
 	for _, s := range w.specs {

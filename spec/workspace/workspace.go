@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/caasrel/caasrel/internal/jinja"
 	"github.com/caasrel/caasrel/internal/once"
@@ -50,9 +49,6 @@ type Workspace struct {
 	// ignored is git's rule for the root, and otherRules those for submodules and for folders behind links.
 	ignored    func() ignoreRule
 	otherRules *once.Map[string, ignoreRule]
-	// ignoresMore and earlierRule serve AsEarlierListed.
-	ignoresMore *atomic.Bool
-	earlierRule bool
 	// walks and templates keep what was read, by folder and by component.
 	walks     *once.Map[string, []Entry]
 	templates *once.Map[*Component, []*Template]
@@ -80,7 +76,6 @@ func Load(root string, opts Options) (*Workspace, error) {
 	w := &Workspace{Root: root, Options: opts, walks: &once.Map[string, []Entry]{}, templates: &once.Map[*Component, []*Template]{}}
 	w.ignored = sync.OnceValue(func() ignoreRule { return w.readRule(root) })
 	w.otherRules = &once.Map[string, ignoreRule]{}
-	w.ignoresMore = &atomic.Bool{}
 	w.Config, err = ReadConfig(root)
 	if err != nil {
 		return nil, err

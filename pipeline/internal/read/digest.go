@@ -40,8 +40,8 @@ type Inputs struct {
 	templates []Item
 	carried   []string
 	siblings  []Item
-	// added are the entries that the second recipe lacked at first.
-	added Fingerprint
+	// onlyV2 are entries that the first recipe lacks.
+	onlyV2 Fingerprint
 }
 
 // Inputs reads a variant's inputs.
@@ -55,7 +55,7 @@ func (h Hasher) Inputs(ctx context.Context, v Variant) (*Inputs, error) {
 		return nil, err
 	}
 	items := rpm.All()
-	g.added = lateMacros(v.Spec, items)
+	g.onlyV2 = lateMacros(v.Spec, items)
 	digests, err := h.local(ctx, items)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (h Hasher) Inputs(ctx context.Context, v Variant) (*Inputs, error) {
 		// A link of the folder takes the entry of a source that was read through it.
 		if item.Link != "" {
 			if name := item.From(v.Workspace); strings.Contains(g.fixed[name], " sha256:") {
-				g.added["behind "+name] = g.fixed[name]
+				g.onlyV2["behind "+name] = g.fixed[name]
 			}
 		}
 		g.fixed.Add(v.Workspace, item, digests[i])
@@ -140,7 +140,7 @@ var shapingMacros = []string{
 
 // fingerprintV2 is the fingerprint of the second recipe. It has the tags of images in
 // place of their digests, so it is known before anything is built. Like the first, it must never
-// change. EarlierForms leaves out what was added to it later.
+// change.
 func (g *Inputs) fingerprintV2() (Fingerprint, error) {
 	f, err := g.fingerprint(nil)
 	if err != nil {
@@ -148,7 +148,7 @@ func (g *Inputs) fingerprintV2() (Fingerprint, error) {
 	}
 	g.hasher.addTags(f, g.Embeds)
 	f.addShapingMacros(g.Spec)
-	maps.Copy(f, g.added)
+	maps.Copy(f, g.onlyV2)
 	return f, nil
 }
 

@@ -1,16 +1,11 @@
 package read
 
 import (
-	"context"
-	"iter"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/git"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
@@ -68,46 +63,4 @@ func wordsOf(s *spec.Spec) map[string]bool {
 		words[word] = true
 	}
 	return words
-}
-
-// commitsSearched bounds the search for the siblings that a version was published with.
-const commitsSearched = 100
-
-// withSiblings yields the inputs as an earlier caasrel summed them up, which counted
-// the other specs of the folder: as they are now, then as each commit had them.
-func (g *Inputs) withSiblings(ctx context.Context) iter.Seq[*Inputs] {
-	return func(yield func(*Inputs) bool) {
-		digests, err := g.hasher.local(ctx, g.siblings)
-		if err != nil || !yield(g.with(g.siblings, digests)) {
-			return
-		}
-		var patterns []string
-		for _, item := range g.siblings {
-			name, _ := filepath.Rel(g.Dir, item.Path)
-			patterns = append(patterns, name, filepath.Join(filepath.Dir(name), "*.spec"))
-		}
-		repo := git.Repo{Dir: g.Dir, Env: g.Workspace.Options.Spec.Env}
-		for files := range repo.Versions(ctx, patterns, commitsSearched) {
-			var items []Item
-			var digests []string
-			for _, f := range files {
-				items = append(items, Item{Path: filepath.Join(g.Dir, f.Path), Mode: f.Mode, Link: f.Link})
-				digests = append(digests, store.Digest([]byte(f.Content)))
-			}
-			if !yield(g.with(items, digests)) {
-				return
-			}
-		}
-	}
-}
-
-// with returns a copy that has further files. Those that g has stay as they are.
-func (g *Inputs) with(items []Item, digests []string) *Inputs {
-	more := *g
-	more.fixed = Fingerprint{}
-	for i, item := range items {
-		more.fixed.Add(g.Workspace, item, digests[i])
-	}
-	maps.Copy(more.fixed, g.fixed)
-	return &more
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/releases"
-	"github.com/caasrel/caasrel/releases/sbom"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -150,51 +149,6 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 		return f.adopt(image.Remotes(), c.Sources)
 	}
 	return f.findUnlistedArchive(ctx, image)
-}
-
-// findUnlistedArchive finds an image that only an index tag of 841032d vouches
-// for. That covers the spec's inputs, which are all of an archive's.
-func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
-	_, declared, err := f.Hasher.Release.Workspace().FindImage(image.Name)
-	if err != nil || declared.Archive == "" || len(declared.Files)+len(declared.Packages) > 0 || len(image.Embeds()) > 0 || f.History.Registry == nil {
-		return err
-	}
-	variants, err := f.Hasher.Release.ImageVariants(image.Component)
-	if err != nil {
-		return err
-	}
-	var keys []*images.PublicKey
-	for _, v := range variants {
-		inputs, err := f.inputsOf(ctx, v)
-		if err != nil {
-			return err
-		}
-		stored, signedBy, err := f.History.FindLegacyInputs(ctx, v.Package(), v.Spec.Main().EVR().String(), v.Arch().Go)
-		if digest, _ := inputs.DigestV1(nil); stored != digest || err != nil {
-			return err
-		}
-		if keys, err = f.Trusted(); err != nil || !signedBy(keys) {
-			return err
-		}
-	}
-	registry := f.History.Registry
-	digest, err := registry.Resolve(ctx, image.Name, image.Tag)
-	if digest == "" || registry.VerifySignature(ctx, image.Name, digest, keys...) != nil {
-		return err
-	}
-	// The index tag has no digest, and a signature names no tag. Only the provenance shows that the tag was not moved.
-	provenance, _ := registry.Predicate(ctx, image.Name, digest, sbom.ProvenanceType, keys...)
-	if sbom.ParametersOf(provenance).Version != image.Component.Version() {
-		return nil
-	}
-	match, err := f.open(ctx, registry, image.Component, releases.Image{Name: image.Name, Tag: image.Tag, Digest: digest})
-	if err != nil {
-		return err
-	}
-	if !slices.ContainsFunc(variants, func(v read.Variant) bool { return match.For(v.Arch().Go) == nil }) {
-		image.Match = match
-	}
-	return nil
 }
 
 // open reads a published image's manifests. Its layers stay where they are.

@@ -47,33 +47,31 @@ func (f *Fetcher) compareWithTwins(ctx context.Context, address, name string) er
 	if f.Lock.Digest(name) != "" {
 		return nil
 	}
-	// An earlier caasrel pinned such a URL with no sum.
-	plain := redact.WithoutSecrets(address)
-	earlier := f.Lock.Digest(plain)
+	plain, legacy := f.Lock.legacyPin(address)
 	twins := f.Lock.twins(name)
-	if earlier == "" && len(twins) == 0 {
+	if legacy == "" && len(twins) == 0 {
 		_, err := f.get(ctx, address, name)
 		return err
 	}
 	key := store.KeyOf("content of a URL", name)
 	var last string
-	if f.Cache.GetResult(key, &last) && (last == earlier || slices.Contains(twins, last)) {
+	if f.Cache.GetResult(key, &last) && (last == legacy || slices.Contains(twins, last)) {
 		f.Lock.borrow(name, last)
 		return nil
 	}
 	file, from, err := f.download(ctx, address, name, "")
 	switch {
-	case err != nil && earlier != "" && ctx.Err() == nil:
+	case err != nil && legacy != "" && ctx.Err() == nil:
 		progress.Notef(ctx, "warning: %s cannot be fetched, so it is taken to be what the lock has for it; `caasrel lock` settles that", redact.Shown(name))
-		f.Lock.borrow(name, earlier)
+		f.Lock.borrow(name, legacy)
 		return nil
 	case err != nil:
 		return err
-	case file.Digest == earlier || slices.Contains(twins, file.Digest):
+	case file.Digest == legacy || slices.Contains(twins, file.Digest):
 		f.Cache.PutResult(key, file.Digest)
 		f.Lock.borrow(name, file.Digest)
 		return nil
-	case earlier != "":
+	case legacy != "":
 		return f.Lock.mismatch(plain, redact.Shown(name), file.Digest, from)
 	}
 	if _, err := f.pinned(name); err != nil {

@@ -7,8 +7,8 @@ import (
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
-// resolve fits a recipe to its base. An image that was published with its files
-// taken verbatim is made that way again, so that its version needs no bump.
+// resolve fits a recipe to its base. Release 841032d ignored the base's links, modes and owners.
+// An image that it published is made that way again, so that its version needs no bump.
 func (p *Plan) resolve(ctx context.Context, declared *workspace.Image, recipe oci.Recipe) (oci.Recipe, error) {
 	if p.request.Earlier == nil {
 		return recipe.Resolve(ctx, p.request.Cache)
