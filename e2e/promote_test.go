@@ -177,9 +177,9 @@ func TestImportRefusesABadBundleWithNoNetwork(t *testing.T) {
 	}))
 	site := newWorkspace(t, "")
 	for want, bundle := range map[string]string{
-		"bad.tar: the bundle is cut short at \"": sound[:len(sound)/2],
+		"bad.tar: the export is cut short at \"": sound[:len(sound)/2],
 		"cut short at its end":                   sound[:len(sound)-512],
-		"is no bundle":                           "",
+		"is no export":                           "",
 		"format version 7":                       strings.Replace(sound, `"version": 1`, `"version": 7`, 1),
 		rpm.File + ": its digest is":             changed(rpm.File, "app", "bpp"),
 		"record does not match its signature":    changed("release.json", `"1.0.0"`, `"1.0.1"`),

@@ -18,8 +18,8 @@ type Approver struct {
 	Key  *images.PublicKey
 }
 
-// approval is one key's consent to one record. It holds the public key, so that a
-// copy can tell a sound approval from a damaged one without knowing the approvers.
+// approval is one key's consent to one record. It holds the public key, so that promote
+// and import can tell a valid approval from a damaged one without knowing the approvers.
 type approval struct {
 	// Record is the digest of the record as its builder signed it, which no promotion changes.
 	Record    string `json:"record"`
@@ -27,8 +27,8 @@ type approval struct {
 	Signature string `json:"signature"`
 }
 
-// approvalText is what an approver signs. All that a builder signs is JSON or
-// a DSSE message, so neither's signature can stand for the other's.
+// approvalText is what an approver signs. A builder signs only JSON and DSSE
+// messages, so an approval cannot pass for a builder's signature, nor the reverse.
 func approvalText(record string) []byte { return []byte("caasrel approval v1 " + record + "\n") }
 
 func (a approval) by(key *images.PublicKey) bool {
@@ -40,7 +40,7 @@ func (a approval) encode() []byte {
 	return append(data, '\n')
 }
 
-// decodeApproval fails unless data is a sound approval of the record with that digest.
+// decodeApproval fails unless data is a valid approval of the record with that digest.
 func decodeApproval(data []byte, record string) (approval, error) {
 	var a approval
 	if err := json.Unmarshal(data, &a); err != nil {
@@ -69,7 +69,7 @@ type Approved struct {
 // and beside its record. If trust has no keys, it checks digests alone: an
 // approval never stands in for the builder's signature.
 func (r *Release) Approve(ctx context.Context, trust Trust, key *images.Key) (*Approved, error) {
-	if err := CheckSigners(trust.Revoked, key, nil); err != nil {
+	if err := trust.Revoked.CheckSigners(key, nil); err != nil {
 		return nil, err
 	}
 	if err := r.checkForApproval(ctx, trust); err != nil {
@@ -132,7 +132,7 @@ func (r *Release) checkApprovals(ctx context.Context, approvers []Approver) (fau
 			return faults
 		}
 		faults.add("approval", problem.New("%s has not approved this release", approver.Name).
-			Hint("have the key's holder run `caasrel approve` on it; a bundle must then be exported again"))
+			Hint("have the key's holder run `caasrel approve` on it; an export must then be written again"))
 	}
 	return faults
 }

@@ -21,7 +21,7 @@ import (
 // Each approval has a tag or a file of its own, named by its content. So no tag
 // ever moves, and approvers who sign at once cannot lose each other's work.
 const (
-	// approvalsDir stands beside a record.
+	// approvalsDir is a folder beside the record.
 	approvalsDir    = "approvals"
 	maxApprovalSize = 64 << 10
 )
@@ -78,7 +78,7 @@ func pushApprovals(ctx context.Context, store *images.Store, approvals []approva
 	return nil
 }
 
-// approvals returns the sound approvals in the release's folders and its place,
+// approvals returns the valid approvals in the release's folders and its store,
 // in a fixed order. With an error, it returns those that it could read.
 func (r *Release) approvals(ctx context.Context) ([]approval, error) {
 	if r.readApprovals != nil {
@@ -107,7 +107,7 @@ func (r *Release) approvals(ctx context.Context) ([]approval, error) {
 	return found, nil
 }
 
-// approvalDirs has a named record and the folder of its files share their approvals.
+// approvalDirs returns the folders to search. A record in releases/ and its copy in dist/ share their approvals.
 func (r *Release) approvalDirs() (dirs []string) {
 	if !r.inRegistry {
 		dirs = append(dirs, r.recordDir())
@@ -167,8 +167,8 @@ func (r *Release) readApprovalTags(ctx context.Context, record string, documents
 	return nil
 }
 
-// approvalsToCopy lets a copy go on with a login that may pull, but not list tags,
-// and without a registry from which it needs nothing else.
+// approvalsToCopy returns the approvals of keys that are not revoked. It only warns if the
+// login may not list tags, or if the registry fails and the copy needs nothing else from it.
 func (r *Release) approvalsToCopy(ctx context.Context, revoked Revoked) ([]approval, error) {
 	found, err := r.approvals(ctx)
 	needsStore := r.inRegistry || len(r.Images()) > 0
@@ -181,7 +181,8 @@ func (r *Release) approvalsToCopy(ctx context.Context, revoked Revoked) ([]appro
 	return slices.DeleteFunc(slices.Clone(found), func(a approval) bool { return slices.ContainsFunc(revoked.Keys, a.by) }), nil
 }
 
-// warnOfOtherRecord speaks up if the release's name keeps an earlier record of the same artifacts, which the approvals do not cover.
+// warnOfOtherRecord warns if the registry already has another record under the release's name.
+// That record stays, and these approvals do not cover it.
 func (d *Draft) warnOfOtherRecord(ctx context.Context, earlier []*Release) {
 	for _, r := range earlier {
 		if len(d.approvals) > 0 && r.inRegistry && store.Digest(r.signed) != d.approvals[0].Record {

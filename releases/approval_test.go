@@ -33,6 +33,6 @@ func TestOneKeysApprovalAndSignatureAreNotInterchangeable(t *testing.T) {
 		}
 	}
 	if json.Valid(approvalText(digest)) {
-		t.Error("what an approver signs could pass for a record or an image's claim")
+		t.Error("what an approver signs could pass for a record or an image's signed payload")
 	}
 }

@@ -15,11 +15,11 @@ type Conflict struct {
 	RPM, Image string
 	// Where is the record or the index that lists the name, and empty for a registry.
 	Where string
-	// Unsigned is set if the RPM that stands is signed, and the new one is not.
+	// Unsigned is set if the published RPM is signed, and the new one is not.
 	Unsigned bool
-	// Racing is set if the other content is not published yet.
+	// Racing is set if another job is publishing the other content right now.
 	Racing bool
-	// Revoked is set if the content is no matter, since a revoked key signed what stands.
+	// Revoked is set if a revoked key signed what is published. The content may then be the same.
 	Revoked bool
 	err     error
 }
@@ -82,8 +82,8 @@ func EmbedsOther(component, image string) Conflict {
 	return Conflict{Component: component, err: err}
 }
 
-// refuseTwins refuses a record that itself gives one name to two contents.
-func (r *Record) refuseTwins() error {
+// refuseDuplicateNames refuses a record that itself gives one name to two contents.
+func (r *Record) refuseDuplicateNames() error {
 	type maker struct {
 		component string
 		rpm       RPM

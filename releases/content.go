@@ -30,8 +30,9 @@ func (r *Record) Image(name string) (Component, Image, bool) {
 // Store returns where the release's images are.
 func (r *Release) Store() *images.Store { return r.store }
 
-// stores reports whether the release's registry should have its files.
-func (r *Release) stores() bool {
+// filesInRegistry reports whether the registry should have the RPMs and SBOMs. Release 841032d,
+// whose records list no builds, pushed only images.
+func (r *Release) filesInRegistry() bool {
 	hasBuilds := slices.ContainsFunc(r.Components, func(c Component) bool { return len(c.Builds) > 0 })
 	return r.inRegistry || !r.inFolder && (hasBuilds || r.BuiltFor != nil)
 }
@@ -42,7 +43,7 @@ func (r *Release) fromRegistry(file string) bool {
 		return true
 	}
 	_, err := os.Lstat(filepath.Join(r.Dir, file))
-	return errors.Is(err, fs.ErrNotExist) && r.stores()
+	return errors.Is(err, fs.ErrNotExist) && r.filesInRegistry()
 }
 
 // HasRPM reports whether an RPM and its SBOM can be read: from the folder with the right digests, or from the registry.

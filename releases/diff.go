@@ -20,11 +20,8 @@ type Difference struct {
 	Components []ComponentChange `json:"components"`
 	Unchanged  []string          `json:"unchanged"`
 	// Unsupported is what keeps To from being installed over From.
-	Unsupported []UpgradeFault `json:"unsupported"`
+	Unsupported []skew.Fault `json:"unsupported"`
 }
-
-// UpgradeFault is a step that Kubernetes or etcd does not support on a running cluster.
-type UpgradeFault = skew.Fault
 
 // Delta is one thing before and after. Old or New is empty where it did not exist.
 type Delta struct {

@@ -40,11 +40,11 @@ func NewDraft(record *Record) *Draft {
 	return &Draft{Record: record, Files: map[string][]images.Blob{}, Rendered: map[string][]byte{}, Images: map[string]DraftImage{}}
 }
 
-// DraftImage is an image, with what vouches for it.
+// DraftImage is an image, with the source of its signatures and attestations.
 type DraftImage struct {
 	Name, Tag string
 	*images.Artifact
-	// Attestations, if set, returns the claims to make about one of the artifact's digests.
+	// Attestations, if set, returns the attestations to make about one of the artifact's digests.
 	Attestations func(digest string) []images.Attestation
 	// From, if set, has signatures and attestations that go with the image.
 	From *images.Store
@@ -53,7 +53,8 @@ type DraftImage struct {
 	predicates map[string]json.RawMessage
 }
 
-// predicate returns a claim about one of the image's digests: from its build, or else as a trusted key has attested it.
+// predicate returns an attestation's predicate for one of the image's digests: the one that
+// its build left, or else the one that a trusted key has signed.
 func (image DraftImage) predicate(ctx context.Context, digest, predicateType string, trusted []*images.PublicKey) (json.RawMessage, error) {
 	if predicate, left := image.predicates[digest+predicateType]; left {
 		return predicate, nil
@@ -73,7 +74,7 @@ func (d *Draft) images() []DraftImage {
 
 // AddRPM takes an RPM and its SBOM from a release, for the folder of a distribution, and returns its entry.
 func (d *Draft) AddRPM(from *Release, rpm RPM, dist string) RPM {
-	entry := InDist(rpm, dist)
+	entry := rpm.InDist(dist)
 	d.Files[entry.File] = from.Chunks(rpm)
 	if rpm.SBOM != nil {
 		d.Files[entry.SBOM.File] = []images.Blob{from.SBOM(rpm)}
@@ -81,7 +82,7 @@ func (d *Draft) AddRPM(from *Release, rpm RPM, dist string) RPM {
 	return entry
 }
 
-// draft returns a release as it stands.
+// draft returns the release, unchanged, as a draft to publish elsewhere.
 func (r *Release) draft(ctx context.Context) (*Draft, error) {
 	d := NewDraft(r.Record)
 	d.signature = r.signature
@@ -102,7 +103,8 @@ func (r *Release) draft(ctx context.Context) (*Draft, error) {
 	return d, err
 }
 
-// sign signs the record, unless one of the files holds the key's signature of it.
+// sign signs the record. It reuses the key's signature beside one of the files,
+// because each signing gives other bytes.
 func (d *Draft) sign(key *images.Key, files ...string) error {
 	if key == nil || d.signature != nil {
 		return nil

@@ -14,7 +14,7 @@ import (
 	"github.com/caasrel/caasrel/internal/safefile"
 )
 
-// Export verifies the release, and writes it as one bundle at path.
+// Export verifies the release, and writes it as one tar file at path.
 func (r *Release) Export(ctx context.Context, trust Trust, path string) (File, error) {
 	output, err := safefile.OutputAt(path, isExport)
 	if err != nil {
@@ -34,7 +34,7 @@ func (r *Release) Export(ctx context.Context, trust Trust, path string) (File, e
 	defer remove()
 	to := Destination{History: &History{Dir: scratch}, Trusted: trust.Keys}
 	layout := images.Layout(filepath.Join(scratch, LayoutDir))
-	// In the layout, a caasrel that knows no approvals passes over them.
+	// They go in the layout, because import refuses any other file that the record does not list.
 	if err := pushApprovals(ctx, layout, draft.approvals); err != nil {
 		return File{}, err
 	}
@@ -79,7 +79,7 @@ func (r *Record) fileNames() (names []string) {
 	return names
 }
 
-// Import verifies a bundle with no network. Only then does it push the release,
+// Import verifies an export with no network. Only then does it push the release,
 // and write its yum repository and its record in the folder out.
 func Import(ctx context.Context, export string, registry *images.Store, trust Trust, out string) (*Record, error) {
 	scratch, remove, err := safefile.Scratch()
@@ -104,10 +104,10 @@ func Import(ctx context.Context, export string, registry *images.Store, trust Tr
 	if err != nil {
 		return nil, problem.In(export, "%w", err).Hint(exportAgain)
 	}
-	vouched := slices.Concat(r.fileNames(), metadataNames(metadata), []string{RecordName, RecordName + SignatureSuffix, RecordName + SigstoreSuffix})
+	covered := slices.Concat(r.fileNames(), metadataNames(metadata), []string{RecordName, RecordName + SignatureSuffix, RecordName + SigstoreSuffix})
 	for _, e := range entries {
 		// Of the layout, only what the record leads to, and its approvals, are ever read.
-		if !slices.Contains(vouched, e.File) && !strings.HasPrefix(e.File, LayoutDir+"/") {
+		if !slices.Contains(covered, e.File) && !strings.HasPrefix(e.File, LayoutDir+"/") {
 			return nil, problem.In(export, "no signature covers %q", e.File).Hint(exportAgain)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // signedMetadata returns the yum metadata of each folder where a key of the record
-// signed it for just these RPMs. The error is about other signed metadata.
+// signed it for just these RPMs. The error names the folders whose signed metadata does not fit.
 func (r *Release) signedMetadata() (map[string]yum.Metadata, error) {
 	found := map[string]yum.Metadata{}
 	if r.Dir == "" {
@@ -24,7 +24,7 @@ func (r *Release) signedMetadata() (map[string]yum.Metadata, error) {
 			continue
 		}
 		if err == nil {
-			err = r.vouchesFor(metadata, dir)
+			err = r.checkMetadata(metadata, dir)
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("in %s, %w", path.Join(dir, yum.MetadataDir), err))
@@ -35,7 +35,7 @@ func (r *Release) signedMetadata() (map[string]yum.Metadata, error) {
 	return found, errors.Join(errs...)
 }
 
-func (r *Release) vouchesFor(metadata yum.Metadata, dir string) error {
+func (r *Release) checkMetadata(metadata yum.Metadata, dir string) error {
 	if !yum.Keys(r.RPMKeys()).Signed(metadata) {
 		return fmt.Errorf("%s is not signed by the release's RPM key", yum.IndexName)
 	}

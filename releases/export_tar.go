@@ -23,11 +23,11 @@ import (
 const (
 	contentsName = "bundle.json"
 	maxEntries   = 50_000
-	exportAgain  = "copy the bundle again, or export it again"
+	exportAgain  = "copy the export again, or export it again"
 )
 
-// contents is a bundle's first entry, and lists the others in their order. It
-// is not signed: it finds damage, and the record finds forgery.
+// contents is an export's first entry, and lists the others in their order. It
+// is not signed: it detects damage, and the record's signature detects forgery.
 type contents struct {
 	Version int    `json:"version"`
 	Files   []File `json:"files"`
@@ -69,13 +69,13 @@ func pack(ctx context.Context, export safefile.Output, paths map[string]string) 
 	return digester.Blob(), err
 }
 
-// isExport reports whether a file begins as a bundle does.
+// isExport reports whether a file begins as an export does.
 func isExport(path string) bool {
 	first, err := tar.NewReader(bytes.NewReader(safefile.Head(path))).Next()
 	return err == nil && first.Name == contentsName
 }
 
-// unpack writes a bundle's files in dir, and never more bytes than the bundle has.
+// unpack writes an export's files in dir, and never more bytes than the export has.
 func unpack(ctx context.Context, export, dir string) ([]File, error) {
 	info, err := os.Stat(export)
 	if err != nil || !info.Mode().IsRegular() {
@@ -101,13 +101,13 @@ func unpack(ctx context.Context, export, dir string) ([]File, error) {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || err == nil && h.Size > min(rest.N, room):
-			return nil, refuse("the bundle is cut short at %q", want.File)
+			return nil, refuse("the export is cut short at %q", want.File)
 		case err != nil:
-			return nil, refuse("the bundle is damaged at %q: %w", want.File, err)
+			return nil, refuse("the export is damaged at %q: %w", want.File, err)
 		case !staysInside(h.Name) || h.Typeflag != tar.TypeReg:
-			return nil, refuse("the entry %q is not a plain file inside the bundle", h.Name)
+			return nil, refuse("the entry %q is not a plain file inside the export", h.Name)
 		case h.Name != want.File:
-			return nil, refuse("the bundle has %q in place of %q", h.Name, want.File)
+			return nil, refuse("the export has %q in place of %q", h.Name, want.File)
 		}
 		got, err := extract(archive, filepath.Join(dir, want.File))
 		if err != nil {
@@ -117,27 +117,28 @@ func unpack(ctx context.Context, export, dir string) ([]File, error) {
 		}
 		room -= got.Size
 	}
-	const endMarker = 2 * 512
+	// A whole tar file ends with two empty blocks.
+	const trailerSize = 2 * 512
 	before := rest.N
 	if h, err := archive.Next(); err == nil {
 		return nil, refuse("the entry %q is not in %s", h.Name, contentsName)
-	} else if !errors.Is(err, io.EOF) || before-rest.N < endMarker {
-		return nil, refuse("the bundle is cut short at its end")
+	} else if !errors.Is(err, io.EOF) || before-rest.N < trailerSize {
+		return nil, refuse("the export is cut short at its end")
 	}
 	return list.Files, nil
 }
 
 func readContents(export string, archive *tar.Reader) (list contents, err error) {
 	if h, err := archive.Next(); err != nil || h.Name != contentsName || h.Size > textfile.MaxSize {
-		return list, problem.In(export, "is no bundle: it does not start with %s", contentsName).Hint("name the file that `caasrel export` wrote")
+		return list, problem.In(export, "is no export: it does not start with %s", contentsName).Hint("name the file that `caasrel export` wrote")
 	}
 	switch err := json.NewDecoder(archive).Decode(&list); {
 	case list.Version > FormatVersion:
-		return list, problem.In(export, "the bundle has format version %d, and this caasrel reads up to %d", list.Version, FormatVersion).Hint("use a newer caasrel")
+		return list, problem.In(export, "the export has format version %d, and this caasrel reads up to %d", list.Version, FormatVersion).Hint("use a newer caasrel")
 	case err != nil || list.Version < 1:
 		return list, problem.In(export, "%s is damaged or cut short", contentsName).Hint(exportAgain)
 	case len(list.Files) > maxEntries:
-		return list, problem.In(export, "the bundle has more than the limit of %d entries", maxEntries).Hint("export the release in parts")
+		return list, problem.In(export, "the export has more than the limit of %d entries", maxEntries).Hint("export the release in parts")
 	}
 	return list, nil
 }

@@ -21,12 +21,12 @@ type History struct {
 	Dir string
 	// NamedDir keeps named records. The folder dist beside it has their files.
 	NamedDir string
-	// Scratch says that nothing in Dir is guarded or reused.
+	// Scratch says that any file in Dir may be replaced, and that none is reused.
 	Scratch bool
 	// Lasting says that what is published next gets a name or goes into a repository.
-	// Named records then bind it even where their files are not on this machine.
+	// It must then agree with named records, even if their files are not on this machine.
 	Lasting bool
-	// Signs says that records which were left for signing guard nothing, since their files are about to be signed.
+	// Signs ignores records that were left for signing, since signing is about to replace their files.
 	Signs bool
 	// Cache, if set, spares reading the same content again.
 	Cache *store.Store
@@ -52,7 +52,7 @@ func (h *History) hash(ctx context.Context, path string) (store.File, error) {
 	return h.Cache.Hash(ctx, path)
 }
 
-// Match is a published build, with the release that vouches for it.
+// Match is a published build, with the release that lists it.
 type Match struct {
 	Release   *Release
 	Component Component
@@ -96,33 +96,33 @@ func (h *History) FindBuild(ctx context.Context, q Query) ([]Match, error) {
 		return nil, err
 	}
 	candidates := folder.builds(ctx, q)
-	for _, m := range found {
-		if m.release != nil {
-			candidates = append(candidates, m.release.builds(q)...)
+	for _, entry := range found {
+		if entry.release != nil {
+			candidates = append(candidates, entry.release.builds(q)...)
 			continue
 		}
-		if _, contradicts, err := compare(m.statements(ours)[0]); contradicts || err != nil {
+		if _, contradicts, err := compare(entry.statements(ours)[0]); contradicts || err != nil {
 			return nil, cmp.Or(err, error(Conflicts{ours.takenIn(h.Registry)}))
 		}
 	}
-	// A claim may serve for reuse. Whether it contradicts is settled when this job claims too.
+	// A record under a lease may be reused. A conflict with it counts only once this job takes its own lease.
 	published := len(candidates)
 	for _, lease := range leases {
 		candidates = append(candidates, lease.release.builds(q)...)
 	}
 	var matches []Match
-	for i, m := range candidates {
-		same, contradicts, err := compare(m.Component.versionName(m.Build))
+	for i, match := range candidates {
+		same, contradicts, err := compare(match.Component.versionName(match.Build))
 		switch {
 		case err != nil:
 			return nil, err
 		case same:
-			matches = append(matches, m)
-		case !contradicts || m.Build.Arch != q.Build.Arch || i >= published:
-		case m.Release.inRegistry:
+			matches = append(matches, match)
+		case !contradicts || match.Build.Arch != q.Build.Arch || i >= published:
+		case match.Release.inRegistry:
 			return nil, Conflicts{ours.takenIn(h.Registry)}
 		default:
-			return nil, Conflicts{ours.listedIn(m.Release.Path)}
+			return nil, Conflicts{ours.listedIn(match.Release.Path)}
 		}
 	}
 	return matches, nil
@@ -145,25 +145,25 @@ func (r *Release) builds(q Query) (found []Match) {
 	return found
 }
 
-// entriesFor returns the markers of a version and of its first RPM. An RPM
-// that has none may be in the claim of a job that was killed.
+// entriesFor returns the index entries of a version and of its first RPM. An RPM
+// that has none may be under the lease of a job that was killed.
 func (h *History) entriesFor(ctx context.Context, version name, rpms []string) (found, leases []*indexEntry, err error) {
 	if h.Registry == nil {
 		return nil, nil, nil
 	}
-	var m *indexEntry
+	var entry *indexEntry
 	var versionErr, rpmErr error
 	var both sync.WaitGroup
 	both.Go(func() { found, versionErr = h.index.forName(ctx, version) })
 	if len(rpms) > 0 {
-		both.Go(func() { m, rpmErr = h.index.get(ctx, rpmTag(rpms[0])) })
+		both.Go(func() { entry, rpmErr = h.index.get(ctx, rpmTag(rpms[0])) })
 	}
 	both.Wait()
 	if err := cmp.Or(versionErr, rpmErr); err != nil || len(rpms) == 0 {
 		return found, nil, err
 	}
-	if m != nil && m.release != nil {
-		return append(found, m), nil, nil
+	if entry != nil && entry.release != nil {
+		return append(found, entry), nil, nil
 	}
 	leases, err = h.activeLeases(ctx)
 	return found, leases, err
@@ -182,9 +182,9 @@ func (h *History) FindImage(ctx context.Context, name, tag string) ([]*Release, 
 	}
 	var found []*indexEntry
 	if h.Registry != nil {
-		m, err := h.index.get(ctx, imageTag(name, tag))
-		if m != nil {
-			found = []*indexEntry{m}
+		entry, err := h.index.get(ctx, imageTag(name, tag))
+		if entry != nil {
+			found = []*indexEntry{entry}
 		} else if err == nil {
 			found, err = h.activeLeases(ctx)
 		}
@@ -193,9 +193,9 @@ func (h *History) FindImage(ctx context.Context, name, tag string) ([]*Release, 
 		}
 	}
 	var releases []*Release
-	for _, m := range found {
-		if m.release != nil {
-			releases = append(releases, m.release)
+	for _, entry := range found {
+		if entry.release != nil {
+			releases = append(releases, entry.release)
 		}
 	}
 	return append(releases, folder.withImage(ctx, name, tag)...), nil

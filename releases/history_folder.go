@@ -20,7 +20,8 @@ import (
 // historyDir keeps, in an output folder, the record of each release that went into its repository.
 const historyDir = "history"
 
-// folderHistory is what guards an output folder: named records, and repositories.
+// folderHistory is what an output folder has published: named records, and yum repositories.
+// A file that they list is guarded, which means that other content may not replace it.
 type folderHistory struct {
 	*History
 	records []folderRecord
@@ -30,9 +31,9 @@ type folderHistory struct {
 
 type folderRecord struct {
 	*Release
-	// always is set if the record binds the folder even where that lacks its files.
+	// always guards the record's names even if the folder lacks their files.
 	always bool
-	// onlyListed is set for the folder's last record, which is scratch unless a repository has its RPMs.
+	// onlyListed is set for the folder's last record, which guards only the RPMs that a repository lists.
 	onlyListed bool
 }
 

@@ -49,7 +49,7 @@ func TestARecordWithUnknownFieldsIsIncompleteInAnyRegistry(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		r.settleIn(registry)
+		r.locateIn(registry)
 		if r.complete() != want {
 			t.Errorf("complete is %v for\n%s", !want, text)
 		}

@@ -12,11 +12,11 @@ func (h *History) FindSource(ctx context.Context, digest string) (*Release, erro
 	if h.Registry == nil {
 		return nil, nil
 	}
-	m, err := h.index.get(ctx, sourceTag(digest))
-	if m == nil || err != nil {
+	entry, err := h.index.get(ctx, sourceTag(digest))
+	if entry == nil || err != nil {
 		return nil, err
 	}
-	return m.release, nil
+	return entry.release, nil
 }
 
 // Base is a base image as a registry keeps it.

@@ -9,10 +9,10 @@ import (
 	"github.com/caasrel/caasrel/images"
 )
 
-// Versions are the versions that a registry has markers for.
+// Versions are the versions that a registry has index tags for.
 type Versions struct{ tags []string }
 
-// ListVersions reads the names of a registry's markers, and none of their content.
+// ListVersions reads a registry's index tags, and none of the records behind them.
 func ListVersions(ctx context.Context, registry *images.Store) (Versions, error) {
 	tags, err := indexTags(ctx, registry)
 	return Versions{tags}, err

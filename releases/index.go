@@ -13,10 +13,10 @@ import (
 )
 
 // IndexRepository keeps records, RPMs and SBOMs in a registry. Each publication
-// is one manifest, and each name that it gave first is a tag on it: a marker.
+// is one manifest, and each name that it gave first is a tag on it: an index tag.
 const IndexRepository = "caasrel-markers"
 
-// The annotations of a marker's manifest.
+// The annotations of an index tag's manifest.
 const (
 	// recordAnnotation and signatureAnnotation have the digests of those two layers.
 	recordAnnotation    = "caasrel.record"
@@ -25,7 +25,7 @@ const (
 	imageAnnotation = "caasrel.image"
 )
 
-// indexTag is what a tag of the repository leads to: a record, or else a note.
+// indexEntry is what an index tag leads to: a record, or else legacy inputs.
 type indexEntry struct {
 	artifact *images.Artifact
 	release  *Release
@@ -33,19 +33,19 @@ type indexEntry struct {
 	legacy   *legacyInputs
 }
 
-// statements returns what the marker says of a name.
-func (m *indexEntry) statements(n name) []name {
-	if m.legacy == nil {
-		return m.names[n.indexTag]
+// statements returns what the entry says of a name.
+func (entry *indexEntry) statements(n name) []name {
+	if entry.legacy == nil {
+		return entry.names[n.indexTag]
 	}
-	return []name{m.legacy.statement(n)}
+	return []name{entry.legacy.statement(n)}
 }
 
-func (m *indexEntry) contradicts(n name) bool {
-	return slices.ContainsFunc(m.statements(n), func(other name) bool { return !n.agrees(other) })
+func (entry *indexEntry) contradicts(n name) bool {
+	return slices.ContainsFunc(entry.statements(n), func(other name) bool { return !n.agrees(other) })
 }
 
-// index reads a registry's markers, and each record behind them once.
+// index reads a registry's index tags, and each record behind them once.
 type index struct {
 	registry *images.Store
 	byDigest once.Map[string, *indexEntry]
@@ -54,24 +54,24 @@ type index struct {
 }
 
 // get returns nil if there is no such tag.
-func (m *index) get(ctx context.Context, tag string) (*indexEntry, error) {
-	if known, ok := m.found.Load(tag); ok {
+func (idx *index) get(ctx context.Context, tag string) (*indexEntry, error) {
+	if known, ok := idx.found.Load(tag); ok {
 		return known.(*indexEntry), nil
 	}
-	artifact, annotations, err := m.registry.Peek(ctx, IndexRepository, tag)
+	artifact, annotations, err := idx.registry.Peek(ctx, IndexRepository, tag)
 	if artifact == nil || err != nil {
 		return nil, err
 	}
-	found, err := m.byDigest.Get(artifact.Digest(), func() (*indexEntry, error) { return m.decode(ctx, tag, artifact, annotations) })
+	found, err := idx.byDigest.Get(artifact.Digest(), func() (*indexEntry, error) { return idx.decode(ctx, tag, artifact, annotations) })
 	if err == nil {
-		m.found.Store(tag, found)
+		idx.found.Store(tag, found)
 	}
 	return found, err
 }
 
-func (m *index) decode(ctx context.Context, tag string, artifact *images.Artifact, annotations map[string]string) (*indexEntry, error) {
-	reference := m.registry.Reference(IndexRepository, tag)
-	unreadable := problem.New("%s is no marker that this caasrel can read", reference).Hint("use a newer caasrel, or find out who wrote that tag")
+func (idx *index) decode(ctx context.Context, tag string, artifact *images.Artifact, annotations map[string]string) (*indexEntry, error) {
+	reference := idx.registry.Reference(IndexRepository, tag)
+	unreadable := problem.New("%s is no index tag that this caasrel can read", reference).Hint("use a newer caasrel, or find out who wrote that tag")
 	found := &indexEntry{artifact: artifact}
 	if text, isLegacy := annotations[legacyAnnotation]; isLegacy {
 		if found.legacy = parseLegacyInputs(text); found.legacy == nil {
@@ -82,8 +82,8 @@ func (m *index) decode(ctx context.Context, tag string, artifact *images.Artifac
 	var raw, signature []byte
 	var err, signatureErr error
 	var both sync.WaitGroup
-	both.Go(func() { raw, err = m.layer(ctx, artifact, annotations[recordAnnotation]) })
-	both.Go(func() { signature, signatureErr = m.layer(ctx, artifact, annotations[signatureAnnotation]) })
+	both.Go(func() { raw, err = idx.layer(ctx, artifact, annotations[recordAnnotation]) })
+	both.Go(func() { signature, signatureErr = idx.layer(ctx, artifact, annotations[signatureAnnotation]) })
 	both.Wait()
 	if err != nil {
 		failure := problem.New("the record behind %s cannot be read: %w", reference, err)
@@ -102,7 +102,7 @@ func (m *index) decode(ctx context.Context, tag string, artifact *images.Artifac
 		return nil, signatureErr
 	}
 	found.release.signature = signature
-	found.release.settleIn(m.registry)
+	found.release.locateIn(idx.registry)
 	found.names = map[string][]name{}
 	for _, n := range found.release.names() {
 		found.names[n.indexTag] = append(found.names[n.indexTag], n)
@@ -111,7 +111,7 @@ func (m *index) decode(ctx context.Context, tag string, artifact *images.Artifac
 }
 
 // layer returns nil if the artifact has no layer with that digest.
-func (m *index) layer(ctx context.Context, artifact *images.Artifact, digest string) ([]byte, error) {
+func (idx *index) layer(ctx context.Context, artifact *images.Artifact, digest string) ([]byte, error) {
 	i := slices.IndexFunc(artifact.Layers, func(layer images.Blob) bool { return layer.Digest.String() == digest })
 	if i < 0 {
 		return nil, nil

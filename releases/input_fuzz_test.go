@@ -41,7 +41,7 @@ func FuzzRecord(f *testing.F) {
 }
 
 func FuzzExport(f *testing.F) {
-	export := filepath.Join(f.TempDir(), "bundle.tar")
+	export := filepath.Join(f.TempDir(), "export.tar")
 	if _, err := pack(f.Context(), safefile.Output{Path: export}, map[string]string{"rpms/a.rpm": fuzzFile(f, []byte("a"))}); err != nil {
 		f.Fatal(err)
 	}
@@ -59,7 +59,7 @@ func FuzzExport(f *testing.F) {
 		}
 		for _, file := range files {
 			if got, _ := os.ReadFile(filepath.Join(dir, file.File)); !filepath.IsLocal(file.File) || store.Digest(got) != file.Digest {
-				t.Errorf("%q is not what the bundle lists", file.File)
+				t.Errorf("%q is not what the export lists", file.File)
 			}
 		}
 	})

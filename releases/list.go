@@ -14,7 +14,7 @@ import (
 	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 
-// indexTags returns the names of a registry's markers: none before its first release.
+// indexTags returns a registry's index tags. There are none before its first release.
 func indexTags(ctx context.Context, registry *images.Store) ([]string, error) {
 	tags, err := registry.Tags(ctx, IndexRepository)
 	if errors.Is(err, images.ErrMissing) {
@@ -35,10 +35,10 @@ func List(ctx context.Context, registry *images.Store) ([]*Release, error) {
 		return nil, err
 	}
 	var all []*Release
-	for i, m := range found {
-		// A package's own name may start like a release's marker.
-		if m != nil && m.release != nil && releaseTag(m.release.Name) == tags[i] {
-			all = append(all, m.release)
+	for i, entry := range found {
+		// A package's own name may start like a release's index tag.
+		if entry != nil && entry.release != nil && releaseTag(entry.release.Name) == tags[i] {
+			all = append(all, entry.release)
 		}
 	}
 	return byAge(all), nil

@@ -56,7 +56,7 @@ func Merge(ctx context.Context, parts []*Release, name string, to Destination) (
 	return Publish(ctx, *whole, to)
 }
 
-// admit lets the key vouch only for what it, or a key that it trusts, has signed already.
+// admit refuses a part unless the key, or a trusted one, has signed it. Otherwise the merge would sign unverified content.
 func (to Destination) admit(part *Release) error {
 	key := to.Key
 	switch {

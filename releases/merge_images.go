@@ -38,7 +38,7 @@ func (to Destination) joinImages(whole *Draft, held heldImages) error {
 			} else if !found {
 				continue // It stays in its registry.
 			}
-			Locate(entry, whole.Record.Registry)
+			entry.Locate(whole.Record.Registry)
 			image.Attestations = func(digest string) []images.Attestation { return held.attestations(*entry, digest, to.Trusted) }
 			whole.Images[entry.Name] = image
 		}
@@ -73,7 +73,7 @@ func pushedAlone(image Image) error {
 		Hint("bump its component, build each part with --no-push, and merge with --registry")
 }
 
-// attestations repeats what trusted keys have attested in the parts. A new index gets the sum of its images' claims.
+// attestations repeats what trusted keys have attested in the parts. A new index gets its images' predicates, joined.
 func (h heldImages) attestations(entry Image, digest string, trusted []*images.PublicKey) (all []images.Attestation) {
 	for _, predicateType := range entry.Attestations {
 		read := func(ctx context.Context, digest string) (json.RawMessage, error) {

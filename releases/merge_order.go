@@ -41,8 +41,8 @@ func (o distOrder) compare(a, b Build) int {
 	return cmp.Or(o.rank(a.Dist)-o.rank(b.Dist), strings.Compare(a.Arch, b.Arch))
 }
 
-// sorted returns the parts with those first that speak for the whole: a build
-// takes what it states only once from its first distribution and architecture.
+// sorted returns the parts in the order of their builds. What a record states only once
+// comes from the first distribution and architecture, so that part must come first.
 func (o distOrder) sorted(parts []*Release) []*Release {
 	return slices.SortedStableFunc(slices.Values(parts), func(a, b *Release) int { return o.compare(a.firstBuild(), b.firstBuild()) })
 }
@@ -78,7 +78,7 @@ func (o distOrder) arrange(c *Component) {
 			listed = append(listed, build.Dist+"/"+file)
 		}
 	}
-	store := func(rpm RPM) int { return slices.Index(listed, rpm.Dist+"/"+rpm.FileName()) }
-	slices.SortStableFunc(c.RPMs, func(a, b RPM) int { return store(a) - store(b) })
+	position := func(rpm RPM) int { return slices.Index(listed, rpm.Dist+"/"+rpm.FileName()) }
+	slices.SortStableFunc(c.RPMs, func(a, b RPM) int { return position(a) - position(b) })
 	slices.SortFunc(c.Images, func(a, b Image) int { return strings.Compare(a.Name, b.Name) })
 }

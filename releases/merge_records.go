@@ -10,7 +10,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// agreement holds each fact that a part has stated, and notes those that differ.
+// agreement holds each fact that a part has stated, and collects an error for each that differs.
 type agreement struct {
 	facts map[string]statedFact
 	// by is the part that is being read.
@@ -23,7 +23,7 @@ type statedFact struct {
 	by    string
 }
 
-// agree notes a fact, and reports whether it is new.
+// agree adds a fact, and reports whether it is new.
 func agree[T comparable](a *agreement, what string, value T) bool {
 	first, known := a.facts[what]
 	if !known {
@@ -120,7 +120,7 @@ func (r *Record) addEarlierRPMKeys(parts []*Release) {
 		earlier = append(earlier, part.EarlierRPMKeys...)
 	}
 	for _, rpm := range r.AllRPMs() {
-		AddKeyOf(r, rpm, earlier)
+		r.AddKeyOf(rpm, earlier)
 	}
 }
 
@@ -156,7 +156,7 @@ func (c *Component) join(a *agreement, other Component) {
 	}
 	for _, rpm := range other.SourceRPMs {
 		agree(a, "the digest of "+rpm.File, rpm.Digest)
-		AddSourceRPM(c, rpm)
+		c.AddSourceRPM(rpm)
 	}
 	for _, image := range other.Images {
 		c.joinImage(a, image)

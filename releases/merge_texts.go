@@ -15,7 +15,7 @@ import (
 )
 
 // textJoiner gathers rendered files and roles' defaults. They may differ by
-// distribution and architecture, so the first part's stand.
+// distribution and architecture, so those of the first part are used.
 type textJoiner struct {
 	*Draft
 	agreement
@@ -49,7 +49,7 @@ func (d *Draft) joinTexts(ctx context.Context, parts []*Release) error {
 	return nil
 }
 
-// accepts reports whether a part's text holds for the release, and compares it with those of like parts.
+// accepts reports whether a part's text holds for the release, and compares it with those of parts for the same distribution and architecture.
 func (j *textJoiner) accepts(part *Release, name, text string) bool {
 	if slices.ContainsFunc(j.replaced, func(digest string) bool { return strings.Contains(text, digest) }) {
 		return false

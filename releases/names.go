@@ -18,14 +18,14 @@ const (
 	rpmName
 	imageName
 	releaseName
-	// sourceName stands for nothing: its marker only leads to a copy of the source.
+	// sourceName never conflicts. Its index tag only leads to a release that has a copy of the source.
 	sourceName
 )
 
-// name is something that stands for one content in a place.
+// name is a version, an RPM, an image tag or a release name. In one store it stands for one content, forever.
 type name struct {
 	kind kind
-	// indexTag is its tag in the repository of markers.
+	// indexTag is its tag in IndexRepository.
 	indexTag string
 	// title is what users call it.
 	title     string
@@ -54,12 +54,12 @@ func (n name) agrees(other name) bool {
 // SourcesAgree reports whether each source that both maps have has one digest. A URL that
 // theirs has only with another hidden part, such as an older token, must have the digest of one of those.
 func SourcesAgree(ours, theirs map[string]string) bool {
-	twins := map[string][]string{}
+	byShownURL := map[string][]string{}
 	for source, digest := range theirs {
-		twins[redact.Shown(source)] = append(twins[redact.Shown(source)], digest)
+		byShownURL[redact.Shown(source)] = append(byShownURL[redact.Shown(source)], digest)
 	}
 	for source, digest := range ours {
-		others := twins[redact.Shown(source)]
+		others := byShownURL[redact.Shown(source)]
 		if other, known := theirs[source]; known && other != digest || len(others) > 0 && !slices.Contains(others, digest) {
 			return false
 		}
@@ -67,7 +67,7 @@ func SourcesAgree(ours, theirs map[string]string) bool {
 	return true
 }
 
-// names lists all that a record names. A dry run's RPMs and release name bind nobody.
+// names lists all that a record names. A dry run takes no RPM's name and no release name.
 func (r *Record) names() (all []name) {
 	for _, c := range r.Components {
 		for _, build := range c.builds() {
@@ -122,7 +122,7 @@ func (r *Record) artifactsDigest() string {
 	return store.Digest([]byte(strings.Join(lines, "\n")))
 }
 
-// The tags of markers. Registries hold them, so their forms never change.
+// The forms of index tags. Registries hold them, so they never change.
 
 const maxTag = 128
 

@@ -27,14 +27,14 @@ const Scheme = "oci://"
 type Release struct {
 	*Record
 	Path, Dir string
-	// raw is the record as it stands in its place, and signed is what the signature covers.
+	// raw is the text of the record where it is now, and signed is what the signature covers.
 	raw, signed, signature []byte
-	// asRead is the text that was parsed. It differs from raw once the record has settled in another registry.
+	// asRead is the text that was parsed. It differs from raw if a registry holds a record that was built for another.
 	asRead []byte
 	// store has the images. inFolder is set if that is the layout in Dir.
 	store    *images.Store
 	inFolder bool
-	// inRegistry is set if the record itself was read from place.
+	// inRegistry is set if the record itself was read from store.
 	inRegistry bool
 	// checked has the content of a part that Sign has checked and completed.
 	checked *Draft
@@ -78,25 +78,26 @@ func openInRegistry(ctx context.Context, address string, opts Options) (*Release
 		return nil, err
 	}
 	name := address[colon+1:]
-	m, err := (&index{registry: registry}).get(ctx, releaseTag(name))
+	entry, err := (&index{registry: registry}).get(ctx, releaseTag(name))
 	if err != nil {
 		return nil, err
 	}
-	if m == nil {
+	if entry == nil {
 		return nil, problem.New("%s has no release %s", registry.Address(), name).Hint("`caasrel releases --registry %s` lists them", registry.Address())
 	}
 	// The signature covers the name, so a tag that was moved cannot pass one release off as another.
-	if m.release == nil || m.release.Name != name {
+	if entry.release == nil || entry.release.Name != name {
 		return nil, problem.New("%s leads to another record than that of release %s", registry.Reference(IndexRepository, releaseTag(name)), name).
 			Hint("find out who moved the tag, and point it back")
 	}
-	m.release.Path = Scheme + address
-	m.release.Dir = opts.Dir
-	return m.release, nil
+	entry.release.Path = Scheme + address
+	entry.release.Dir = opts.Dir
+	return entry.release, nil
 }
 
-// settleIn makes a record that a registry holds say where its images are now.
-func (r *Release) settleIn(registry *images.Store) {
+// locateIn points a record at the registry that it was read from. A registry keeps
+// the record as it was signed, which may name another.
+func (r *Release) locateIn(registry *images.Store) {
 	r.store = registry
 	r.inRegistry = true
 	if r.Registry != registry.Address() {
@@ -127,7 +128,7 @@ func findFile(path string) (string, error) {
 		return path, nil
 	}
 	if head := (store.File{Path: path}).Head(262); len(head) == 262 && bytes.HasSuffix(head, []byte("ustar")) {
-		return "", problem.In(path, "this is an archive, not a release record").Hint("`caasrel import` verifies and unpacks a bundle")
+		return "", problem.In(path, "this is an archive, not a release record").Hint("`caasrel import` verifies and unpacks an export")
 	}
 	return path, nil
 }
@@ -162,7 +163,7 @@ func openFileWith(path string, parse func(path string, raw []byte) (*Release, er
 }
 
 func parse(path string, raw []byte) (*Release, error) {
-	r := &Release{Record: &Record{}, Path: path, raw: raw, signed: raw, asRead: raw}
+	r := &Release{Record: &Record{}, Path: path, raw: raw, asRead: raw}
 	err := json.Unmarshal(raw, r.Record)
 	switch {
 	case r.Version > FormatVersion:
@@ -172,17 +173,15 @@ func parse(path string, raw []byte) (*Release, error) {
 	case r.Version < 1 || r.Components == nil:
 		return nil, problem.In(path, "this is not a release record: it lacks a version or components").Hint("name the %s that a build wrote", RecordName)
 	}
-	if name, ok := r.soundNames(); !ok {
+	if name, ok := r.safeNames(); !ok {
 		return nil, problem.In(path, "the record holds %q, which is no name that a build gives", name).Hint("get the record again from where it was built")
 	}
-	// A promoted record may differ from the signed one only in where its images are.
-	if r.BuiltFor != nil && r.complete() {
-		r.signed = r.asSigned().encode()
-	}
+	r.signed = r.signedText(raw)
 	return r, nil
 }
 
-// complete is false if the record was read with fields that this version does not know.
+// complete reports whether encoding the record gives the text that was read. If not, as
+// with fields that this version does not know, a copy of it would lose its signature.
 func (r *Release) complete() bool {
 	var read Record
 	if err := json.Unmarshal(r.asRead, &read); err != nil {
@@ -201,8 +200,8 @@ func staysInside(path string) bool {
 	return fs.ValidPath(path) && path != "." && !strings.ContainsAny(path, "\\\x00\r\n")
 }
 
-// soundNames finds a name that could lead out of a folder or a repository.
-func (r *Record) soundNames() (culprit string, ok bool) {
+// safeNames finds a name that could lead out of a folder or a repository.
+func (r *Record) safeNames() (culprit string, ok bool) {
 	files := r.files()
 	for _, c := range r.Components {
 		files = append(files, c.Rendered...)

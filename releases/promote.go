@@ -13,7 +13,7 @@ import (
 	"github.com/caasrel/caasrel/internal/safefile"
 )
 
-// Promote verifies the release, copies all of it to a registry, and writes its record for that place at path.
+// Promote verifies the release, copies all of it to a registry, and writes its record for that registry at path.
 func (r *Release) Promote(ctx context.Context, registry *images.Store, trust Trust, path string) (*Record, error) {
 	draft, err := r.verifiedDraft(ctx, trust)
 	if err != nil {
@@ -81,7 +81,7 @@ func (r *Release) VerifyForReuse(ctx context.Context, trust Trust) error {
 	return r.verifyForCopy(ctx, trust)
 }
 
-// verifyForCopy leaves what a registry holds to be checked against its signed digest as it is copied.
+// verifyForCopy does not read the registry's blobs, since the copy checks each against its signed digest.
 func (r *Release) verifyForCopy(ctx context.Context, trust Trust) error {
 	if r.DryRun {
 		return problem.In(r.Path, "this is the record of a dry run").Hint("build the release without --dry-run")
@@ -89,7 +89,7 @@ func (r *Release) verifyForCopy(ctx context.Context, trust Trust) error {
 	return r.verify(ctx, verifying{Trust: trust, copying: true}).Err()
 }
 
-// verifiedDraft verifies the release, and returns it as a draft for another place.
+// verifiedDraft verifies the release, and returns it as a draft for another store.
 func (r *Release) verifiedDraft(ctx context.Context, trust Trust) (*Draft, error) {
 	if err := r.verifyForCopy(ctx, trust); err != nil {
 		return nil, err

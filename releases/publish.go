@@ -12,9 +12,6 @@ import (
 	"github.com/caasrel/caasrel/releases/keys/pgp"
 )
 
-// RPMKey signs RPMs and a yum repository's index.
-type RPMKey = pgp.Key
-
 // Destination is where a release is published, and what signs it there.
 type Destination struct {
 	// History has the registry and the output folder. The folder gets the files,
@@ -24,20 +21,20 @@ type Destination struct {
 	ReadOnly bool
 	// Repo makes the folder's RPMs a yum repository.
 	Repo bool
-	// Named has the record kept in NamedDir too.
+	// Named saves the record in NamedDir too.
 	Named bool
 	// Overwrite lets a registry's tags move.
 	Overwrite bool
 	// Key signs all that it has not signed yet. Either key may be nil.
 	Key    *images.Key
-	RPMKey *RPMKey
-	// Bundles has Key write sigstore bundles too, for the images and the record.
+	RPMKey *pgp.Key
+	// Bundles writes sigstore bundles too, for the images and the record.
 	Bundles bool
 	// Trusted are the keys whose signatures vouch for an image that is copied.
 	Trusted []*images.PublicKey
-	// Revoked keys may have signed no version that the release has.
+	// Revoked are keys that must not have signed any version in the release.
 	Revoked Revoked
-	// RemoteCache, if set, has what the build learnt of large files. A new release keeps that in the registry.
+	// RemoteCache, if set, has the cache entries that the build added. A new release pushes them to the registry.
 	RemoteCache *cache.Remote
 	// Holder, if set, has the folders that the caller has locked. Dir may be one of them.
 	Holder *safefile.Holder
@@ -52,20 +49,20 @@ func (to Destination) namedPath(record *Record) string {
 	return filepath.Join(to.NamedDir, record.Name+".json")
 }
 
-// Publish puts a release in its destination, and returns the record that stands
-// there. It fails with Conflicts if a name already stands for other content.
+// Publish puts a release in its destination, and returns the record that is
+// there now. It fails with Conflicts if a name already stands for other content.
 //
 // Every name is checked, and every file is written under a temporary name, before
 // the first push. So a refused release changes nothing. The record comes last.
 func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) {
 	to.init()
-	if err := draft.Record.refuseTwins(); err != nil {
+	if err := draft.Record.refuseDuplicateNames(); err != nil {
 		return nil, err
 	}
 	if err := to.refuseRevoked(ctx, draft.Record); err != nil {
 		return nil, err
 	}
-	unmarked, err := to.checkRegistry(ctx, draft.Record)
+	unindexed, err := to.checkRegistry(ctx, draft.Record)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +74,7 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 	if err := to.refuseUnmanaged(ctx, &draft); err != nil {
 		return nil, err
 	}
-	if err := to.settleRecord(ctx, &draft); err != nil {
+	if err := to.signRecord(ctx, &draft); err != nil {
 		return nil, err
 	}
 	if to.Bundles && to.Key != nil {
@@ -91,7 +88,7 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 		return nil, err
 	}
 	if to.pushes() {
-		if err := to.pushRelease(ctx, &draft, unmarked); err != nil {
+		if err := to.pushRelease(ctx, &draft, unindexed); err != nil {
 			return nil, to.listRepositories(ctx, draft.Record, err)
 		}
 	}
@@ -101,17 +98,17 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 	return draft.Record, to.fill(ctx, &draft, staged)
 }
 
-// settleRecord signs the record. If its name is published with a record that
-// differs only in the commit, that one stands.
-func (to Destination) settleRecord(ctx context.Context, draft *Draft) error {
+// signRecord signs the record. If its name is published with a record that differs
+// only in the commit, it takes that one, so that building again changes nothing.
+func (to Destination) signRecord(ctx context.Context, draft *Draft) error {
 	var earlier []*Release
 	if to.pushes() && draft.Record.Name != "" && !draft.Record.DryRun {
-		m, err := to.index.get(ctx, releaseTag(draft.Record.Name))
+		entry, err := to.index.get(ctx, releaseTag(draft.Record.Name))
 		if err != nil {
 			return err
 		}
-		if m != nil && m.release != nil {
-			earlier = append(earlier, m.release)
+		if entry != nil && entry.release != nil {
+			earlier = append(earlier, entry.release)
 		}
 	}
 	if named, err := openFile(to.namedPath(draft.Record)); to.Named && err == nil {
@@ -133,7 +130,7 @@ func (to Destination) settleRecord(ctx context.Context, draft *Draft) error {
 	return draft.sign(to.Key, filepath.Join(to.Dir, RecordName))
 }
 
-// warnOfUntrusted names the first records of a release that stay although they will not verify.
+// warnOfUntrusted warns if the release's name keeps a record that will not verify, since a name is written once.
 func (to Destination) warnOfUntrusted(ctx context.Context, earlier []*Release) {
 	for _, r := range earlier {
 		replaced := !r.inRegistry && r.signature == nil

@@ -92,7 +92,7 @@ func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles
 func (to Destination) saveRecords(draft *Draft) error {
 	var paths []string
 	if named := to.namedPath(draft.Record); named != "" {
-		// The first record stays, unless nobody vouches for it. Its artifacts are the same.
+		// The first record stays, unless it is unsigned. Its artifacts are the same.
 		first, err := openFile(named)
 		gainsBundle := err == nil && draft.sigstoreBundle != nil && bytes.Equal(first.raw, draft.Record.encode()) && bytes.Equal(first.signature, draft.signature)
 		if err != nil || first.signature == nil && draft.signature != nil || gainsBundle {

@@ -13,8 +13,8 @@ import (
 	"github.com/caasrel/caasrel/internal/progress"
 )
 
-// checkRegistry refuses the names that stand for other content, and returns those that have no marker yet.
-func (to Destination) checkRegistry(ctx context.Context, record *Record) (unmarked []name, err error) {
+// checkRegistry refuses the names that stand for other content, and returns those that have no index tag yet.
+func (to Destination) checkRegistry(ctx context.Context, record *Record) (unindexed []name, err error) {
 	if to.Registry == nil {
 		return nil, nil
 	}
@@ -40,13 +40,13 @@ func (to Destination) checkRegistry(ctx context.Context, record *Record) (unmark
 	for i, v := range verdicts {
 		conflicts = append(conflicts, v.conflicts...)
 		if !v.indexed {
-			unmarked = append(unmarked, names[i])
+			unindexed = append(unindexed, names[i])
 		}
 	}
-	return unmarked, conflicts.orNil()
+	return unindexed, conflicts.orNil()
 }
 
-// lookUp returns a name's markers, and for an image the digest that its tag stands for.
+// lookUp returns a name's index entries, and for an image the digest that its tag stands for.
 func (to Destination) lookUp(ctx context.Context, n name) (found []*indexEntry, current string, err error) {
 	err = parallel.Do(ctx, func(ctx context.Context) (err error) {
 		found, err = to.index.forName(ctx, n)
@@ -68,7 +68,7 @@ func (to Destination) contradictions(n name, found []*indexEntry, current string
 	if n.kind == sourceName || n.kind == imageName && dryRun {
 		return nil
 	}
-	if slices.ContainsFunc(found, func(m *indexEntry) bool { return m.contradicts(n) }) {
+	if slices.ContainsFunc(found, func(entry *indexEntry) bool { return entry.contradicts(n) }) {
 		return Conflicts{n.takenIn(to.Registry)}
 	}
 	return nil
@@ -76,11 +76,11 @@ func (to Destination) contradictions(n name, found []*indexEntry, current string
 
 // pushRelease puts everything by digest, and signs it. Only then does it tag, so
 // that no tag is ever seen unsigned.
-func (to Destination) pushRelease(ctx context.Context, draft *Draft, unmarked []name) error {
+func (to Destination) pushRelease(ctx context.Context, draft *Draft, unindexed []name) error {
 	if err := pushApprovals(ctx, to.Registry, draft.approvals); err != nil {
 		return err
 	}
-	if len(indexTagsOf(unmarked, draft.Record.DryRun)) == 0 {
+	if len(indexTagsOf(unindexed, draft.Record.DryRun)) == 0 {
 		stored, err := to.hasFiles(ctx, draft)
 		if err != nil {
 			return err
@@ -105,17 +105,17 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft, unmarked []
 		return err
 	}
 	return to.index.underLease(ctx, artifact, to.leased(draft.Record), func(ctx context.Context) error {
-		// A job whose claim is settled has set its tags, perhaps since the first look.
-		unmarked, err := to.checkRegistry(ctx, draft.Record)
+		// Check again: another job may have set its tags and released its lease since the first check.
+		unindexed, err := to.checkRegistry(ctx, draft.Record)
 		if err != nil {
 			return err
 		}
-		return to.setTags(ctx, draft, artifact, page, indexTagsOf(unmarked, draft.Record.DryRun))
+		return to.setTags(ctx, draft, artifact, page, indexTagsOf(unindexed, draft.Record.DryRun))
 	})
 }
 
-// hasFiles reports whether the registry has the draft's RPMs and SBOMs. Their markers do not
-// show that, after a clean-up or a change of storeRPMs. A dry run's files are not missed.
+// hasFiles reports whether the registry has the draft's RPMs and SBOMs. Their index tags do not
+// show that, after a clean-up or a change of storeRPMs. A dry run needs none.
 func (to Destination) hasFiles(ctx context.Context, draft *Draft) (bool, error) {
 	if draft.Record.DryRun {
 		return true, nil
@@ -132,7 +132,7 @@ func (to Destination) leased(record *Record) []name {
 	return record.names()
 }
 
-// indexTagsOf returns the names that get a marker, each once. A dry run marks only its versions.
+// indexTagsOf returns the names that get an index tag, each once. In a dry run only versions do.
 func indexTagsOf(names []name, dryRun bool) (distinct []name) {
 	seen := map[string]bool{}
 	for _, n := range names {
@@ -154,8 +154,8 @@ func (to Destination) putRecord(ctx context.Context, draft *Draft, artifact *ima
 	})
 }
 
-// setTags sets the markers first, since they guard whatever a killed run has
-// tagged. The release's name comes last: it says that all is there.
+// setTags sets the index tags first, so that they guard the images even if the run is
+// killed. The release's name comes last: it says that all is there.
 func (to Destination) setTags(ctx context.Context, draft *Draft, artifact *images.Artifact, page *cache.Draft, names []name) error {
 	index := func(ctx context.Context, n name) error { return to.setIndexTag(ctx, n, artifact) }
 	isRelease := func(n name) bool { return n.kind == releaseName }

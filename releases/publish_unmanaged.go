@@ -77,7 +77,7 @@ func mayWriteRecord(path string) error {
 	isBundle := func(path string) bool {
 		return bytes.Contains(safefile.Head(path), []byte("application/vnd.dev.sigstore.bundle"))
 	}
-	// Beside a record, even a damaged signature is that record's.
+	// Beside a record, even a damaged signature belongs to it, and may be replaced.
 	if len(safefile.Head(path)) > 0 {
 		isSignature = func(string) bool { return true }
 		isBundle = isSignature

@@ -12,7 +12,7 @@ import (
 	"github.com/caasrel/caasrel/releases/keys/pgp"
 )
 
-// FormatVersion is the newest format of records and bundles.
+// FormatVersion is the newest format of records and exports.
 const FormatVersion = 1
 
 // The layout of an output folder.
@@ -28,8 +28,8 @@ const (
 )
 
 // Record names everything in a release. It holds no time of day and no path of the
-// machine, so that equal builds give equal records. A field that is added later
-// must be omitted when empty, or the signatures of promoted records will break.
+// machine, so that equal builds give equal records. To copy a release encodes its
+// record again, so keep the fields in order, and omit a new one when it is empty.
 type Record struct {
 	Version int    `json:"version"`
 	Name    string `json:"name,omitempty"`
@@ -92,8 +92,8 @@ func (r *Record) RPMKeys() []string {
 	return append([]string{r.RPMKey}, r.EarlierRPMKeys...)
 }
 
-// AddKeyOf has the record name the one of keys that signed a reused RPM.
-func AddKeyOf(r *Record, rpm RPM, keys []string) {
+// AddKeyOf lists the one of keys that signed a reused RPM, so that hosts can verify it.
+func (r *Record) AddKeyOf(rpm RPM, keys []string) {
 	for _, key := range keys {
 		if pgp.Holds([]byte(key), rpm.SignedBy) && !slices.Contains(r.RPMKeys(), key) {
 			r.EarlierRPMKeys = append(r.EarlierRPMKeys, key)

@@ -45,7 +45,7 @@ type Build struct {
 	Arch string `json:"arch"`
 	// Release has the distribution's suffix.
 	Release string `json:"release"`
-	// Inputs and Inputs2 are digests of all that the spec is given, by two recipes.
+	// Inputs and InputsV2 are digests of all that the spec is given, by two recipes.
 	// The first holds the digests of images, and so can be known only after they are made.
 	Inputs   string `json:"inputs"`
 	InputsV2 string `json:"inputs2,omitempty"`
@@ -60,8 +60,8 @@ func (c Component) EVR() string {
 	return rpmver.EVR{Epoch: strings.TrimLeft(strconv.Itoa(c.Epoch), "0"), Version: c.Version, Release: c.Release}.String()
 }
 
-// EmbedsOf returns, for each of its builds and images, the digests of the images that it embeds.
-func EmbedsOf(c Component) (all []map[string]string) {
+// Embeds returns, for each of its builds and images, the digests of the images that it embeds.
+func (c Component) Embeds() (all []map[string]string) {
 	for _, build := range c.Builds {
 		all = append(all, build.Embeds)
 	}
@@ -95,7 +95,7 @@ type RPM struct {
 	SBOM     *File  `json:"sbom,omitempty"`
 	// Dist is the distribution, if the release names any.
 	Dist string `json:"dist,omitempty"`
-	// Chunks make the file when joined. With none, the file is its only piece.
+	// Chunks make the file when joined. With none, the file is its only chunk.
 	Chunks []Chunk `json:"pieces,omitempty"`
 }
 
@@ -110,7 +110,7 @@ type Chunk struct {
 func (r RPM) FileName() string { return path.Base(r.File) }
 
 // InDist returns the entry as it lies in the folder of a distribution, which may be "".
-func InDist(r RPM, dist string) RPM {
+func (r RPM) InDist(dist string) RPM {
 	r.Dist = dist
 	dir := RPMDir
 	if r.Arch == SourceArch {
@@ -150,7 +150,7 @@ type Platform struct {
 	BaseLayers int  `json:"baseLayers,omitempty"`
 	Archive    bool `json:"archive,omitempty"`
 	// Files are those of its own files that are large or came from a URL.
-	Files []LayerFile `json:"files,omitempty"`
+	Files []oci.Placed `json:"files,omitempty"`
 }
 
 // Arch returns the platform's architecture, by Go's name.
@@ -160,11 +160,8 @@ func (p Platform) Arch() string {
 	return arch
 }
 
-// LayerFile is a file of an image, with the index of its layer.
-type LayerFile = oci.Placed
-
 // Locate sets the image's reference for a registry.
-func Locate(i *Image, registry string) {
+func (i *Image) Locate(registry string) {
 	i.Reference = ""
 	if registry != "" {
 		i.Reference = registry + "/" + i.Name + ":" + i.Tag + "@" + i.Digest

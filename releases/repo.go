@@ -18,6 +18,7 @@ import (
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases/internal/yum"
+	"github.com/caasrel/caasrel/releases/keys/pgp"
 )
 
 // RepoOptions say where a yum repository is written and served.
@@ -26,7 +27,7 @@ type RepoOptions struct {
 	// URL is where Dir is served. If it is empty, that of the last run stays.
 	URL string
 	// Key, if set, signs the index. No RPM is signed again.
-	Key *RPMKey
+	Key *pgp.Key
 }
 
 // Repo is a yum repository that WriteRepo wrote.
@@ -71,7 +72,7 @@ func WriteRepo(ctx context.Context, chosen []RepoSource, opts RepoOptions) (*Rep
 		return nil, err
 	}
 	for _, c := range chosen {
-		if err := CheckSigners(c.Trust.Revoked, nil, opts.Key); err != nil {
+		if err := c.Trust.Revoked.CheckSigners(nil, opts.Key); err != nil {
 			return nil, err
 		}
 	}
@@ -79,7 +80,8 @@ func WriteRepo(ctx context.Context, chosen []RepoSource, opts RepoOptions) (*Rep
 	if err != nil {
 		return nil, err
 	}
-	_, absent := os.Stat(opts.Dir)
+	_, statErr := os.Stat(opts.Dir)
+	isNew := statErr != nil
 	if err := os.MkdirAll(opts.Dir, 0o755); err != nil {
 		return nil, safefile.Explain(opts.Dir, err)
 	}
@@ -89,7 +91,7 @@ func WriteRepo(ctx context.Context, chosen []RepoSource, opts RepoOptions) (*Rep
 	}
 	defer unlock()
 	result, err := content.write(ctx, opts)
-	if err != nil && absent != nil {
+	if err != nil && isNew {
 		_ = os.Remove(opts.Dir) // It goes only if it is empty.
 	}
 	return result, err
@@ -206,7 +208,7 @@ func (c repoContent) missing(ctx context.Context, dir string, state *repoState) 
 	return files, nil
 }
 
-// add gives no file its name until all are fetched and sound.
+// add gives no file its name until all are fetched and verified.
 func (c repoContent) add(ctx context.Context, dir string, files []string, state *repoState) error {
 	safefile.Sweep(dir)
 	staged, err := parallel.Map(ctx, files, func(ctx context.Context, file string) (stagedFile, error) {

@@ -20,7 +20,7 @@ import (
 
 const repoStateName = ".caasrel-repo.json"
 
-// repoState is what WriteRepo remembers in its folder. A file is noted before it
+// repoState is what WriteRepo saves in its folder. A file is listed before it
 // is written, so that the run after a killed one still prunes it.
 type repoState struct {
 	URL   string   `json:"url,omitempty"`
@@ -55,7 +55,7 @@ func (s *repoState) save(dir string) error {
 	return safefile.Write(filepath.Join(dir, repoStateName), append(data, '\n'), 0o644)
 }
 
-// prune removes what earlier runs wrote and keep lacks. A file that someone has replaced stays.
+// prune removes the RPMs that earlier runs wrote and that are no longer wanted. A file that someone has replaced stays.
 func (s *repoState) prune(ctx context.Context, dir string, keep repoContent) ([]string, error) {
 	dropped := slices.DeleteFunc(s.Dists, func(dist string) bool { return keep.dists[dist] != nil })
 	for _, dist := range dropped {

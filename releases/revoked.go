@@ -27,7 +27,7 @@ func (v Revoked) Has(key *images.PublicKey) bool {
 }
 
 // CheckSigners fails if one of the keys is revoked. Either may be nil.
-func CheckSigners(v Revoked, key *images.Key, rpmKey *RPMKey) error {
+func (v Revoked) CheckSigners(key *images.Key, rpmKey *pgp.Key) error {
 	const hint = "make new keys with `caasrel keygen`, and sign with those"
 	if key != nil && v.Has(key.PublicKey) {
 		return problem.New("the cosign key that is to sign is revoked").Hint(hint)
@@ -78,8 +78,8 @@ func (to Destination) refuseRevoked(ctx context.Context, record *Record) error {
 	return conflicts.orNil()
 }
 
-// namesUnderRevokedKeys returns the names whose markers a revoked cosign key signed.
-// A marker never moves, so no other key could ever vouch for their reuse.
+// namesUnderRevokedKeys returns the names whose index tags a revoked cosign key signed.
+// An index tag never moves, so no other key could ever vouch for their reuse.
 func (to Destination) namesUnderRevokedKeys(ctx context.Context, record *Record) ([]name, error) {
 	if len(to.Revoked.Keys) == 0 || to.Registry == nil || to.Overwrite {
 		return nil, nil
@@ -96,14 +96,14 @@ func (to Destination) namesUnderRevokedKeys(ctx context.Context, record *Record)
 }
 
 func (to Destination) indexedByRevoked(ctx context.Context, n name) (bool, error) {
-	m, err := to.index.get(ctx, n.indexTag)
-	if m == nil || err != nil {
+	entry, err := to.index.get(ctx, n.indexTag)
+	if entry == nil || err != nil {
 		return false, err
 	}
-	if m.release != nil {
-		return m.release.Trusted(to.Revoked.Keys...), nil
+	if entry.release != nil {
+		return entry.release.Trusted(to.Revoked.Keys...), nil
 	}
-	err = to.Registry.VerifySignature(ctx, IndexRepository, m.artifact.Digest(), to.Revoked.Keys...)
+	err = to.Registry.VerifySignature(ctx, IndexRepository, entry.artifact.Digest(), to.Revoked.Keys...)
 	if errors.Is(err, images.ErrUnsigned) {
 		return false, nil
 	}

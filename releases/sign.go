@@ -14,7 +14,7 @@ import (
 	"github.com/caasrel/caasrel/releases/sbom"
 )
 
-// Signing is the means to sign what builds with no key wrote.
+// Signing has what is needed to sign the output of builds that had no key.
 type Signing struct {
 	Destination
 	// Copies takes a copy of all that is read for signing, so that a later change of the folder changes nothing.
@@ -93,7 +93,7 @@ func (s Signing) copyOf(ctx context.Context, blob images.Blob) (images.Blob, err
 // reservedTag matches the tags that hold signatures, attestations and referrers.
 var reservedTag = regexp.MustCompile(`^sha256-[0-9a-f]{64}`)
 
-// addImage completes an image's entry. Its claims come from the folder if it is
+// addImage completes an image's entry. Its predicates come from the folder if it is
 // new, and else from attestations that a trusted key has signed.
 func (s Signing) addImage(ctx context.Context, draft *Draft, part *Release, entry *Image) error {
 	artifact, err := part.store.Get(ctx, entry.Name, entry.Digest)

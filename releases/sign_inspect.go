@@ -34,7 +34,7 @@ func (s Signing) inspect(ctx context.Context, part *Release) error {
 	case !part.complete():
 		return problem.In(part.Path, "is not as this caasrel would have written it").Hint("use the same caasrel in both jobs, and leave the record as it is")
 	}
-	if name, ok := part.fitsItsPlaces(); !ok {
+	if name, ok := part.namesOnlyArtifacts(); !ok {
 		return problem.In(part.Path, "the record holds %q, which is no name that a build gives", name).Hint(buildAgain)
 	}
 	if err := s.inspectFolder(part); err != nil {
@@ -57,13 +57,13 @@ func (s Signing) inspect(ctx context.Context, part *Release) error {
 	return nil
 }
 
-// fitsItsPlaces finds a name under which publishing would write something other than an artifact.
-func (r *Release) fitsItsPlaces() (culprit string, ok bool) {
+// namesOnlyArtifacts finds a name under which publishing would write something other than an artifact.
+func (r *Release) namesOnlyArtifacts() (culprit string, ok bool) {
 	if r.Name != "" && !IsName(r.Name) {
 		return r.Name, false
 	}
 	for _, rpm := range r.AllRPMs() {
-		if !strings.HasSuffix(rpm.File, ".rpm") || !slices.Equal(rpm.files(), InDist(rpm, rpm.Dist).files()) {
+		if !strings.HasSuffix(rpm.File, ".rpm") || !slices.Equal(rpm.files(), rpm.InDist(rpm.Dist).files()) {
 			return rpm.File, false
 		}
 	}

@@ -43,21 +43,21 @@ func (s Signing) addRPMs(ctx context.Context, draft *Draft, part *Release, rpms 
 			draft.Files[rpm.SBOM.File] = []images.Blob{rpm.sbom}
 		}
 		if rpm.from != nil {
-			AddKeyOf(draft.Record, rpm.RPM, rpm.from.RPMKeys())
+			draft.Record.AddKeyOf(rpm.RPM, rpm.from.RPMKeys())
 		}
 	}
 	return entries, nil
 }
 
-// signRPM signs a package, unless it is published. The unsigned record's word
-// that a package is signed, and by which key, counts for nothing.
+// signRPM signs a package, unless it is published. The build job is untrusted, so
+// a package counts as signed only if a trusted release lists it.
 func (s Signing) signRPM(ctx context.Context, part *Release, rpm RPM) (heldRPM, error) {
 	from, theirs, err := s.publishedRPM(ctx, rpm.FileName())
 	if err != nil {
 		return heldRPM{}, err
 	}
-	if from != nil && theirs.Blob == rpm.Blob && slices.Equal(InDist(theirs, rpm.Dist).files(), rpm.files()) {
-		return hold(part, InDist(theirs, rpm.Dist), rpm.Dist, from), nil
+	if from != nil && theirs.Blob == rpm.Blob && slices.Equal(theirs.InDist(rpm.Dist).files(), rpm.files()) {
+		return hold(part, theirs.InDist(rpm.Dist), rpm.Dist, from), nil
 	}
 	if rpm.SignedBy != "" {
 		return heldRPM{}, problem.New("it is signed already, and no trusted release in %s lists it", s.Registry.Address()).
@@ -68,7 +68,7 @@ func (s Signing) signRPM(ctx context.Context, part *Release, rpm RPM) (heldRPM, 
 		return held, err
 	}
 	if whole, err := digestOf(ctx, held.chunks); err != nil || whole != rpm.Blob {
-		return held, problem.New("the pieces in the record do not make this file").Hint(buildAgain)
+		return held, problem.New("the chunks in the record do not make this file").Hint(buildAgain)
 	}
 	if held.chunks, err = s.SignRPM(ctx, rpm.FileName(), held.chunks); err != nil {
 		return held, err
@@ -83,7 +83,7 @@ func (s Signing) signRPM(ctx context.Context, part *Release, rpm RPM) (heldRPM, 
 
 // hold returns a release's package for the folder of a distribution.
 func hold(r *Release, rpm RPM, dist string, from *Release) heldRPM {
-	held := heldRPM{RPM: InDist(rpm, dist), chunks: r.Chunks(rpm), from: from}
+	held := heldRPM{RPM: rpm.InDist(dist), chunks: r.Chunks(rpm), from: from}
 	if rpm.SBOM != nil {
 		held.sbom = r.SBOM(rpm)
 	}
@@ -92,13 +92,13 @@ func hold(r *Release, rpm RPM, dist string, from *Release) heldRPM {
 
 // publishedRPM returns no release unless a trusted one in the registry lists the file.
 func (s Signing) publishedRPM(ctx context.Context, fileName string) (*Release, RPM, error) {
-	m, err := s.index.get(ctx, rpmTag(fileName))
-	if m == nil || m.release == nil || !m.release.Trusted(s.Trusted...) {
+	entry, err := s.index.get(ctx, rpmTag(fileName))
+	if entry == nil || entry.release == nil || !entry.release.Trusted(s.Trusted...) {
 		return nil, RPM{}, err
 	}
-	for _, rpm := range m.release.AllRPMs() {
+	for _, rpm := range entry.release.AllRPMs() {
 		if rpm.FileName() == fileName {
-			return m.release, rpm, nil
+			return entry.release, rpm, nil
 		}
 	}
 	return nil, RPM{}, nil

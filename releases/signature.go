@@ -1,6 +1,8 @@
 package releases
 
 import (
+	"bytes"
+	"encoding/json"
 	"path/filepath"
 	"slices"
 
@@ -17,7 +19,7 @@ func (r *Record) at(registry string) *Record {
 		c := &moved.Components[i]
 		c.Images = slices.Clone(c.Images)
 		for j := range c.Images {
-			Locate(&c.Images[j], registry)
+			c.Images[j].Locate(registry)
 		}
 	}
 	return &moved
@@ -40,6 +42,58 @@ func (r *Record) asSigned() *Record {
 	original := r.at(*r.BuiltFor)
 	original.BuiltFor = nil
 	return original
+}
+
+// signedText returns the bytes that the signature of the record's text covers. A promotion
+// changes only where the images are, so that is undone in the text itself. Every other
+// byte is checked as it is stored, whatever fields Record has today.
+func (r *Record) signedText(stored []byte) []byte {
+	if r.BuiltFor == nil {
+		return stored
+	}
+	const recordIndent, imageIndent = "  ", "          "
+	edits := []edit{
+		{jsonLine(recordIndent, "registry", r.Registry), jsonLine(recordIndent, "registry", *r.BuiltFor)},
+		{jsonLine(recordIndent, "builtFor", *r.BuiltFor), nil},
+	}
+	for _, image := range r.Images() {
+		promoted, original := image, image
+		promoted.Locate(r.Registry)
+		original.Locate(*r.BuiltFor)
+		if image.Reference != promoted.Reference {
+			return stored
+		}
+		undo := edit{old: jsonLine(imageIndent, "reference", promoted.Reference)}
+		if original.Reference != "" {
+			undo.new = jsonLine(imageIndent, "reference", original.Reference)
+		}
+		edits = append(edits, undo)
+	}
+	return applyEdits(stored, edits)
+}
+
+type edit struct{ old, new []byte }
+
+// applyEdits makes each edit once, after the one before it. If one does not fit, it returns the text unchanged.
+func applyEdits(text []byte, edits []edit) []byte {
+	var edited []byte
+	rest := text
+	for _, e := range edits {
+		before, after, found := bytes.Cut(rest, e.old)
+		if !found {
+			return text
+		}
+		edited = append(edited, before...)
+		edited = append(edited, e.new...)
+		rest = after
+	}
+	return append(edited, rest...)
+}
+
+// jsonLine returns a member of an object as a record's text has it, with the line break before it.
+func jsonLine(indent, key, value string) []byte {
+	quoted, _ := json.Marshal(value) // A string cannot fail.
+	return []byte("\n" + indent + `"` + key + `": ` + string(quoted) + ",")
 }
 
 // Trusted reports whether one of the keys signed the record.

@@ -20,8 +20,8 @@ func (r *Record) AllRPMs() (all []RPM) {
 	return all
 }
 
-// AddSourceRPM adds an entry in its place, unless there is one for that file.
-func AddSourceRPM(c *Component, rpm RPM) {
+// AddSourceRPM adds an entry in sorted order, unless there is one for that file.
+func (c *Component) AddSourceRPM(rpm RPM) {
 	i, found := slices.BinarySearchFunc(c.SourceRPMs, rpm, func(a, b RPM) int { return strings.Compare(a.File, b.File) })
 	if !found {
 		c.SourceRPMs = slices.Insert(c.SourceRPMs, i, rpm)
@@ -34,16 +34,16 @@ type SourceMatch struct {
 	RPM     RPM
 }
 
-// FindSourceRPM returns the published source RPMs of that name whose component has a build with those Inputs2.
+// FindSourceRPM returns the published source RPMs of that name whose component has a build with those InputsV2.
 func (h *History) FindSourceRPM(ctx context.Context, fileName, inputs string) (found []SourceMatch, err error) {
 	h.init()
 	if h.Registry != nil {
-		m, err := h.index.get(ctx, rpmTag(fileName))
+		entry, err := h.index.get(ctx, rpmTag(fileName))
 		if err != nil {
 			return nil, err
 		}
-		if m != nil && m.release != nil {
-			found = m.release.sourceRPMs(fileName, inputs)
+		if entry != nil && entry.release != nil {
+			found = entry.release.sourceRPMs(fileName, inputs)
 		}
 	}
 	folder, err := h.folder()
@@ -51,9 +51,9 @@ func (h *History) FindSourceRPM(ctx context.Context, fileName, inputs string) (f
 		return nil, err
 	}
 	for _, r := range folder.records {
-		for _, m := range r.sourceRPMs(fileName, inputs) {
-			if folder.guardsRPM(ctx, r, m.RPM) {
-				found = append(found, m)
+		for _, match := range r.sourceRPMs(fileName, inputs) {
+			if folder.guardsRPM(ctx, r, match.RPM) {
+				found = append(found, match)
 			}
 		}
 	}

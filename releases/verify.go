@@ -58,7 +58,7 @@ type Trust struct {
 	Keys []*images.PublicKey
 	// Approvers must each have approved the release.
 	Approvers []Approver
-	// Revoked keys may have signed neither the record nor an RPM.
+	// Revoked are keys that must have signed neither the record nor an RPM.
 	Revoked Revoked
 }
 
@@ -67,8 +67,8 @@ type verifying struct {
 	Trust
 	// deep reads a registry's layers too.
 	deep bool
-	// copying leaves what a registry holds to the copy that follows, and the
-	// folder's index and rendered files unread.
+	// copying skips the registry's blobs, which the copy that follows checks, and
+	// the folder's yum index and rendered files, which are not copied.
 	copying bool
 	// forged is set if the record's signature does not hold.
 	forged bool
@@ -160,7 +160,7 @@ func (r *Release) checkFile(ctx context.Context, want File) error {
 }
 
 func (r *Release) checkRPMSignature(path string, rpm RPM, how verifying) error {
-	// rpmutils trusts a header's sizes, so it reads only what a key has vouched for.
+	// rpmutils trusts a header's sizes, so give it only files whose digest a trusted key has signed.
 	if how.forged || len(how.Keys) == 0 || rpm.SignedBy == "" {
 		return nil
 	}

@@ -39,7 +39,7 @@ func (r *Release) verifyRepos(ctx context.Context, trust Trust) (faults Faults) 
 	return faults
 }
 
-// neighbours returns the records that may have put keys in the release's folder. One that cannot be read vouches for none.
+// neighbours returns the records that may have put keys in the release's folder. It skips those that cannot be read.
 func (r *Release) neighbours() (found []*Release) {
 	paths := []string{filepath.Join(r.Dir, RecordName)}
 	for _, dir := range []string{filepath.Join(r.Dir, historyDir), filepath.Join(r.Dir, "..", "releases")} {

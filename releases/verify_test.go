@@ -20,7 +20,7 @@ func lyingRelease(t *testing.T, to Destination, registry string) {
 		t.Fatal(err)
 	}
 	entry := Image{Name: "app", Tag: "1", Digest: image.Digest(), Platforms: []Platform{{Platform: "linux/amd64", Digest: image.Digest()}}}
-	Locate(&entry, registry)
+	entry.Locate(registry)
 	draft := NewDraft(&Record{Version: FormatVersion, Registry: registry, Components: []Component{{Name: "app", Images: []Image{entry}}}})
 	draft.Images["app"] = DraftImage{Name: "app", Tag: "1", Artifact: image}
 	if _, err := Publish(t.Context(), *draft, to); err != nil {

@@ -155,7 +155,7 @@ func (p preparation) compareEmbedded() error {
 		}
 	}
 	for _, c := range p.found.Taken {
-		for _, embeds := range releases.EmbedsOf(c) {
+		for _, embeds := range c.Embeds() {
 			for name, digest := range embeds {
 				if now, known := p.digests[name]; known && now != digest {
 					return problem.In(p.From.Path, "its %s embeds the image %s, which this hotfix changes", c.Name, name).Hint("bump %s, and name it too", c.Name)

@@ -37,7 +37,7 @@ func (p preparation) addImage(entry *releases.Component, image *pack.Image) {
 }
 
 func (p preparation) reuseImage(from *images.Store, entry releases.Image, artifact *images.Artifact) releases.Image {
-	releases.Locate(&entry, p.draft.Record.Registry)
+	entry.Locate(p.draft.Record.Registry)
 	p.reused[entry.Digest] = true
 	p.draft.Images[entry.Name] = releases.DraftImage{
 		Name: entry.Name, Tag: entry.Tag, Artifact: artifact, From: from,
@@ -48,7 +48,7 @@ func (p preparation) reuseImage(from *images.Store, entry releases.Image, artifa
 
 func (p preparation) describeImage(image *pack.Image, found *published.Image) releases.Image {
 	entry := releases.Image{Name: image.Name, Tag: image.Tag, Digest: image.Digest(), Size: image.Size(), Embeds: p.embedded(found.Embeds())}
-	releases.Locate(&entry, p.draft.Record.Registry)
+	entry.Locate(p.draft.Record.Registry)
 	if p.keys.cosign != nil || image.Reused {
 		entry.Signature = images.SignatureTag(image.Digest())
 		entry.Attestations = sbom.Attested()

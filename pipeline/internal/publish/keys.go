@@ -75,7 +75,7 @@ func (o Options) openKeys(ctx context.Context, w *workspace.Workspace, env []str
 		return k, err
 	}
 	k.trusted = slices.DeleteFunc(k.trusted, k.revoked.Has)
-	return k, releases.CheckSigners(k.revoked, k.cosign, k.rpm)
+	return k, k.revoked.CheckSigners(k.cosign, k.rpm)
 }
 
 func (o Options) openRevoked(w *workspace.Workspace, env []string) (revoked releases.Revoked, err error) {

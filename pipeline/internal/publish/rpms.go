@@ -79,7 +79,7 @@ func (p preparation) reuseRPM(ctx context.Context, from *releases.Release, rpm r
 	entry := p.draft.AddRPM(from, rpm, dist)
 	p.draft.Files[entry.File] = published.Checked(p.Cache, p.draft.Files[entry.File])
 	p.reused[rpm.Digest] = true
-	releases.AddKeyOf(p.draft.Record, rpm, from.RPMKeys())
+	p.draft.Record.AddKeyOf(rpm, from.RPMKeys())
 	if rpm.SignedBy == "" && p.keys.rpm != nil {
 		progress.Notef(ctx, "warning: %s is published unsigned, and stays so: bump its component to have it signed", rpm.FileName())
 	}
@@ -103,7 +103,7 @@ func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rp
 		return signedRPM{}, err
 	}
 	entry.SBOM = &releases.File{Blob: document.Blob}
-	return signedRPM{releases.InDist(entry, build.Dist), chunks, oci.FromCache(p.Cache, "", document)}, nil
+	return signedRPM{entry.InDist(build.Dist), chunks, oci.FromCache(p.Cache, "", document)}, nil
 }
 
 // sign returns a package as it is published, and its entry with no folder yet.

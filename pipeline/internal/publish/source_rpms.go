@@ -30,9 +30,9 @@ func (p preparation) addSourceRPM(ctx context.Context, component *releases.Compo
 			return err
 		}
 		entry.Arch = releases.SourceArch
-		entry = releases.InDist(entry, build.Dist)
+		entry = entry.InDist(build.Dist)
 		p.draft.Files[entry.File] = chunks
-		releases.AddSourceRPM(component, entry)
+		component.AddSourceRPM(entry)
 		return nil
 	}
 	if p.Rebuild {
@@ -44,7 +44,7 @@ func (p preparation) addSourceRPM(ctx context.Context, component *releases.Compo
 			return notRepeatable(build.Component, made.FileName())
 		}
 	}
-	releases.AddSourceRPM(component, p.reuseRPM(ctx, from, entry, build.Dist))
+	component.AddSourceRPM(p.reuseRPM(ctx, from, entry, build.Dist))
 	p.reused[entry.Digest] = !p.Rebuild
 	return nil
 }

@@ -47,7 +47,7 @@ func (r Recovery) holders(ctx context.Context, release *releases.Release, digest
 		}
 		for _, image := range c.Images {
 			for _, platform := range image.Platforms {
-				i := slices.IndexFunc(platform.Files, func(f releases.LayerFile) bool { return f.Digest == digest })
+				i := slices.IndexFunc(platform.Files, func(f oci.Placed) bool { return f.Digest == digest })
 				if i < 0 {
 					continue
 				}
