@@ -33,7 +33,7 @@ func TestSmokeCatchesPlainEndpoints(t *testing.T) {
 	w.edit("caasrel.yaml", "version: 1", "waive: [{rule: etcd-tls, reason: to see it fail}]")
 	_, failure, _ := strings.Cut(w.fails("build", "--smoke"), "error: ")
 	contains(t, failure, "etcd")
-	equal(t, "blobs and manifests that were committed", meter.Commits.Load(), 0)
+	equal(t, "writes", meter.Writes.Load(), 0)
 }
 
 func background(t *testing.T, cmd *exec.Cmd) {

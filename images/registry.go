@@ -72,8 +72,6 @@ type registry struct {
 	current *session
 	// mountSources remembers a repository that has each blob.
 	mountSources sync.Map
-	// uploads is nil unless blobs are sent ahead.
-	uploads *Uploads
 }
 
 // session keeps the handshakes. It keeps their failures too, so a retry starts a new one.
@@ -235,10 +233,6 @@ func (r *registry) probeBlob(ctx context.Context, image, digest string) error {
 }
 
 func (r *registry) putBlob(ctx context.Context, image string, b Blob) error {
-	if r.uploads.commit(ctx, image, b) {
-		r.mountSources.Store(b.Digest, r.prefix+image)
-		return nil
-	}
 	if mountSource, ok := r.mountSources.Load(b.Digest); ok {
 		b.MountSource = mountSource.(string)
 	}

@@ -85,11 +85,7 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 		return nil, err
 	}
 
-	request := in.packRequest(wanted)
-	ahead, cancelUploads := target.SendAhead(ctx)
-	defer cancelUploads()
-	request.Ahead = ahead
-	artifacts, err := packFor(ctx, request, target, found)
+	artifacts, err := packFor(ctx, in.packRequest(wanted), target, found)
 	if err != nil {
 		return nil, err
 	}

@@ -62,8 +62,6 @@ type Recipe struct {
 	Files []File
 	Settings
 	Codec compress.Codec
-	// Made, if set, is told of each layer that holds a single file, as soon as that is ready.
-	Made func(blob Blob, fileSize int64)
 	// tree has the image's folders. Only Resolve sets it.
 	tree *tree
 }
@@ -96,9 +94,6 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 		group.Go(func() (err error) {
 			fill := func(w io.Writer) error { return writeTar(ctx, w, files) }
 			added[i], err = makeLayer(ctx, cache, r.Codec, store.KeyOf("layer", store.KeyOfList(files), r.Codec), layerKey(files, r.Codec), fill)
-			if size := soleFileSize(files); err == nil && size > 0 && r.Made != nil && added[i].blob.MountSource == "" {
-				r.Made(added[i].blob, size)
-			}
 			return err
 		})
 	}

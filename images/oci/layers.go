@@ -72,22 +72,6 @@ func spread(files []File, room int) (groups [][]File) {
 	return groups
 }
 
-// soleFileSize returns the size of a layer's only file, or 0 if it has several.
-func soleFileSize(files []File) (size int64) {
-	seen := false
-	for _, f := range files {
-		if f.Dir {
-			continue
-		}
-		if seen {
-			return 0
-		}
-		seen = true
-		size = f.Content.Size
-	}
-	return size
-}
-
 func byPath(a, b File) int { return strings.Compare(a.Path, b.Path) }
 
 // withParents adds every folder on the way to the files. An overlay mount shows

@@ -20,18 +20,12 @@ func Forward(address string) http.Handler {
 type Meter struct {
 	Next          http.Handler
 	Writes, Bytes atomic.Int64
-	// Commits are the writes after which a registry serves a blob or a manifest.
-	Commits atomic.Int64
 }
 
 func (m *Meter) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	if req.Method != http.MethodGet && req.Method != http.MethodHead {
 		m.Writes.Add(1)
 		req.Body = counted{req.Body, &m.Bytes}
-	}
-	query := req.URL.Query()
-	if req.Method == http.MethodPut || query.Has("mount") || query.Has("digest") {
-		m.Commits.Add(1)
 	}
 	m.Next.ServeHTTP(w, req)
 }

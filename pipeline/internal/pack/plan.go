@@ -41,7 +41,6 @@ type Request struct {
 	Cache       *store.Store
 	Scratch     string
 	Jobs        int
-	Ahead       Ahead
 	// Reused is taken as it is: no script runs for it, and no source is fetched.
 	Reused read.Reused
 	// Rebuild runs every spec, whatever the cache has.
@@ -50,13 +49,6 @@ type Request struct {
 	Earlier func(ctx context.Context, name, tag string) (*oci.Artifact, error)
 	// Published, if set, returns the published image that has the same content as one that was made, or else that one.
 	Published func(ctx context.Context, name, tag string, made *oci.Artifact) (*oci.Artifact, error)
-}
-
-// Ahead is told of each blob that holds one large file, as soon as it is in the cache. Either function may be nil.
-type Ahead struct {
-	Layer func(image string, blob oci.Blob, fileSize int64)
-	// Chunk is for the chunks of RPMs.
-	Chunk func(blob oci.Blob, fileSize int64)
 }
 
 // Plan is the steps for a request. Making a plan does no work.

@@ -91,9 +91,6 @@ func (p *Plan) platform(v read.Variant, name string) (graph.Work[Platform], erro
 	if v.Workspace.Config.Compression == "zstd" {
 		recipe.Codec = oci.Zstd
 	}
-	if ahead := p.request.Ahead.Layer; ahead != nil {
-		recipe.Made = func(blob oci.Blob, fileSize int64) { ahead(name, blob, fileSize) }
-	}
 	base, err := p.base(v, declared, recipe)
 	return func(ctx context.Context) (platform Platform, err error) {
 		platform = Platform{Sources: map[string]string{}, Local: map[string]string{}}

@@ -30,7 +30,7 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 	req := rpmbuild.Request{
 		Spec: v.Spec, Arch: v.Arch(), Time: p.request.Release.BuildTime(v.Component), Env: v.Workspace.Options.Spec.Env, Pack: p.packs(v),
 		Hidden:  redact.OfPassed(v.Workspace.Options.Spec.Env, v.Workspace.Config.PassEnv),
-		Rebuild: p.request.Rebuild, Made: p.request.Ahead.Chunk,
+		Rebuild: p.request.Rebuild,
 	}
 	for _, image := range v.Manifest.Images {
 		if image.Archive != "" {

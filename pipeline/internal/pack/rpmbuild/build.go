@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/safefile"
@@ -54,8 +53,6 @@ type Request struct {
 	Env     []string `json:"-"`
 	// Hidden stays out of the output that an error shows.
 	Hidden redact.Secrets `json:"-"`
-	// Made is as in rpmfile.Package.
-	Made func(blob oci.Blob, fileSize int64) `json:"-"`
 }
 
 // Result is what a run made. All of it is in the cache.

@@ -70,7 +70,7 @@ func (b *build) refuseUnlisted(lists []*fileList) error {
 func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Package, error) {
 	main := b.Spec.Main()
 	pkg := rpmfile.Package{
-		Arch: b.Arch.RPM, Changelog: b.Spec.Changelog.Entries, Time: b.Time, Codec: b.codec, Made: b.Made,
+		Arch: b.Arch.RPM, Changelog: b.Spec.Changelog.Entries, Time: b.Time, Codec: b.codec,
 		SourceRPM: main.Name + "-" + main.Tag("version") + "-" + main.Tag("release") + ".src.rpm",
 	}
 	var err error

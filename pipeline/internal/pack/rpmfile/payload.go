@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/store"
@@ -193,9 +192,6 @@ func packPayload(ctx context.Context, cache *store.Store, pkg Package) (Payload,
 			chunk.Check = check.Sum32()
 			if err == nil && r.remoteKey.Key != "" {
 				keepChunk(cache, r.remoteKey, *chunk)
-				if pkg.Made != nil {
-					pkg.Made(oci.FromCache(cache, rpmchunk.FileType, kept), chunk.Span.Raw)
-				}
 			}
 			return err
 		})

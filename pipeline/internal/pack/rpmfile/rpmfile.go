@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
@@ -53,8 +52,6 @@ type Package struct {
 	Changelog []spec.ChangelogEntry
 	Time      time.Time
 	Codec     compress.Codec
-	// Made, if set, is told of each large file's piece as soon as that is compressed.
-	Made func(blob oci.Blob, fileSize int64)
 }
 
 // File is one path of a package.
