@@ -1,7 +1,6 @@
 package images
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,9 +9,10 @@ import (
 	"strings"
 
 	"github.com/in-toto/in-toto-golang/in_toto"
-	"github.com/secure-systems-lab/go-securesystemslib/dsse"
-	sigstoredsse "github.com/sigstore/sigstore/pkg/signature/dsse"
+	"github.com/sigstore/cosign/v2/pkg/oci/static"
+	cosigntypes "github.com/sigstore/cosign/v2/pkg/types"
 
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
 )
@@ -28,12 +28,6 @@ const typeAnnotation = "predicateType"
 
 func attestationTag(digest string) string {
 	return strings.TrimSuffix(SignatureTag(digest), ".sig") + ".att"
-}
-
-// statement is an in-toto statement whose predicate stays as it was written.
-type statement struct {
-	in_toto.StatementHeader
-	Predicate json.RawMessage `json:"predicate"`
 }
 
 // predicateBy returns key's claim of a type about the digest, or nil if no layer has one.
@@ -53,24 +47,6 @@ func predicateBy(ctx context.Context, layers []Blob, digest, predicateType strin
 		return predicate != nil
 	})
 	return predicate, err
-}
-
-// openEnvelope verifies a DSSE envelope, and returns its statement.
-func openEnvelope(data []byte, key *PublicKey) (statement, error) {
-	var s statement
-	if err := sigstoredsse.WrapVerifier(key.verifier).VerifySignature(bytes.NewReader(data), nil); err != nil {
-		return s, err
-	}
-	var envelope dsse.Envelope
-	if err := json.Unmarshal(data, &envelope); err != nil {
-		return s, err
-	}
-	payload, err := envelope.DecodeB64Payload()
-	if err != nil {
-		return s, err
-	}
-	err = json.Unmarshal(payload, &s)
-	return s, err
 }
 
 // Attest makes sure that key has attested each claim about a digest. All are
@@ -95,10 +71,12 @@ func (s *Store) Attest(ctx context.Context, name, digest string, key *Key, attes
 		}
 		subject := in_toto.Subject{Name: s.Repository(name), Digest: map[string]string{"sha256": store.Hex(digest)}}
 		header := in_toto.StatementHeader{Type: in_toto.StatementInTotoV01, PredicateType: attestation.Type, Subject: []in_toto.Subject{subject}}
-		layer, err := signStatement(header, predicate, key)
+		envelope, err := signEnvelope(statement{header, predicate}, key)
 		if err != nil {
 			return err
 		}
+		layer := oci.InMemory(cosigntypes.DssePayloadType, envelope)
+		layer.Annotations = map[string]string{static.SignatureAnnotationKey: "", typeAnnotation: attestation.Type}
 		added = append(added, layer)
 	}
 	return s.attach(ctx, name, attestationTag(digest), had, added)

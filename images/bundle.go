@@ -46,11 +46,7 @@ func (s *Store) bundleManifest(ctx context.Context, name string, subject *Artifa
 	for _, predicateType := range slices.Sorted(maps.Keys(attestations)) {
 		about := in_toto.Subject{Name: s.Repository(name), Digest: map[string]string{"sha256": store.Hex(subject.Digest())}}
 		header := in_toto.StatementHeader{Type: statementV1, PredicateType: predicateType, Subject: []in_toto.Subject{about}}
-		layer, err := signStatement(header, attestations[predicateType], key)
-		if err != nil {
-			return err
-		}
-		envelope, err := layer.Bytes(ctx)
+		envelope, err := signEnvelope(statement{header, attestations[predicateType]}, key)
 		if err != nil {
 			return err
 		}

@@ -2,84 +2,53 @@ package images
 
 import (
 	"bytes"
-	"context"
-	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"strings"
 
 	"github.com/in-toto/in-toto-golang/in_toto"
-	"github.com/sigstore/cosign/v2/pkg/oci/static"
+	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 	cosigntypes "github.com/sigstore/cosign/v2/pkg/types"
-
-	"github.com/caasrel/caasrel/images/oci"
-	"github.com/caasrel/caasrel/internal/store"
+	sigstoredsse "github.com/sigstore/sigstore/pkg/signature/dsse"
 )
 
-// signStatement returns the layer that holds a statement in a DSSE envelope. The envelope is
-// written as it is read, since sigstore's signer holds six copies of what may be a very large SBOM.
-func signStatement(header in_toto.StatementHeader, predicate json.RawMessage, key *Key) (Blob, error) {
-	if predicate == nil {
-		predicate = json.RawMessage("null")
+// statement is an in-toto statement. Its predicate stays raw, because decoding
+// would sort the keys and round large numbers.
+type statement struct {
+	in_toto.StatementHeader
+	Predicate json.RawMessage `json:"predicate"`
+}
+
+// signEnvelope returns a statement in a signed DSSE envelope.
+func signEnvelope(s statement, key *Key) ([]byte, error) {
+	var payload bytes.Buffer
+	encoder := json.NewEncoder(&payload)
+	encoder.SetEscapeHTML(false) // The predicate must read back as it was given.
+	if err := encoder.Encode(s); err != nil {
+		return nil, fmt.Errorf("the predicate of the type %s is no JSON: %w", s.PredicateType, err)
 	}
-	if !json.Valid(predicate) {
-		return Blob{}, errors.New("the predicate of the type " + header.PredicateType + " is no JSON")
-	}
-	opening, err := json.Marshal(header)
-	if err != nil {
-		return Blob{}, err
-	}
-	opening = append(bytes.TrimSuffix(opening, []byte("}")), `,"predicate":`...)
-	payload := func() io.Reader {
-		return io.MultiReader(bytes.NewReader(opening), bytes.NewReader(predicate), strings.NewReader("}"))
-	}
+	payload.Truncate(payload.Len() - len("\n"))
 	signer, err := key.signer()
 	if err != nil {
-		return Blob{}, err
+		return nil, err
 	}
-	const payloadType = cosigntypes.IntotoPayloadType
-	preamble := fmt.Sprintf("DSSEv1 %d %s %d ", len(payloadType), payloadType, len(opening)+len(predicate)+len("}"))
-	sig, err := signer.SignMessage(io.MultiReader(strings.NewReader(preamble), payload()))
+	return sigstoredsse.WrapSigner(signer, cosigntypes.IntotoPayloadType).SignMessage(&payload)
+}
+
+// openEnvelope verifies a DSSE envelope, and returns its statement.
+func openEnvelope(data []byte, key *PublicKey) (statement, error) {
+	var s statement
+	if err := sigstoredsse.WrapVerifier(key.verifier).VerifySignature(bytes.NewReader(data), nil); err != nil {
+		return s, err
+	}
+	var envelope dsse.Envelope
+	if err := json.Unmarshal(data, &envelope); err != nil {
+		return s, err
+	}
+	payload, err := envelope.DecodeB64Payload()
 	if err != nil {
-		return Blob{}, err
+		return s, err
 	}
-	envelope := func() io.Reader {
-		return io.MultiReader(
-			strings.NewReader(`{"payloadType":"`+payloadType+`","payload":"`),
-			&base64Reader{plain: payload()},
-			strings.NewReader(`","signatures":[{"keyid":"","sig":"`+base64.StdEncoding.EncodeToString(sig)+`"}]}`),
-		)
-	}
-	digester := store.NewDigester()
-	if _, err := io.Copy(digester, envelope()); err != nil {
-		return Blob{}, err
-	}
-	layer := Blob{Open: func(context.Context) (io.ReadCloser, error) { return io.NopCloser(envelope()), nil }}
-	layer.MediaType = cosigntypes.DssePayloadType
-	layer.Digest = oci.Hash(digester.Blob().Digest)
-	layer.Size = digester.Blob().Size
-	layer.Annotations = map[string]string{static.SignatureAnnotationKey: "", typeAnnotation: header.PredicateType}
-	return layer, nil
+	err = json.Unmarshal(payload, &s)
+	return s, err
 }
 
-// base64Reader encodes what it reads.
-type base64Reader struct {
-	plain io.Reader
-	// chunk has a multiple of three bytes, so that only the last one is padded.
-	chunk   [3 << 13]byte
-	encoded bytes.Buffer
-}
-
-func (r *base64Reader) Read(p []byte) (int, error) {
-	if r.encoded.Len() == 0 {
-		n, err := io.ReadFull(r.plain, r.chunk[:])
-		if n == 0 {
-			return 0, err
-		}
-		r.encoded.Reset()
-		r.encoded.Write(base64.StdEncoding.AppendEncode(r.encoded.AvailableBuffer(), r.chunk[:n]))
-	}
-	return r.encoded.Read(p)
-}
