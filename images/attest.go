@@ -17,8 +17,8 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// Attestation is a claim about an image. Predicate is called only if the place
-// does not have the claim yet.
+// Attestation is a signed statement about an image, such as its SBOM. Predicate
+// may be slow, so it is called only if the store lacks the attestation.
 type Attestation struct {
 	Type      string
 	Predicate func(context.Context) (json.RawMessage, error)
@@ -30,7 +30,8 @@ func attestationTag(digest string) string {
 	return strings.TrimSuffix(SignatureTag(digest), ".sig") + ".att"
 }
 
-// predicateBy returns key's claim of a type about the digest, or nil if no layer has one.
+// predicateBy returns the predicate of a type that key has attested about the digest,
+// or nil if no layer has one.
 func predicateBy(ctx context.Context, layers []Blob, digest, predicateType string, key *PublicKey) (predicate json.RawMessage, err error) {
 	var ofType []Blob
 	for _, layer := range layers {
@@ -49,7 +50,7 @@ func predicateBy(ctx context.Context, layers []Blob, digest, predicateType strin
 	return predicate, err
 }
 
-// Attest makes sure that key has attested each claim about a digest. All are
+// Attest makes sure that key has made each attestation about a digest. All are
 // written at once, because a registry with immutable tags takes one write.
 func (s *Store) Attest(ctx context.Context, name, digest string, key *Key, attestations []Attestation) error {
 	had, err := s.attached(ctx, name, attestationTag(digest))
@@ -82,13 +83,13 @@ func (s *Store) Attest(ctx context.Context, name, digest string, key *Key, attes
 	return s.attach(ctx, name, attestationTag(digest), had, added)
 }
 
-// VerifyAttestation fails unless one of the keys has attested a claim of that type about the digest.
+// VerifyAttestation fails unless one of the keys has attested a predicate of that type about the digest.
 func (s *Store) VerifyAttestation(ctx context.Context, name, digest, predicateType string, keys ...*PublicKey) error {
 	_, err := s.Predicate(ctx, name, digest, predicateType, keys...)
 	return err
 }
 
-// Predicate returns the claim of a type that one of the keys has attested about the digest.
+// Predicate returns the predicate of a type that one of the keys has attested about the digest.
 func (s *Store) Predicate(ctx context.Context, name, digest, predicateType string, keys ...*PublicKey) (json.RawMessage, error) {
 	layers, err := s.attached(ctx, name, attestationTag(digest))
 	if err != nil {
@@ -103,8 +104,8 @@ func (s *Store) Predicate(ctx context.Context, name, digest, predicateType strin
 		Hint("check the key; running the build again attests what is missing")
 }
 
-// Copy puts one of the place's artifacts in another by digest, with the
-// signatures, attestations and sigstore bundles of each manifest. It sets no tag of the artifact.
+// Copy puts one of the store's artifacts in another by digest, with the
+// signatures, attestations and Sigstore bundles of each manifest. It sets no tag of the artifact.
 func (s *Store) Copy(ctx context.Context, to *Store, name string, a *Artifact) error {
 	if err := to.Put(ctx, name, a); err != nil {
 		return err
@@ -129,7 +130,7 @@ func (s *Store) Copy(ctx context.Context, to *Store, name string, a *Artifact) e
 	return immutable
 }
 
-// copyAttached gives to the signatures or attestations under a tag that it lacks.
+// copyAttached copies the signatures or attestations under a tag that the other store lacks.
 func (s *Store) copyAttached(ctx context.Context, to *Store, name, tag string) error {
 	ours, err := s.attached(ctx, name, tag)
 	if err != nil {

@@ -15,12 +15,12 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// In a sigstore bundle, an image's signature is an attestation of this type that claims nothing.
+// In a Sigstore bundle, an image's signature is an attestation of this type with an empty predicate.
 const signaturePredicate = "https://sigstore.dev/cosign/sign/v1"
 
 const statementV1 = "https://in-toto.io/Statement/v1"
 
-// Bundle makes sure that each of an artifact's manifests has sigstore bundles by
+// Bundle makes sure that each of an artifact's manifests has Sigstore bundles by
 // key: one as its signature, and one for each attestation that key or a trusted
 // key has made under the .att tag. Other keys' bundles stay.
 func (s *Store) Bundle(ctx context.Context, name string, a *Artifact, key *Key, trusted ...*PublicKey) error {
@@ -38,7 +38,7 @@ func (s *Store) bundleManifest(ctx context.Context, name string, subject *Artifa
 	if err != nil {
 		return err
 	}
-	attestations, err := s.predicatesBesides(ctx, name, subject.Digest(), bundled, append([]*PublicKey{key.PublicKey}, trusted...))
+	attestations, err := s.predicatesToBundle(ctx, name, subject.Digest(), bundled, append([]*PublicKey{key.PublicKey}, trusted...))
 	if err != nil {
 		return err
 	}
@@ -59,9 +59,9 @@ func (s *Store) bundleManifest(ctx context.Context, name string, subject *Artifa
 	return s.addReferrers(ctx, list, added)
 }
 
-// predicatesBesides returns, by type, the predicates of a signature and of all that
-// the keys have attested about a digest, but for the types that are done.
-func (s *Store) predicatesBesides(ctx context.Context, name, digest string, done map[string]bool, keys []*PublicKey) (map[string]json.RawMessage, error) {
+// predicatesToBundle returns, by type, the signature's predicate and those that the keys
+// have attested about a digest. It leaves out the types that are done.
+func (s *Store) predicatesToBundle(ctx context.Context, name, digest string, done map[string]bool, keys []*PublicKey) (map[string]json.RawMessage, error) {
 	attestations := map[string]json.RawMessage{}
 	if !done[signaturePredicate] {
 		attestations[signaturePredicate] = json.RawMessage("{}")
@@ -88,7 +88,7 @@ func (s *Store) predicatesBesides(ctx context.Context, name, digest string, done
 	return attestations, nil
 }
 
-// typesBundledBy returns the predicate types of key's sound bundles about a digest.
+// typesBundledBy returns the predicate types of key's valid bundles about a digest.
 func typesBundledBy(ctx context.Context, bundles []*Artifact, digest string, key *PublicKey) (map[string]bool, error) {
 	found := map[string]bool{}
 	isSubject := func(subject in_toto.Subject) bool { return subject.Digest["sha256"] == store.Hex(digest) }
@@ -108,7 +108,7 @@ func typesBundledBy(ctx context.Context, bundles []*Artifact, digest string, key
 	return found, nil
 }
 
-// bundlesOf returns a digest's referrers, and those of them that are sigstore bundles.
+// bundlesOf returns a digest's referrers, and those of them that are Sigstore bundles.
 func (s *Store) bundlesOf(ctx context.Context, name, digest string) (list referrers, bundles []*Artifact, err error) {
 	list, err = s.referrersOf(ctx, name, digest)
 	if err != nil {
@@ -120,7 +120,7 @@ func (s *Store) bundlesOf(ctx context.Context, name, digest string) (list referr
 		if !mayBeBundle || !entry.MediaType.IsImage() {
 			continue
 		}
-		a, err := s.load(ctx, name, entry.Digest.String(), loading{})
+		a, err := s.load(ctx, name, entry.Digest.String(), loadOptions{})
 		if errors.Is(err, ErrMissing) {
 			continue
 		}
@@ -136,13 +136,13 @@ func (s *Store) bundlesOf(ctx context.Context, name, digest string) (list referr
 	return list, bundles, nil
 }
 
-// HasBundles reports whether a digest has a sigstore bundle, by any key.
+// HasBundles reports whether a digest has a Sigstore bundle, by any key.
 func (s *Store) HasBundles(ctx context.Context, name, digest string) (bool, error) {
 	_, bundles, err := s.bundlesOf(ctx, name, digest)
 	return len(bundles) > 0, err
 }
 
-// copyBundles gives to the sigstore bundles of a digest that it lacks.
+// copyBundles copies the Sigstore bundles of a digest that the other store lacks.
 func (s *Store) copyBundles(ctx context.Context, to *Store, name, digest string) error {
 	_, ours, err := s.bundlesOf(ctx, name, digest)
 	if err != nil || len(ours) == 0 {

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// bundleFamily starts the media type of every version of a sigstore bundle.
+	// bundleFamily starts the media type of every version of a Sigstore bundle.
 	bundleFamily    = "application/vnd.dev.sigstore.bundle"
 	bundleMediaType = bundleFamily + ".v0.3+json"
 	emptyMediaType  = "application/vnd.oci.empty.v1+json"
@@ -93,6 +93,6 @@ func envelopeIn(bundle []byte) []byte {
 	var content struct {
 		Envelope json.RawMessage `json:"dsseEnvelope"`
 	}
-	_ = json.Unmarshal(bundle, &content) // What is no bundle has no envelope.
+	_ = json.Unmarshal(bundle, &content) // A damaged bundle counts as one with no envelope.
 	return content.Envelope
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 )
 
-// Some registries deny a read of what is not there. A denial alone never counts
-// as "missing", since that would let a published name be given again.
+// Some registries answer 401 or 403 for what is not there. A denial alone never
+// counts as "missing", because a published tag could then be overwritten.
 
 // statusOf returns the status of a registry's refusal, and 0 for any other error.
 func statusOf(err error) int {
@@ -27,9 +27,9 @@ func isDenial(err error) bool {
 	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
-// askAsPusher repeats a denied read with a token to push and pull. Quay makes a
+// retryAsPusher repeats a denied read with a token to push and pull. Quay makes a
 // repository only when such a token is asked for.
-func (r *registry) askAsPusher(ctx context.Context, s *session, repository name.Repository, denial error, work request) error {
+func (r *registry) retryAsPusher(ctx context.Context, s *session, repository name.Repository, denial error, work request) error {
 	if known, ok := s.asPusher.Load(repository.Name()); ok {
 		return work(known.(*session), repository)
 	}
@@ -54,9 +54,9 @@ func (r *registry) askAsPusher(ctx context.Context, s *session, repository name.
 	return work(pushing, repository)
 }
 
-// askTagList settles a tag that was forbidden, as Artifactory may answer for a
-// missing one. It needs no right to push.
-func askTagList(ctx context.Context, s *session, repository name.Repository, tag string, denial error) error {
+// checkTagList finds out whether a forbidden tag is only missing, since Artifactory
+// may answer 403 for both. It needs no right to push.
+func checkTagList(ctx context.Context, s *session, repository name.Repository, tag string, denial error) error {
 	tags, err := s.List(ctx, repository)
 	switch {
 	case err == nil && !slices.Contains(tags, tag):

@@ -32,8 +32,8 @@ func Serve(dir string) (address string, stop func(), err error) {
 	return listener.Addr().String(), func() { _ = server.Close() }, nil
 }
 
-// spooler keeps uploads on disk. The library holds them in memory, except for
-// the kind that comes in one request, which the spooler turns them into.
+// spooler collects an upload on disk, and hands it to the library as a single POST.
+// The library would hold any other kind of upload in memory.
 type spooler struct {
 	next http.Handler
 	dir  string

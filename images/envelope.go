@@ -51,4 +51,3 @@ func openEnvelope(data []byte, key *PublicKey) (statement, error) {
 	err = json.Unmarshal(payload, &s)
 	return s, err
 }
-

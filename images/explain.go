@@ -24,7 +24,8 @@ const (
 	push = "push to"
 )
 
-// explain makes a registry's refusal final, and leaves the rest to be retried.
+// explain turns a registry's refusal into an error with a hint, which is not retried.
+// It returns any other error as it is, so that it is retried.
 func (r *registry) explain(err error, verb, repository string) error {
 	// Where plain HTTP is allowed it is tried too, and its refusal would hide the cause.
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {

@@ -53,9 +53,9 @@ func ThrowawayKey() (*Key, error) {
 	return newKey(sv, sv)
 }
 
-// OpenKey is LoadKey without the wait, for a key whose public half the cache
-// knows. Decrypting takes longer than all the rest of a build that has nothing
-// to sign, so it is left until WaitForKey or Sign needs it.
+// OpenKey is a lazy LoadKey. If the cache has the public key, the private one is decrypted
+// only when WaitForKey or Sign needs it, because that takes longer than a whole build
+// with nothing to sign.
 func OpenKey(cache *store.Store, origin string, pem []byte, password string) (*Key, error) {
 	load := sync.OnceValues(func() (*Key, error) { return LoadKey(origin, pem, password) })
 	var known []byte

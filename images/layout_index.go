@@ -21,14 +21,15 @@ import (
 
 const refName = "org.opencontainers.image.ref.name"
 
-// settled is the age from which a file cannot change again within the same tick of its time.
-const settled = 50 * time.Millisecond
+// settleTime is how old a file must be before its modification time is trusted. A younger
+// one could change again within the same clock tick.
+const settleTime = 50 * time.Millisecond
 
 // layoutIndex is a layout's index.json. It is parsed again only when the file has changed.
 type layoutIndex struct {
 	dir string
 	mu  sync.Mutex
-	// raw is the file as last seen, and stamp its state then, if that had settled.
+	// raw is the file as last seen, and stamp its state then, if it was older than settleTime.
 	raw   []byte
 	stamp fs.FileInfo
 	// head is the index less its entries, which byRef has by name.
@@ -50,7 +51,7 @@ func (x *layoutIndex) refresh() error {
 		return nil
 	}
 	x.stamp = nil
-	isSettled := err == nil && time.Since(info.ModTime()).Abs() > settled
+	isSettled := err == nil && time.Since(info.ModTime()).Abs() > settleTime
 	raw, err := safefile.Read(x.path())
 	if errors.Is(err, fs.ErrNotExist) {
 		err = x.parse([]byte(`{"schemaVersion":2,"mediaType":"` + types.OCIImageIndex + `"}`))
@@ -143,7 +144,7 @@ func (x *layoutIndex) flush() error {
 	if x.held > 0 || !x.dirty {
 		return nil
 	}
-	// Should the write fail, the next look reads the file again.
+	// Should the write fail, the next refresh reads the file again.
 	x.raw = nil
 	x.stamp = nil
 	x.dirty = false

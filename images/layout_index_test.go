@@ -14,7 +14,7 @@ func TestLayoutIndexIsWrittenAndParsedOnce(t *testing.T) {
 	dir := t.TempDir()
 	writer := Layout(dir)
 	reader := Layout(dir)
-	artifact, err := NewArtifact([]Blob{oci.InMemory("", []byte("content"))}, nil)
+	artifact, err := oci.NewArtifact([]Blob{oci.InMemory("", []byte("content"))}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

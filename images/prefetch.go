@@ -97,7 +97,7 @@ func (s *Store) Prefetch(ctx context.Context, name, tag string, a *Artifact) boo
 
 // prefetchAttached reads the signatures or attestations under a tag.
 func (s *Store) prefetchAttached(ctx context.Context, name, tag string, keep func(reference string, data []byte)) error {
-	attached, err := s.load(ctx, name, tag, loading{})
+	attached, err := s.load(ctx, name, tag, loadOptions{})
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 )
 
-// Put writes an artifact by its digest. It sends only what the place lacks.
+// Put writes an artifact by its digest. It sends only what the store lacks.
 func (s *Store) Put(ctx context.Context, name string, a *Artifact) error {
 	for _, child := range a.Children {
 		if err := s.Put(ctx, name, child); err != nil {
@@ -47,7 +47,7 @@ func (s *Store) putBlobs(ctx context.Context, name string, a *Artifact) error {
 	return group.Wait()
 }
 
-// Large blobs share the bandwidth, so few go at once. Any other only waits for round trips.
+// Large blobs compete for bandwidth, so few go at once. Small or mounted ones only wait for round trips.
 const (
 	largeBlob    = 1 << 20
 	largeUploads = 4
@@ -74,7 +74,7 @@ func (s *Store) MoveTag(ctx context.Context, name, tag string, a *Artifact) erro
 	return s.putManifest(ctx, name, tag, a)
 }
 
-// TagUnique is Tag for a tag that nobody else can have set, and so saves the look.
+// TagUnique is Tag for a tag that nobody else can have set, and so saves a request.
 func (s *Store) TagUnique(ctx context.Context, name, tag string, a *Artifact) error {
 	return s.putManifest(ctx, name, tag, a)
 }
@@ -84,7 +84,7 @@ func TagTaken(reference, current string) error {
 	return problem.New("%s already stands for other content, %s", reference, current).Hint("a tag is never moved: bump the component, and build it again")
 }
 
-// Verb says what putting an image here is called.
+// Verb is the word for Put in progress messages.
 func (s *Store) Verb() string {
 	if s.prefix == "" {
 		return "write"

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// PutSigned is Put, with sign run beside it. The place that sign gets holds back each
-// manifest until the artifact is there, since some registries refuse a signature before it.
+// PutSigned is Put, with sign run at the same time. The store that sign gets delays each
+// manifest until the artifact is there, because some registries refuse a signature before it.
 func (s *Store) PutSigned(ctx context.Context, name string, a *Artifact, sign func(context.Context, *Store) error) error {
 	arrived := make(chan struct{})
 	group, running := errgroup.WithContext(ctx)
@@ -18,10 +18,10 @@ func (s *Store) PutSigned(ctx context.Context, name string, a *Artifact, sign fu
 		}
 		return err
 	})
-	// A failure to sign leaves the artifact to arrive, as it would have before it.
+	// A failure to sign does not cancel the upload, so the next run need not repeat it.
 	var signErr error
 	group.Go(func() error {
-		signErr = sign(running, &Store{heldBack{s.backend, arrived}, s.prefix})
+		signErr = sign(running, &Store{gated{s.backend, arrived}, s.prefix})
 		return nil
 	})
 	if err := group.Wait(); err != nil {
@@ -30,31 +30,31 @@ func (s *Store) PutSigned(ctx context.Context, name string, a *Artifact, sign fu
 	return signErr
 }
 
-// heldBack is a backend that writes no manifest until a channel is closed.
-type heldBack struct {
+// gated is a backend that writes no manifest until a channel is closed.
+type gated struct {
 	backend
 	until <-chan struct{}
 }
 
-func (h heldBack) wait(ctx context.Context) error {
+func (g gated) wait(ctx context.Context) error {
 	select {
-	case <-h.until:
+	case <-g.until:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-func (h heldBack) putManifest(ctx context.Context, name, reference string, a *Artifact) error {
-	if err := h.wait(ctx); err != nil {
+func (g gated) putManifest(ctx context.Context, name, reference string, a *Artifact) error {
+	if err := g.wait(ctx); err != nil {
 		return err
 	}
-	return h.backend.putManifest(ctx, name, reference, a)
+	return g.backend.putManifest(ctx, name, reference, a)
 }
 
-func (h heldBack) putReferrer(ctx context.Context, name string, a *Artifact) error {
-	if err := h.wait(ctx); err != nil {
+func (g gated) putReferrer(ctx context.Context, name string, a *Artifact) error {
+	if err := g.wait(ctx); err != nil {
 		return err
 	}
-	return h.backend.putReferrer(ctx, name, a)
+	return g.backend.putReferrer(ctx, name, a)
 }

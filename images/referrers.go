@@ -21,7 +21,7 @@ var errNoReferrersAPI = errors.New("no referrers API")
 type referrers struct {
 	name, subject string
 	entries       []v1.Descriptor
-	// underTag is set if whoever adds a referrer must add it to the list too.
+	// underTag is set if the list is under the fallback tag, which the client must update itself.
 	underTag bool
 }
 

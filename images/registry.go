@@ -41,7 +41,7 @@ func Split(reference string) (host, repository, tagOrDigest string, err error) {
 	return ref.Context().RegistryStr(), ref.Context().RepositoryStr(), ref.Identifier(), nil
 }
 
-// Registry returns the place at HOST/PATH. Credentials come from the Docker
+// Registry returns the store at HOST/PATH. Credentials come from the Docker
 // configuration and its helpers.
 func Registry(address string, network Network) (*Store, error) {
 	address = strings.TrimSuffix(address, "/")
@@ -70,11 +70,11 @@ type registry struct {
 
 	mu      sync.Mutex
 	current *session
-	// mountSources remembers a repository that has each blob.
+	// mountSources maps a digest to a repository that has the blob, so that it is uploaded only once.
 	mountSources sync.Map
 }
 
-// session keeps the handshakes. It keeps their failures too, so a retry starts a new one.
+// session holds the library's authorized clients. They cache a failed login too, so a retry starts a new session.
 type session struct {
 	*remote.Puller
 	*remote.Pusher
@@ -85,7 +85,7 @@ type session struct {
 	clients sync.Map
 }
 
-// request is some work in a repository.
+// request is one operation on a repository.
 type request func(*session, name.Repository) error
 
 const userAgent = "caasrel"
@@ -145,7 +145,7 @@ func (r *registry) session() (*session, error) {
 	return r.current, nil
 }
 
-// once makes one attempt at something in a repository.
+// once makes one attempt at a request.
 func (r *registry) once(ctx context.Context, verb, image string, work request) error {
 	var opts []name.Option
 	if r.plain {
@@ -161,7 +161,7 @@ func (r *registry) once(ctx context.Context, verb, image string, work request) e
 	}
 	err = work(s, repository)
 	if verb == read && isDenial(err) {
-		err = r.askAsPusher(ctx, s, repository, err, work)
+		err = r.retryAsPusher(ctx, s, repository, err, work)
 	}
 	err = r.explain(err, verb, repository.Name())
 	if err != nil && !errors.Is(err, ErrMissing) {
@@ -174,6 +174,7 @@ func (r *registry) once(ctx context.Context, verb, image string, work request) e
 	return err
 }
 
+// do is once with retries.
 func (r *registry) do(ctx context.Context, verb, image string, work request) error {
 	return retry.Do(ctx, verb+" "+r.prefix+image, func() error { return r.once(ctx, verb, image, work) })
 }
@@ -192,7 +193,7 @@ func (r *registry) manifest(ctx context.Context, image, ref string) (raw []byte,
 			raw = d.Manifest
 		}
 		if statusOf(err) == http.StatusForbidden && !isDigest(ref) {
-			return askTagList(ctx, s, repository, ref, err)
+			return checkTagList(ctx, s, repository, ref, err)
 		}
 		return err
 	})
@@ -217,7 +218,7 @@ func (r *registry) blob(ctx context.Context, image, digest string) (body io.Read
 		return err
 	})
 	if errors.Is(err, ErrMissing) {
-		err = problem.New("the blob %s@%s %w", r.prefix+image, digest, ErrMissing).Hint("restore it in the registry, or promote or import the release again from a place that has it")
+		err = problem.New("the blob %s@%s %w", r.prefix+image, digest, ErrMissing).Hint("restore it in the registry, or promote or import the release again from a registry or an export that has it")
 	}
 	return body, err
 }
@@ -252,7 +253,7 @@ func (r *registry) putBlob(ctx context.Context, image string, b Blob) error {
 		if err == nil {
 			r.mountSources.Store(b.Digest, r.prefix+image)
 		} else if errors.Is(r.explain(err, push, ""), oci.ErrDamaged) {
-			// Find out whether the bytes were spoilt here or on the way.
+			// Find out whether the bytes were damaged on this machine or in transit.
 			if local := b.CopyTo(ctx, io.Discard); local != nil {
 				return local
 			}
@@ -264,7 +265,7 @@ func (r *registry) putBlob(ctx context.Context, image string, b Blob) error {
 func (r *registry) putManifest(ctx context.Context, image, ref string, a *Artifact) error {
 	return r.do(ctx, push, image, func(s *session, repository name.Repository) error {
 		if isDigest(ref) {
-			// Writing a digest again does no harm, so a denied look need not be settled.
+			// Writing a digest again does no harm, so a denied HEAD counts as missing here.
 			_, err := s.Head(ctx, repository.Digest(ref))
 			if statusOf(err) != http.StatusNotFound && !isDenial(err) {
 				return err

@@ -31,7 +31,7 @@ func SignatureTag(digest string) string { return strings.Replace(digest, ":", "-
 
 // attached returns the layers under a signature or attestation tag.
 func (s *Store) attached(ctx context.Context, name, tag string) ([]Blob, error) {
-	a, err := s.load(ctx, name, tag, loading{})
+	a, err := s.load(ctx, name, tag, loadOptions{})
 	if errors.Is(err, ErrMissing) {
 		return nil, nil
 	}

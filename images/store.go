@@ -1,5 +1,6 @@
 // Package images pushes, signs and verifies container images, in a registry or an
-// OCI layout, with no daemon. It knows nothing of specs or the pipeline.
+// OCI layout, with no daemon. It knows nothing of specs or the pipeline. A push
+// starts at Store.Put, in push.go.
 package images
 
 import (
@@ -25,7 +26,7 @@ type Blob = oci.Blob
 // ErrMissing is in the chain of an error about a tag or digest that is not there.
 var ErrMissing = errors.New("does not exist")
 
-// backend is a registry or a folder. A reference is a tag or a digest.
+// backend is a registry or an OCI layout. A reference is a tag or a digest.
 type backend interface {
 	manifest(ctx context.Context, name, reference string) ([]byte, error)
 	blob(ctx context.Context, name, digest string) (io.ReadCloser, error)
@@ -41,7 +42,7 @@ type backend interface {
 // Store holds images by name and tag: a registry, or an OCI layout.
 type Store struct {
 	backend
-	// prefix stands before names: HOST/PATH/ for a registry, nothing for a layout.
+	// prefix starts each full name: HOST/PATH/ for a registry, nothing for a layout.
 	prefix string
 }
 

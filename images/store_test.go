@@ -15,7 +15,7 @@ import (
 	"github.com/caasrel/caasrel/images/oci"
 )
 
-const predicateType = "https://example.com/claim"
+const predicateType = "https://example.com/predicate"
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -48,7 +48,7 @@ func saveApprovals(dir string, approvals ...approval) error {
 }
 
 func (a approval) push(ctx context.Context, store *images.Store) error {
-	artifact, err := images.NewArtifact([]images.Blob{oci.InMemory("", a.encode())}, nil)
+	artifact, err := oci.NewArtifact([]images.Blob{oci.InMemory("", a.encode())}, nil)
 	if err != nil {
 		return err
 	}

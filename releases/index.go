@@ -130,7 +130,7 @@ func (d *Draft) artifact() (*images.Artifact, error) {
 		blobs = append(blobs, signature)
 		annotations[signatureAnnotation] = signature.Digest.String()
 	}
-	return images.NewArtifact(append(blobs, d.storedFiles()...), annotations)
+	return oci.NewArtifact(append(blobs, d.storedFiles()...), annotations)
 }
 
 // storedFiles returns what a registry keeps of the RPMs and their SBOMs.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/images/cache"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/progress"
 )
@@ -197,7 +198,7 @@ func (to Destination) keepBase(ctx context.Context, base Base) error {
 	if known, err := to.FindBase(ctx, base.Digest); known != nil || err != nil {
 		return err
 	}
-	artifact, err := images.NewArtifact(base.Documents, map[string]string{imageAnnotation: base.Image})
+	artifact, err := oci.NewArtifact(base.Documents, map[string]string{imageAnnotation: base.Image})
 	if err != nil {
 		return err
 	}

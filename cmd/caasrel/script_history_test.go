@@ -9,6 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec"
 )
@@ -29,7 +30,7 @@ func oldIndexTags(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(crane.CopyRepository(release.Store().Repository(image.Name), registry.Repository(image.Name)))
 	}
 	for _, c := range release.Components {
-		entry, err := images.NewArtifact(nil, map[string]string{"caasrel.note": fmt.Sprintf(`{"inputs": %q}`, c.Inputs[arch.Go])})
+		entry, err := oci.NewArtifact(nil, map[string]string{"caasrel.note": fmt.Sprintf(`{"inputs": %q}`, c.Inputs[arch.Go])})
 		ts.Check(err)
 		tag := fmt.Sprintf("%s-%s-%s.%s", c.Package, c.Version, c.Release, arch.RPM)
 		ts.Check(registry.Put(ctx, releases.IndexRepository, entry))

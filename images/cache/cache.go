@@ -14,7 +14,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// maxPages bounds the requests for one file. What does not fit is worked out on each machine.
+// maxPages bounds the requests for one file. An entry that does not fit is not cached.
 const maxPages = 16
 
 // Remote implements store.Remote.
@@ -26,11 +26,11 @@ type Remote struct {
 	Trusted func() ([]*images.PublicKey, error)
 
 	byTag, byDigest once.Map[string, page]
-	// lost has the entries whose blobs have left the registry, as entryID.
+	// lost has the entryID of each entry whose blob has left the registry, so that Draft replaces it.
 	lost sync.Map
 
-	mu    sync.Mutex
-	added map[store.RemoteKey]offer
+	mu      sync.Mutex
+	entries map[store.RemoteKey]pendingEntry
 }
 
 type entryID struct {
@@ -38,13 +38,13 @@ type entryID struct {
 	repository string
 }
 
-// offer is a result that this build used.
-type offer struct {
+// pendingEntry is a result that this build used, and that its release may store.
+type pendingEntry struct {
 	result any
 	made   store.Blob
 }
 
-// pageTag names a file's pages from 1 on. A tag never moves, so what is learnt later goes under the next.
+// pageTag names a file's pages from 1 on. A tag never moves, so later entries go on the next page.
 func pageTag(file string, number int) string {
 	return fmt.Sprintf("file_%s_%d", store.Hex(file), number)
 }
@@ -86,15 +86,15 @@ func (r *Remote) Get(ctx context.Context, key store.RemoteKey, result any) (stor
 	return store.RemoteBlob{}, false
 }
 
-// Put keeps a result until Draft.
+// Put holds a result in memory until Draft, because only a signed release writes entries.
 func (r *Remote) Put(key store.RemoteKey, result any, made store.Blob) {
 	if key.File.Size < store.LargeFile {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.added == nil {
-		r.added = map[store.RemoteKey]offer{}
+	if r.entries == nil {
+		r.entries = map[store.RemoteKey]pendingEntry{}
 	}
-	r.added[key] = offer{result, made}
+	r.entries[key] = pendingEntry{result, made}
 }

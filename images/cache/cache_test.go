@@ -123,7 +123,7 @@ func TestAnEntryCountsOnlyWhileItsBlobIsThere(t *testing.T) {
 		t.Error("an entry counted without its blob")
 	}
 
-	image, err := images.NewArtifact([]images.Blob{layer}, nil)
+	image, err := oci.NewArtifact([]images.Blob{layer}, nil)
 	must(t, err)
 	must(t, team.registry.Put(t.Context(), "app", image))
 	found, ok := team.runner().Get(t.Context(), key, new(string))
@@ -134,4 +134,23 @@ func TestAnEntryCountsOnlyWhileItsBlobIsThere(t *testing.T) {
 	must(t, err)
 	defer content.Close()
 	must(t, store.CopyVerified(io.Discard, content, made))
+}
+
+func TestTheFirstOfTwoJobsKeepsAPagesTag(t *testing.T) {
+	team := newTeam(t)
+	key := keyOf(largeFile, "version")
+	slow := team.runner()
+	slow.Put(key, "slow", store.Blob{})
+	draft, err := slow.Draft(t.Context(), team.key, nil)
+	must(t, err)
+	fast := team.runner()
+	fast.Put(key, "fast", store.Blob{})
+	team.release(fast, team.key, nil)
+
+	must(t, team.registry.Put(t.Context(), "cache", draft.Artifact))
+	must(t, draft.Tag(t.Context()))
+	var got string
+	if _, ok := team.runner().Get(t.Context(), key, &got); !ok || got != "fast" {
+		t.Errorf("got %q, %v", got, ok)
+	}
 }

@@ -17,16 +17,16 @@ type Draft struct {
 	tags   []string
 }
 
-// Draft returns the page of all that was added and is new, or nil. repositories has the repository
-// of each blob of the release, by digest: no entry names a blob that the release does not store.
+// Draft returns a page of the entries that Put got and the registry lacks, or nil. repositories maps each
+// blob of the release to its repository. An entry about any other blob is left out, since nobody could fetch it.
 func (r *Remote) Draft(ctx context.Context, key *images.Key, repositories map[string]string) (*Draft, error) {
-	offered, err := r.offered(repositories)
+	pending, err := r.pending(repositories)
 	if err != nil {
 		return nil, err
 	}
-	files := slices.Sorted(maps.Keys(offered))
+	files := slices.Sorted(maps.Keys(pending))
 	free, err := parallel.Requests(ctx, files, func(ctx context.Context, file string) (string, error) {
-		return r.dropKnown(ctx, file, offered[file])
+		return r.dropStored(ctx, file, pending[file])
 	})
 	if err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func (r *Remote) Draft(ctx context.Context, key *images.Key, repositories map[st
 	for i, tag := range free {
 		if tag != "" {
 			draft.tags = append(draft.tags, tag)
-			maps.Copy(added, offered[files[i]])
+			maps.Copy(added, pending[files[i]])
 		}
 	}
 	if len(added) == 0 {
@@ -46,12 +46,12 @@ func (r *Remote) Draft(ctx context.Context, key *images.Key, repositories map[st
 	return draft, err
 }
 
-// offered returns what was added, by the digest of the file.
-func (r *Remote) offered(repositories map[string]string) (map[string]page, error) {
+// pending returns the entries that Put got, by the digest of their file.
+func (r *Remote) pending(repositories map[string]string) (map[string]page, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	byFile := map[string]page{}
-	for key, o := range r.added {
+	for key, o := range r.entries {
 		repository, stored := repositories[o.made.Digest]
 		if o.made.Digest != "" && !stored {
 			continue
@@ -68,27 +68,28 @@ func (r *Remote) offered(repositories map[string]string) (map[string]page, error
 	return byFile, nil
 }
 
-// dropKnown removes the entries that a file's pages have. If any are left, it returns the file's first free tag.
-func (r *Remote) dropKnown(ctx context.Context, file string, offered page) (string, error) {
-	for number := 1; number <= maxPages && len(offered) > 0; number++ {
+// dropStored removes the entries that a file's pages have. If any are left, it returns the file's first free tag.
+func (r *Remote) dropStored(ctx context.Context, file string, pending page) (string, error) {
+	for number := 1; number <= maxPages && len(pending) > 0; number++ {
 		tag := pageTag(file, number)
 		found, err := r.page(ctx, tag)
 		if found == nil || err != nil {
 			return tag, err
 		}
-		for key, ours := range offered {
+		for key, ours := range pending {
 			theirs, known := found[key]
 			_, lost := r.lost.Load(entryID{key, theirs.Repository})
 			restored := theirs.Blob == ours.Blob && theirs.Repository == ours.Repository
 			if known && (!lost || restored) {
-				delete(offered, key)
+				delete(pending, key)
 			}
 		}
 	}
 	return "", nil
 }
 
-// Tag gives the page its tags, once it is in the registry. One that another job has taken since stays with that job.
+// Tag gives the page its tags, once it is in the registry. A tag that another job has
+// taken meanwhile is no error, because a lost entry only costs time.
 func (d *Draft) Tag(ctx context.Context) error {
 	registry := d.remote.Registry
 	return parallel.EachRequest(ctx, d.tags, func(ctx context.Context, tag string) error {

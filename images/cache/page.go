@@ -24,8 +24,9 @@ type entry struct {
 	Repository string     `json:"repository,omitempty"`
 }
 
-// signatureAnnotation has the signature of signedText. A cosign signature of the manifest
-// would not do: the key gives those to images too, whose content a spec's scripts choose.
+// signatureAnnotation holds the signature of signedText. A cosign signature of the manifest would
+// not do: the key signs images too, so a spec's script could make an image that passes for a page.
+// Both texts are stored in registries, and so never change.
 const signatureAnnotation = "caasrel.notes.signature"
 
 func signedText(layer images.Blob) []byte { return []byte("caasrel notes 1\n" + layer.Digest.String()) }
@@ -42,7 +43,7 @@ func (p page) artifact(ctx context.Context, key *images.Key) (*images.Artifact, 
 	if err != nil {
 		return nil, err
 	}
-	return images.NewArtifact([]images.Blob{layer}, map[string]string{signatureAnnotation: signature})
+	return oci.NewArtifact([]images.Blob{layer}, map[string]string{signatureAnnotation: signature})
 }
 
 // readPage returns an empty page for one that no trusted key has signed, or that is lost or damaged.

@@ -21,7 +21,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// Limits on an archive: its entries, and how far beyond its own size it may expand.
+// These limits keep a small archive from expanding until it fills the disk.
 const (
 	maxEntries   = 10_000
 	maxRatio     = 200
@@ -101,7 +101,8 @@ func FromArchive(ctx context.Context, cache *store.Store, file store.File, arch 
 			layers = append(layers, FromCache(cache, mediaType, f))
 			continue
 		}
-		l, err := makeLayer(ctx, cache, codec, store.KeyOf("archived layer", f.Digest, codec), store.RemoteKey{File: f.Blob, Key: store.KeyOf("archived layer", f.Digest, codec)}, f.CopyTo)
+		key := store.KeyOf("archived layer", f.Digest, codec)
+		l, err := makeLayer(ctx, cache, codec, key, store.RemoteKey{File: f.Blob, Key: key}, f.CopyTo)
 		if err != nil {
 			return nil, err
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// MaxDocument bounds a manifest, a configuration, a signature or an attestation.
+// MaxDocument bounds what is read into memory: a manifest, a configuration, a signature or an attestation.
 const MaxDocument = 64 << 20
 
 // Artifact is an image or an index of images. Its manifests and configurations
@@ -41,7 +41,7 @@ type Blob struct {
 	damaged func()
 }
 
-// Hash converts a SHA-256 digest.
+// Hash converts a SHA-256 digest to go-containerregistry's type.
 func Hash(digest string) v1.Hash { return v1.Hash{Algorithm: "sha256", Hex: store.Hex(digest)} }
 
 // Digest returns the digest of the manifest.
@@ -74,17 +74,10 @@ func (a *Artifact) Size() (size int64) {
 	return size
 }
 
-// HasRemoteLayers reports whether some layer comes from a registry.
-func (a *Artifact) HasRemoteLayers() bool {
-	return slices.ContainsFunc(a.Images(), func(image *Artifact) bool {
-		return slices.ContainsFunc(image.Layers, func(l Blob) bool { return l.MountSource != "" })
-	})
-}
-
 // ConfigFile returns a copy of an image's configuration.
 func (a *Artifact) ConfigFile() *v1.ConfigFile {
 	var config v1.ConfigFile
-	_ = json.Unmarshal(a.RawConfig, &config) // What is no image has an empty one.
+	_ = json.Unmarshal(a.RawConfig, &config) // An index has none, and gets an empty one.
 	return &config
 }
 
@@ -118,13 +111,13 @@ func (a *Artifact) variantOf(image *Artifact) string {
 	return image.Platform().Variant
 }
 
-// SameContent compares configurations, which hold the digests of the
-// uncompressed layers. So compression makes no difference.
+// SameContent reports whether two artifacts differ at most in compression. It compares
+// the configurations, which hold the digests of the uncompressed layers.
 func (a *Artifact) SameContent(b *Artifact) bool {
 	content := func(a *Artifact) []string {
 		var configs []string
 		for _, image := range a.Images() {
-			canonical, _ := json.Marshal(image.contentConfig())
+			canonical, _ := json.Marshal(image.configWithoutEmptyLayer())
 			configs = append(configs, string(canonical))
 		}
 		return slices.Sorted(slices.Values(configs))
@@ -191,4 +184,44 @@ func ParseManifest(raw []byte) (Manifest, error) {
 		}
 	}
 	return m, nil
+}
+
+// NewArtifact makes an image whose layers are any blobs. They are labelled as
+// tar layers, since some registries take nothing else. Some refuse a blob of no
+// bytes, so those are left out.
+func NewArtifact(blobs []Blob, annotations map[string]string) (*Artifact, error) {
+	config := v1.ConfigFile{Architecture: "unknown", OS: "unknown", RootFS: v1.RootFS{Type: "layers"}}
+	blobs = slices.DeleteFunc(slices.Clone(blobs), func(blob Blob) bool { return blob.Size == 0 })
+	if len(blobs) == 0 {
+		blobs = []Blob{InMemory("", emptyTar)}
+	}
+	var layers []Blob
+	for _, blob := range blobs {
+		if !slices.Contains(config.RootFS.DiffIDs, blob.Digest) {
+			blob.Descriptor = v1.Descriptor{MediaType: types.OCIUncompressedLayer, Digest: blob.Digest, Size: blob.Size}
+			layers = append(layers, blob)
+			config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, blob.Digest)
+		}
+	}
+	raw, err := json.Marshal(config)
+	if err != nil {
+		return nil, err
+	}
+	return NewImage(raw, layers, annotations)
+}
+
+// WithLayersOf returns the image with the digests, sizes and compression that another's layers have.
+func (a *Artifact) WithLayersOf(other *Artifact) (*Artifact, error) {
+	if len(other.Layers) == 0 {
+		return a.withoutEmptyLayer()
+	}
+	layers := slices.Clone(a.Layers)
+	for i, layer := range other.Layers[:min(len(layers), len(other.Layers))] {
+		if layer.MediaType.IsDistributable() {
+			layers[i].MediaType = layer.MediaType
+		}
+		layers[i].Digest = layer.Digest
+		layers[i].Size = layer.Size
+	}
+	return NewImage(a.RawConfig, layers, nil)
 }

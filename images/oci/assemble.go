@@ -21,8 +21,12 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// fixedTime stands for every time in an image.
+// fixedTime is every timestamp in an image, so that a rebuild has the same digest.
 var fixedTime = time.Unix(0, 0).UTC()
+
+// emptyTar is a tar with no entries. It is the layer of an image with no files,
+// because ECR and GCR refuse a manifest with no layers.
+var emptyTar = make([]byte, 1024)
 
 // The codecs for layers.
 var (
@@ -43,7 +47,7 @@ type File struct {
 	// Yields marks a folder that keeps the base's mode and owner if the base has it,
 	// or a file that gives way to another of the image's own.
 	Yields bool `json:",omitempty"`
-	// Pos is where the file is asked for.
+	// Pos is the line that asks for the file, for errors.
 	Pos problem.Pos `json:"-"`
 }
 
@@ -62,7 +66,7 @@ type Recipe struct {
 	Files []File
 	Settings
 	Codec compress.Codec
-	// tree has the image's folders. Only Resolve sets it.
+	// tree has the image's folders. Resolve sets it, and Verbatim leaves it nil.
 	tree *tree
 }
 
@@ -79,12 +83,12 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 		if r.Base.MediaType == types.OCIManifestSchema1 {
 			return r.Base, nil
 		}
-		// skopeo and podman pass over Docker's manifests in an OCI layout.
+		// Convert the manifest, because skopeo and podman ignore Docker's kind in an OCI layout.
 		return NewImage(r.Base.RawConfig, layers, nil)
 	}
 	groups := r.groups()
-	needsFiller := len(layers) == 0 && len(groups) == 0
-	if needsFiller {
+	needsEmptyLayer := len(layers) == 0 && len(groups) == 0
+	if needsEmptyLayer {
 		groups = [][]File{nil}
 	}
 	added := make([]layer, len(groups))
@@ -108,7 +112,7 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 	for _, l := range added {
 		layers = append(layers, l.blob)
 		config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, Hash(l.DiffID))
-		if keepsHistory && !needsFiller {
+		if keepsHistory && !needsEmptyLayer {
 			config.History = append(config.History, v1.History{Created: config.Created, CreatedBy: "caasrel"})
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
@@ -61,7 +60,7 @@ func (b Blob) CopyTo(ctx context.Context, w io.Writer) error {
 	return nil
 }
 
-// Check reads the blob, to see that it is there and sound.
+// Check reads the blob, and fails if it is missing or damaged.
 func (b Blob) Check(ctx context.Context) error {
 	return retry.Do(ctx, "read "+b.Digest.String(), func() error { return b.CopyTo(ctx, io.Discard) })
 }
@@ -93,7 +92,7 @@ func (b Blob) Keep(ctx context.Context, cache *store.Store) (store.File, error) 
 	return f, err
 }
 
-// Through returns the blob as read by way of the cache.
+// Through returns a blob that is downloaded into the cache when first opened, and read from there.
 func (b Blob) Through(cache *store.Store) Blob {
 	direct := b
 	b.Open = func(ctx context.Context) (io.ReadCloser, error) {
@@ -107,15 +106,10 @@ func (b Blob) Through(cache *store.Store) Blob {
 	return b
 }
 
-// Cached returns the image with its layers downloaded into the cache.
-func (a *Artifact) Cached(ctx context.Context, cache *store.Store) (*Artifact, error) {
-	cached := *a
-	cached.Layers = slices.Clone(a.Layers)
-	for i, layer := range a.Layers {
-		if _, err := layer.Keep(ctx, cache); err != nil {
-			return nil, err
-		}
-		cached.Layers[i] = layer.Through(cache)
+// Cached returns the blob as read from the cache if that has it, and from its source otherwise.
+func (b Blob) Cached(cache *store.Store) Blob {
+	if _, ok := cache.Get(b.Digest.String()); ok {
+		return b.Through(cache)
 	}
-	return &cached, nil
+	return b
 }

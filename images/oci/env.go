@@ -23,7 +23,7 @@ var reference = sync.OnceValue(func() *regexp.Regexp {
 // backslashes stay, since YAML has done the quoting.
 type expansion struct {
 	base, own map[string]string
-	// open are the variables that are being expanded, and so cannot be used.
+	// open has the variables that are being expanded, so that a cycle ends.
 	open map[string]bool
 	// unset is told of each variable that is used and has no value.
 	unset func(name string)

@@ -2,14 +2,14 @@ package oci
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
-	"errors"
 	"io"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 )
@@ -48,40 +48,27 @@ func (a *Artifact) extract(ctx context.Context, w io.Writer, wanted []string) (f
 }
 
 func (b Blob) extract(ctx context.Context, w io.Writer, wanted []string) (found bool, link string, err error) {
-	raw, err := b.Open(ctx)
-	if err != nil {
-		return false, "", err
-	}
-	defer raw.Close()
-	plain, err := compress.Decompress(raw)
-	if err != nil {
-		return false, "", err
-	}
-	defer plain.Close()
-	archive := tar.NewReader(plain)
-	for {
-		h, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return false, "", nil
-		}
-		if err != nil {
-			return false, "", err
-		}
+	err = b.Walk(ctx, func(h *tar.Header, content io.Reader) error {
 		name := path.Clean("/" + h.Name)
 		if below, ok := strings.CutPrefix(wanted[0], name+"/"); ok && len(wanted) == 1 && h.Typeflag == tar.TypeSymlink {
-			return false, path.Join(targetOf(h), below), nil
+			link = path.Join(targetOf(h), below)
+			return fs.SkipAll
 		}
 		if !slices.Contains(wanted, name) {
-			continue
+			return nil
 		}
 		switch h.Typeflag {
 		case tar.TypeReg:
-			_, err := io.Copy(io.MultiWriter(w, progress.Meter{Ctx: ctx}), archive)
-			return true, "", err
+			found = true
+			_, err := io.Copy(io.MultiWriter(w, progress.Meter{Ctx: ctx}), content)
+			return cmp.Or(err, fs.SkipAll)
 		case tar.TypeLink, tar.TypeSymlink:
-			return false, targetOf(h), nil
+			link = targetOf(h)
+			return fs.SkipAll
 		}
-	}
+		return nil
+	})
+	return found, link, err
 }
 
 func targetOf(link *tar.Header) string {

@@ -2,11 +2,9 @@ package oci
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
-	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
@@ -82,52 +80,4 @@ func Section(mediaType types.MediaType, path string, offset int64, content store
 		}{io.NewSectionReader(f, offset, content.Size), f}, nil
 	}
 	return blob
-}
-
-// NewArtifact makes an image whose layers are any blobs. They are labelled as
-// tar layers, since some registries take nothing else. Some refuse a blob of no
-// bytes, so those are left out.
-func NewArtifact(blobs []Blob, annotations map[string]string) (*Artifact, error) {
-	config := v1.ConfigFile{Architecture: "unknown", OS: "unknown", RootFS: v1.RootFS{Type: "layers"}}
-	blobs = slices.DeleteFunc(slices.Clone(blobs), func(blob Blob) bool { return blob.Size == 0 })
-	if len(blobs) == 0 {
-		blobs = []Blob{InMemory("", emptyTar)}
-	}
-	var layers []Blob
-	for _, blob := range blobs {
-		if !slices.Contains(config.RootFS.DiffIDs, blob.Digest) {
-			blob.Descriptor = v1.Descriptor{MediaType: types.OCIUncompressedLayer, Digest: blob.Digest, Size: blob.Size}
-			layers = append(layers, blob)
-			config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, blob.Digest)
-		}
-	}
-	raw, err := json.Marshal(config)
-	if err != nil {
-		return nil, err
-	}
-	return NewImage(raw, layers, annotations)
-}
-
-// Cached returns the blob as read from the cache if that has it, and from its own place otherwise.
-func (b Blob) Cached(cache *store.Store) Blob {
-	if _, ok := cache.Get(b.Digest.String()); ok {
-		return b.Through(cache)
-	}
-	return b
-}
-
-// WithLayersOf returns the image with the digests, sizes and compression that another's layers have.
-func (a *Artifact) WithLayersOf(other *Artifact) (*Artifact, error) {
-	if len(other.Layers) == 0 {
-		return a.withoutFiller()
-	}
-	layers := slices.Clone(a.Layers)
-	for i, layer := range other.Layers[:min(len(layers), len(other.Layers))] {
-		if layer.MediaType.IsDistributable() {
-			layers[i].MediaType = layer.MediaType
-		}
-		layers[i].Digest = layer.Digest
-		layers[i].Size = layer.Size
-	}
-	return NewImage(a.RawConfig, layers, nil)
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// ownLayer is the size from which a file gets a layer to itself, so that an
+// ownLayerSize is the size from which a file gets a layer to itself, so that an
 // edit of its neighbours does not send it again.
-const ownLayer = 1 << 20
+const ownLayerSize = 1 << 20
 
 // maxLayers keeps an image clear of the runtimes' limits. Docker's is 125.
 const maxLayers = 99
@@ -23,7 +23,7 @@ func (r Recipe) baseLayers() int {
 	return len(r.Base.Layers)
 }
 
-// roomForParents is for the folders above all files, so that a long list need not be copied to add them.
+// roomForParents is spare capacity for withParents, so that it need not copy a long list of files.
 const roomForParents = 16
 
 // groups returns the files of each layer: the large ones, then the rest.
@@ -31,7 +31,7 @@ func (r Recipe) groups() [][]File {
 	var large []File
 	small := make([]File, 0, len(r.Files)+roomForParents)
 	for _, f := range r.Files {
-		if f.Content.Size >= ownLayer {
+		if f.Content.Size >= ownLayerSize {
 			large = append(large, f)
 		} else {
 			small = append(small, f)
@@ -105,9 +105,9 @@ type Placed struct {
 	Layer int `json:"layer"`
 }
 
-// Placed returns the recipe's large files, and those that keep picks.
+// Placed returns the recipe's large files, and those that keep picks, each with its layer.
 func (r Recipe) Placed(keep func(File) bool) (placed []Placed) {
-	isPlaced := func(f File) bool { return f.Content.Size >= ownLayer || f.Content.Digest != "" && keep(f) }
+	isPlaced := func(f File) bool { return f.Content.Size >= ownLayerSize || f.Content.Digest != "" && keep(f) }
 	// The other files are all in the last layer, so they move none of these.
 	all := r.Files
 	r.Files = nil

@@ -22,13 +22,14 @@ func FromRemote(mediaType types.MediaType, stored store.RemoteBlob) Blob {
 	return Blob{Descriptor: descriptor, Open: stored.Open, MountSource: stored.MountSource}
 }
 
-// layerKey files a layer under its first large file. A layer of small files is not cached remotely.
+// layerKey returns a layer's key in the remote cache, under its first large file.
+// A layer of small files has none.
 func layerKey(files []File, codec compress.Codec) store.RemoteKey {
-	i := slices.IndexFunc(files, func(f File) bool { return f.Content.Size >= ownLayer })
+	i := slices.IndexFunc(files, func(f File) bool { return f.Content.Size >= ownLayerSize })
 	if i < 0 {
 		return store.RemoteKey{}
 	}
-	// Only what the tar holds counts, so that whoever reads the layer finds the same key.
+	// Yields is not in the tar, and CacheLayer must find the same key from the tar alone.
 	written := slices.Clone(files)
 	for j := range written {
 		written[j].Yields = false

@@ -22,12 +22,12 @@ func (r Recipe) Resolve(ctx context.Context, cache *store.Store) (Recipe, error)
 	if err != nil {
 		return r, err
 	}
-	inTurn := make([]*File, len(r.Files))
+	ordered := make([]*File, len(r.Files))
 	for i := range r.Files {
-		inTurn[i] = &r.Files[i]
+		ordered[i] = &r.Files[i]
 	}
-	slices.SortStableFunc(inTurn, byTurn)
-	for _, f := range inTurn {
+	slices.SortStableFunc(ordered, linksFirst)
+	for _, f := range ordered {
 		if err := t.add(f); err != nil {
 			return r, problem.Locate(err, f.Pos)
 		}
@@ -38,34 +38,15 @@ func (r Recipe) Resolve(ctx context.Context, cache *store.Store) (Recipe, error)
 	return r, nil
 }
 
-// Verbatim returns the recipe as the first releases of caasrel understood it:
-// with no regard for the base, and with entries only for empty folders. Images
-// that they published can only be made again in this way.
-func (r Recipe) Verbatim() Recipe {
-	parents := map[string]bool{"/": true}
-	for _, f := range r.Files {
-		for dir := path.Dir(f.Path); !parents[dir]; dir = path.Dir(dir) {
-			parents[dir] = true
-		}
-	}
-	r.Files = slices.DeleteFunc(slices.Clone(r.Files), func(f File) bool { return f.Dir && parents[f.Path] })
-	for i, f := range r.Files {
-		if f.Dir {
-			r.Files[i].Mode = 0o755
-		}
-	}
-	return r
-}
-
-// byTurn puts links first, since other destinations may pass through them.
-func byTurn(a, b *File) int {
-	turn := func(f *File) int {
+// linksFirst puts links first, since other destinations may pass through them.
+func linksFirst(a, b *File) int {
+	rank := func(f *File) int {
 		if f.Link != "" {
 			return 0
 		}
 		return 1
 	}
-	return cmp.Or(cmp.Compare(turn(a), turn(b)), strings.Compare(a.Path, b.Path))
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a.Path, b.Path))
 }
 
 // add puts a file, a link or a folder where its path leads.
@@ -84,7 +65,7 @@ func (t tree) add(f *File) error {
 	name := path.Base(asked)
 	target := path.Join(parent.Path, name)
 	if target == asked {
-		target = asked // One copy of the text is enough.
+		target = asked // Share the string, which saves memory with many files.
 	}
 	old := parent.children[name]
 	switch {

@@ -91,7 +91,7 @@ func TestAnImageStaysUnderAHundredLayers(t *testing.T) {
 	cache, content := testCache(t)
 	files := []File{{Path: "/small", Content: content}}
 	for i := range 130 {
-		files = append(files, File{Path: fmt.Sprint("/large/", i), Content: store.File{Blob: store.Blob{Digest: "d", Size: ownLayer + int64(i)}}})
+		files = append(files, File{Path: fmt.Sprint("/large/", i), Content: store.File{Blob: store.Blob{Digest: "d", Size: ownLayerSize + int64(i)}}})
 	}
 	recipe, err := Recipe{Base: mergedUsr(t), Files: files}.Resolve(t.Context(), cache)
 	if err != nil {

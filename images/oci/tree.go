@@ -14,7 +14,7 @@ import (
 // In a layer, these names remove what lower layers have: one entry, or all in a folder.
 const (
 	whiteoutPrefix = ".wh."
-	opaqueMarker   = ".wh..wh..opq"
+	opaqueWhiteout = ".wh..wh..opq"
 )
 
 // maxHops is how many symbolic links Linux follows in one path.
@@ -100,7 +100,7 @@ func (b Blob) entries(ctx context.Context, cache *store.Store) ([]entry, error) 
 func (t tree) overlay(layer []entry) {
 	for _, e := range layer {
 		name := path.Base(e.Path)
-		if name == opaqueMarker {
+		if name == opaqueWhiteout {
 			clear(t.folderAt(path.Dir(e.Path)).children)
 		} else if hidden, ok := strings.CutPrefix(name, whiteoutPrefix); ok {
 			delete(t.folderAt(path.Dir(e.Path)).children, hidden)
@@ -117,8 +117,8 @@ func (t tree) overlay(layer []entry) {
 	}
 }
 
-// folderAt returns the folder at a path, and makes it so if it is not. As in an
-// overlay mount, it follows no link, but hides it.
+// folderAt returns the folder at a path, and creates what is missing. As in an
+// overlay mount, a link on the way is replaced, and not followed.
 func (t tree) folderAt(name string) *node {
 	at := t.root
 	for _, part := range split(name) {

@@ -71,7 +71,7 @@ func (a *Artifact) ExtractPlaced(ctx context.Context, w io.Writer, f Placed) err
 func (a *Artifact) CheckLayers(ctx context.Context, skip func(index int) bool) error {
 	diffIDs := a.ConfigFile().RootFS.DiffIDs
 	if len(diffIDs) != len(a.Layers) {
-		return problem.New("the image %s has %d layers, and its configuration %d", a.Digest(), len(a.Layers), len(diffIDs)).Hint(findOut)
+		return problem.New("the image %s has %d layers, and its configuration %d", a.Digest(), len(a.Layers), len(diffIDs)).Hint(untrustedHint)
 	}
 	for i, layer := range a.Layers {
 		if !layer.MediaType.IsDistributable() || skip != nil && skip(i) {
@@ -85,19 +85,19 @@ func (a *Artifact) CheckLayers(ctx context.Context, skip func(index int) bool) e
 	return nil
 }
 
-const findOut = "find out who wrote the image, and do not run it"
+const untrustedHint = "find out who wrote the image, and do not run it"
 
 func (b Blob) checkPlain(ctx context.Context, diffID string) error {
 	reader, writer := io.Pipe()
 	plain := make(chan string, 1)
 	go func() {
 		plain <- digestOfPlain(reader, minAllowance+maxRatio*b.Size)
-		_, _ = io.Copy(io.Discard, reader) // The compressed digest is the first thing to report.
+		_, _ = io.Copy(io.Discard, reader) // Drain the pipe, so that CopyTo can finish and check the compressed digest.
 	}()
 	err := b.CopyTo(ctx, writer)
 	_ = writer.Close()
 	if digest := <-plain; err == nil && digest != diffID {
-		return problem.New("the layer %s does not hold %s, as its configuration says", b.Digest, diffID).Hint(findOut)
+		return problem.New("the layer %s does not hold %s, as its configuration says", b.Digest, diffID).Hint(untrustedHint)
 	}
 	return err
 }
