@@ -10,8 +10,8 @@ import (
 
 var errDamagedPage = errors.New("a page of it is damaged")
 
-// checkBerkeley refuses a Berkeley DB whose pages lead nowhere. rpmdb follows them
-// unchecked in a goroutine of its own, where it would never end, or end the process.
+// checkBerkeley refuses a Berkeley DB with broken links between pages. rpmdb follows them
+// unchecked in a goroutine of its own, where it would loop, or panic beyond any recover.
 func checkBerkeley(file string) error {
 	db, err := bdb.Open(file)
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// SchemaVersion is part of the key of whatever is remembered with Facts in it. Raise
+// SchemaVersion is part of the key of every cache entry that holds Facts. Raise
 // it when the same file should give other facts.
 const SchemaVersion = 3
 
@@ -20,7 +20,7 @@ type File struct {
 	Facts
 }
 
-// Facts are what a file's content shows.
+// Facts are what an SBOM learns by reading a file.
 type Facts struct {
 	// SHA1 is there because SPDX 2 demands it of every file. A large file has none.
 	SHA1    string   `json:",omitempty"`
@@ -29,7 +29,7 @@ type Facts struct {
 	Main string `json:",omitempty"`
 }
 
-// smallestBinary is a size below which no Go program lies.
+// smallestBinary spares the search for modules in a file that is too small to be a Go program.
 const smallestBinary = 256 << 10
 
 // largeFile is the size from which a file is not read again for its SHA-1.

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Join returns the predicate of a type for an index with a digest, from those of its images, in their order.
+// Join makes the predicate of the index with a digest from those of its images, which separate jobs may have built.
 func Join(predicateType, digest string, ofImages []json.RawMessage) (json.RawMessage, error) {
 	switch predicateType {
 	case SPDXType:
@@ -23,12 +23,7 @@ func joinProvenance(predicates []json.RawMessage) (json.RawMessage, error) {
 	var asked Parameters
 	sources := map[string]string{}
 	for _, predicate := range predicates {
-		var p struct {
-			BuildDefinition struct {
-				ExternalParameters   Parameters
-				ResolvedDependencies []dependency
-			}
-		}
+		var p provenance
 		if err := json.Unmarshal(predicate, &p); err != nil {
 			return nil, err
 		}
@@ -62,5 +57,5 @@ func joinSPDX(digest string, documents []json.RawMessage) (json.RawMessage, erro
 	return ImageSPDX(whole, created)
 }
 
-// Attested returns the predicate types of the claims that every signed image gets.
+// Attested returns the predicate types of the attestations that every signed image gets.
 func Attested() []string { return []string{SPDXType, ProvenanceType} }

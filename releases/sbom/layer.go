@@ -30,7 +30,7 @@ type Entry struct {
 	Unreadable string `json:",omitempty"`
 }
 
-// Inspector reads each layer once, and remembers by its digest what it holds. It is safe for concurrent use.
+// Inspector reads each layer once, and caches its entries by its digest. It is safe for concurrent use.
 type Inspector struct {
 	Cache *store.Store
 	// Scratch is a folder for the files that cannot be read as a stream.
@@ -38,7 +38,7 @@ type Inspector struct {
 	layers  once.Map[string, []Entry]
 }
 
-// Layer returns a layer's entries. It downloads the layer only if the cache does not remember them.
+// Layer returns a layer's entries. It downloads the layer only if the cache lacks them.
 func (in *Inspector) Layer(ctx context.Context, layer oci.Blob) ([]Entry, error) {
 	return in.layers.Get(layer.Digest.String(), func() (entries []Entry, err error) {
 		key := store.KeyOf("layer entries", SchemaVersion, layer.Digest.String())
@@ -49,7 +49,7 @@ func (in *Inspector) Layer(ctx context.Context, layer oci.Blob) ([]Entry, error)
 		if err != nil {
 			return nil, err
 		}
-		// A damaged copy would be remembered, and signed, as the layer's content.
+		// A damaged copy would be cached, and signed, as the layer's content.
 		local := oci.FromCache(in.Cache, layer.MediaType, kept)
 		if err := local.Check(ctx); err != nil {
 			return nil, err
@@ -94,7 +94,7 @@ func (in *Inspector) readLayer(ctx context.Context, layer oci.Blob) (entries []E
 	return entries, err
 }
 
-// maxSpooled bounds a file that is copied out of a layer to be read.
+// maxSpooled bounds a file that is copied out of a layer, for the readers that need to seek.
 const maxSpooled = 2 << 30
 
 func (in *Inspector) readFile(ctx context.Context, name string, size int64, content io.Reader) (Entry, error) {
@@ -153,7 +153,7 @@ func (in *Inspector) File(f oci.File) (entry Entry, err error) {
 	return entry, nil
 }
 
-// readSystem notes what file holds, if the entry's path is that of an os-release or a package database.
+// readSystem fills in Distro or Packages from file, if the entry's path is that of an os-release or a package database.
 func (e *Entry) readSystem(file string) {
 	if isOSRelease(e.Path) {
 		e.Distro = readOSRelease(file)

@@ -36,7 +36,7 @@ func (m Module) unversioned() bool {
 	return m.Version == "" || m.Version == "(devel)" || m.Version == "v0.0.0" || strings.HasPrefix(m.Version, "v0.0.0-")
 }
 
-// readProgram notes the modules of a file, if it is a Go program.
+// readProgram fills in Modules and Main, if the file is a Go program.
 func (f *Facts) readProgram(file string) {
 	info, err := buildinfo.ReadFile(file)
 	if err != nil {

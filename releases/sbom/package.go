@@ -30,10 +30,10 @@ type Package struct {
 	Stream string `json:",omitempty"`
 }
 
-// Listed is a package as a document has it.
+// Listed is a package as an SPDX document lists it.
 type Listed struct {
 	Name, Version, PURL string
-	// Source is the NAME VERSION of its source package, by which most advisories go.
+	// Source is the NAME VERSION of its source package, which is what most advisories name.
 	Source string
 }
 

@@ -1,14 +1,17 @@
 package sbom
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/caasrel/caasrel/internal/safefile"
 )
 
-// Parse reads what SPDX wrote of an RPM or of one image, and when.
+// Parse reads the SPDX document of an RPM or of one image, and the time of its creation.
 func Parse(raw []byte) (Subject, time.Time, error) {
 	var doc document
 	if err := json.Unmarshal(raw, &doc); err != nil {
@@ -20,7 +23,12 @@ func Parse(raw []byte) (Subject, time.Time, error) {
 	return doc.subject(), doc.CreationInfo.Created, nil
 }
 
-// document is what SPDX writes of a subject with no parts.
+// IsOwn reports whether the file at path is an SBOM that caasrel made.
+func IsOwn(path string) bool {
+	return bytes.Contains(safefile.Head(path), []byte(`"Tool: caasrel"`))
+}
+
+// document has only the fields that Parse needs.
 type document struct {
 	CreationInfo struct{ Created time.Time }
 	Packages     []struct {

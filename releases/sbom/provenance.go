@@ -11,9 +11,9 @@ import (
 // ProvenanceType is the predicate type that cosign calls slsaprovenance1.
 const ProvenanceType = "https://slsa.dev/provenance/v1"
 
-const home = "https://github.com/caasrel/caasrel"
+const projectURL = "https://github.com/caasrel/caasrel"
 
-// Parameters are what a build of an image was asked for.
+// Parameters say which image a build was asked to make.
 type Parameters struct {
 	Component string   `json:"component"`
 	Version   string   `json:"version"`
@@ -30,37 +30,37 @@ type digestSet struct {
 	SHA256 string `json:"sha256"`
 }
 
+// provenance is the part of SLSA v1 that caasrel fills in.
+type provenance struct {
+	BuildDefinition struct {
+		BuildType            string       `json:"buildType"`
+		ExternalParameters   Parameters   `json:"externalParameters"`
+		ResolvedDependencies []dependency `json:"resolvedDependencies,omitempty"`
+	} `json:"buildDefinition"`
+	RunDetails struct {
+		Builder struct {
+			ID string `json:"id"`
+		} `json:"builder"`
+	} `json:"runDetails"`
+}
+
 // Provenance returns a SLSA v1 predicate. sources maps URIs to digests.
 func Provenance(asked Parameters, sources map[string]string) (json.RawMessage, error) {
-	var p struct {
-		BuildDefinition struct {
-			BuildType            string       `json:"buildType"`
-			ExternalParameters   Parameters   `json:"externalParameters"`
-			ResolvedDependencies []dependency `json:"resolvedDependencies,omitempty"`
-		} `json:"buildDefinition"`
-		RunDetails struct {
-			Builder struct {
-				ID string `json:"id"`
-			} `json:"builder"`
-		} `json:"runDetails"`
-	}
+	var p provenance
+	p.RunDetails.Builder.ID = projectURL
 	definition := &p.BuildDefinition
-	definition.BuildType, definition.ExternalParameters, p.RunDetails.Builder.ID = home+"/image/v1", asked, home
-	definition.ResolvedDependencies = make([]dependency, 0, len(sources))
+	definition.BuildType = projectURL + "/image/v1"
+	definition.ExternalParameters = asked
 	for _, uri := range slices.Sorted(maps.Keys(sources)) {
 		definition.ResolvedDependencies = append(definition.ResolvedDependencies, dependency{uri, digestSet{store.Hex(sources[uri])}})
 	}
 	return json.Marshal(p)
 }
 
-// ParametersOf returns what a provenance says was asked for, and nothing for any other text.
-func ParametersOf(provenance json.RawMessage) Parameters {
-	var p struct {
-		BuildDefinition struct {
-			ExternalParameters Parameters `json:"externalParameters"`
-		} `json:"buildDefinition"`
-	}
-	if json.Unmarshal(provenance, &p) != nil {
+// ParametersOf returns the parameters in a provenance, and none for any other text.
+func ParametersOf(predicate json.RawMessage) Parameters {
+	var p provenance
+	if json.Unmarshal(predicate, &p) != nil {
 		return Parameters{}
 	}
 	return p.BuildDefinition.ExternalParameters

@@ -7,7 +7,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// description is all that an image's checks and its SBOM ask of a large file.
+// description is all that an image's checks and its SBOM need of a large file, so it saves a download.
 type description struct {
 	Size  int64
 	Head  []byte

@@ -1,14 +1,13 @@
 package sbom
 
 import (
-	"bytes"
 	"crypto/sha1"
 	"encoding/hex"
 	"encoding/json"
-	"io"
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spdx/tools-golang/spdx/v2/common"
@@ -27,7 +26,7 @@ type Subject struct {
 	// PURL is its package URL, and Comment anything that the reader should know.
 	PURL, Comment string
 	Files         []File
-	// Container is set for an image whose packages were looked for. Earlier versions of caasrel did not look.
+	// Container is set for an image that was searched for OS packages. The oldest SBOMs lack it.
 	Container bool
 	// System is an image's distribution, and Packages are what is installed in it.
 	System   Listed
@@ -45,40 +44,21 @@ const (
 	sourcePrefix = "built package from: "
 )
 
-// writer gathers a document. Its files and relationships are kept apart, in a small form.
+// writer gathers a document. Each Go module is listed once, however many programs hold it.
 type writer struct {
-	doc           spdx.Document
-	modules       map[Module]common.ElementID
-	files         []*File
-	relationships []relationship
+	doc     spdx.Document
+	modules map[Module]common.ElementID
 }
 
-type relationship struct {
-	from, to common.ElementID
-	how      string
-}
-
-func newWriter(s Subject, created time.Time) *writer {
+// SPDX returns an SPDX 2.3 document. Equal subjects give equal bytes.
+func SPDX(s Subject, created time.Time) (json.RawMessage, error) {
 	w := &writer{modules: map[Module]common.ElementID{}, doc: spdx.Document{
 		SPDXVersion: spdx.Version, DataLicense: spdx.DataLicense, SPDXIdentifier: "DOCUMENT", DocumentName: s.Name,
 		DocumentNamespace: "https://spdx.org/spdxdocs/" + url.PathEscape(s.Name) + "-" + store.Hex(s.Digest),
 		CreationInfo:      &spdx.CreationInfo{Creators: []common.Creator{{CreatorType: "Tool", Creator: "caasrel"}}, Created: created.UTC().Format(time.RFC3339)},
 	}}
 	w.relate("DOCUMENT", common.TypeRelationshipDescribe, w.add(s))
-	return w
-}
-
-// WriteSPDX writes an SPDX 2.3 document. Equal subjects give equal bytes.
-func WriteSPDX(to io.Writer, s Subject, created time.Time) error {
-	return newWriter(s, created).encode(to)
-}
-
-// SPDX returns what WriteSPDX writes.
-func SPDX(s Subject, created time.Time) (json.RawMessage, error) {
-	w := newWriter(s, created)
-	document := bytes.NewBuffer(make([]byte, 0, w.estimate()))
-	err := w.encode(document)
-	return document.Bytes(), err
+	return json.Marshal(w.doc)
 }
 
 // maxAttested is the size of a document that still fits an attestation, which holds it in base64.
@@ -110,7 +90,9 @@ func (s Subject) withProgramsOnly() Subject {
 }
 
 func (w *writer) relate(from common.ElementID, how string, to common.ElementID) {
-	w.relationships = append(w.relationships, relationship{from: from, to: to, how: how})
+	w.doc.Relationships = append(w.doc.Relationships, &spdx.Relationship{
+		RefA: common.DocElementID{ElementRefID: from}, RefB: common.DocElementID{ElementRefID: to}, Relationship: how,
+	})
 }
 
 func (w *writer) addPackage(name, version, purl string) *spdx.Package {
@@ -125,7 +107,8 @@ func (w *writer) addPackage(name, version, purl string) *spdx.Package {
 
 func (w *writer) add(s Subject) common.ElementID {
 	p := w.addPackage(s.Name, s.Version, s.PURL)
-	p.PackageComment, p.PackageChecksums = s.Comment, []common.Checksum{{Algorithm: common.SHA256, Value: store.Hex(s.Digest)}}
+	p.PackageComment = s.Comment
+	p.PackageChecksums = []common.Checksum{{Algorithm: common.SHA256, Value: store.Hex(s.Digest)}}
 	if s.Container {
 		p.PrimaryPackagePurpose = containerPurpose
 	}
@@ -138,19 +121,14 @@ func (w *writer) add(s Subject) common.ElementID {
 }
 
 func (w *writer) addFiles(p *spdx.Package, files []File) {
-	var unsummed []string
-	sums := make([]string, 0, len(files))
-	w.files = slices.Grow(w.files, len(files))
-	w.relationships = slices.Grow(w.relationships, len(files))
-	for i := range files {
-		f := &files[i]
+	var sums, unsummed []string
+	for _, f := range files {
 		var id common.ElementID
 		if f.SHA1 == "" {
 			id = w.addLargeFile(f)
 			unsummed = append(unsummed, "."+f.Path)
 		} else {
-			id = fileID(len(w.files))
-			w.files = append(w.files, f)
+			id = w.addFile(f)
 			sums = append(sums, f.SHA1)
 		}
 		w.relate(p.PackageSPDXIdentifier, common.TypeRelationshipContains, id)
@@ -165,18 +143,23 @@ func (w *writer) addFiles(p *spdx.Package, files []File) {
 	if !p.FilesAnalyzed {
 		return
 	}
+	// SPDX defines the verification code as the SHA-1 of the files' sorted SHA-1s.
 	slices.Sort(sums)
-	code := sha1.New()
-	for _, sum := range sums {
-		code.Write([]byte(sum))
-	}
-	p.PackageVerificationCode = &common.PackageVerificationCode{Value: hex.EncodeToString(code.Sum(nil)), ExcludedFiles: unsummed}
+	code := sha1.Sum([]byte(strings.Join(sums, "")))
+	p.PackageVerificationCode = &common.PackageVerificationCode{Value: hex.EncodeToString(code[:]), ExcludedFiles: unsummed}
 }
 
-func fileID(index int) common.ElementID { return common.ElementID("File-" + strconv.Itoa(index)) }
+func (w *writer) addFile(f File) common.ElementID {
+	id := common.ElementID("File-" + strconv.Itoa(len(w.doc.Files)))
+	w.doc.Files = append(w.doc.Files, &spdx.File{
+		FileName: "." + f.Path, FileSPDXIdentifier: id, FileCopyrightText: "NOASSERTION",
+		Checksums: []common.Checksum{{Algorithm: common.SHA1, Value: f.SHA1}, {Algorithm: common.SHA256, Value: store.Hex(f.Digest)}},
+	})
+	return id
+}
 
 // addLargeFile lists a file as a package of one file. Unlike a file, that needs no SHA-1.
-func (w *writer) addLargeFile(f *File) common.ElementID {
+func (w *writer) addLargeFile(f File) common.ElementID {
 	id := common.ElementID("Package-" + strconv.Itoa(len(w.doc.Packages)))
 	w.doc.Packages = append(w.doc.Packages, &spdx.Package{
 		PackageName: "." + f.Path, PackageFileName: "." + f.Path, PackageDownloadLocation: "NOASSERTION",

@@ -11,7 +11,7 @@ import (
 // Tree is what a container sees of an image's layers, by path.
 type Tree map[string]*Entry
 
-// Add lays a layer on the tree, which refers to its entries and never changes them.
+// Add applies a layer. Images share its entries, so the tree never changes them.
 func (t Tree) Add(layer []Entry) {
 	// A whiteout hides only what lies below its layer, wherever it stands in that layer.
 	emptied := map[string]bool{}
@@ -56,7 +56,7 @@ func (t Tree) Stamp(c Component) {
 	}
 }
 
-// maxLinks ends a circle of links.
+// maxLinks stops a loop of symbolic links.
 const maxLinks = 8
 
 func (t Tree) distro() Distro {
@@ -79,8 +79,8 @@ func (t Tree) distro() Distro {
 	return Distro{}
 }
 
-// Describe enters the tree's files, distribution and packages in a subject, and
-// further packages that no database lists. It returns what it could not read.
+// Describe fills in a subject's files, distribution and packages. further are
+// packages that were unpacked, so that no database lists them. It returns what it could not read.
 func (t Tree) Describe(s *Subject, further []Package) (gaps []string) {
 	packages := slices.Clone(further)
 	s.Files = slices.Grow(s.Files, len(t))

@@ -161,6 +161,11 @@ func (t *Target) rpmSBOM(c *workspace.Component, rpm rpmbuild.Built, digest stri
 			files[i].Facts = programs.Stamp(f.Facts)
 		}
 		subject := sbom.Subject{Name: rpm.Name, Version: version, Digest: digest, PURL: purl, Files: files}
-		return sbom.WriteSPDX(w, subject, t.Read.BuildTime(c))
+		document, err := sbom.SPDX(subject, t.Read.BuildTime(c))
+		if err != nil {
+			return err
+		}
+		_, err = w.Write(document)
+		return err
 	})
 }
