@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path"
 	"strconv"
@@ -20,11 +21,11 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// LargeFile is the size from which a file is a piece of its own. Registries hold
+// LargeFile is the size from which a file is a chunk of its own. Registries hold
 // RPMs that were cut by it, so it never changes.
 const LargeFile = 1 << 20
 
-// The media types of pieces.
+// The media types of chunks.
 const (
 	// FileType is one large file's content, as compressed blocks.
 	FileType = "application/vnd.caasrel.rpm.file.v1"
@@ -32,7 +33,7 @@ const (
 	RestType = "application/vnd.caasrel.rpm.rest.v1"
 )
 
-// RPM is a package in pieces. One that was never cut is a single piece.
+// RPM is a package in chunks. One that was never cut is a single chunk.
 type RPM []oci.Blob
 
 // File is a regular file of a package.
@@ -44,8 +45,8 @@ type File struct {
 // Visitor sees one file. It may call open once, before it returns.
 type Visitor func(f File, open func() (io.Reader, error)) error
 
-// Walk visits the package's regular files. A large file's piece is read only if
-// it is opened. Hard links to one content are all visited if it is small.
+// Walk visits the package's regular files. A large file's chunk is read only if
+// it is opened. Of hard links to a large file, only the last is visited.
 func (r RPM) Walk(ctx context.Context, visit Visitor) error {
 	var large, rest []oci.Blob
 	for _, chunk := range r {
@@ -81,17 +82,23 @@ type walker struct {
 	visit Visitor
 	codec compress.Codec
 	files map[string]store.Blob
-	// large has the pieces of the large files that are yet to come.
+	// large has the chunks of the large files that are yet to come.
 	large []oci.Blob
 	// links are hard links whose content a later member holds.
 	links []File
 }
 
-func (w *walker) list(header *rpmutils.RpmHeader) error {
+func (w *walker) list(header *rpmutils.RpmHeader) (err error) {
+	// rpmutils trusts each file's index into the list of folders.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the RPM's header is damaged: %v", cause)
+		}
+	}()
 	if !header.HasTag(rpmutils.BASENAMES) {
 		return nil
 	}
-	// GetFiles would also decode all that is not needed here, for each of the files.
+	// GetFiles would decode a dozen more tags for each file.
 	names, namesErr := header.GetStrings(rpmutils.OLDFILENAMES)
 	digests, digestsErr := header.GetStrings(rpmutils.FILEDIGESTS)
 	sizeTag := rpmutils.FILESIZES
@@ -114,8 +121,8 @@ func (w *walker) list(header *rpmutils.RpmHeader) error {
 	return nil
 }
 
-// walk reads the cpio archive itself, because no library can pass over content
-// that is not in the stream.
+// walk reads the cpio archive itself, because the large files' content is
+// missing from the stream, which no library expects.
 func (w *walker) walk(archive *bufio.Reader) error {
 	for {
 		name, size, err := readMember(archive)
@@ -203,8 +210,7 @@ func readMember(archive *bufio.Reader) (name string, size int64, err error) {
 	return string(padded[:nameSize-1]), int64(contentSize), nil
 }
 
-// ErrNoSuchFile is Extract's error for a digest that no file has.
-var ErrNoSuchFile = errors.New("the RPM has no file with that digest")
+var errNoSuchFile = errors.New("the RPM has no file with that digest")
 
 // Extract writes the first of the package's files that has a digest.
 func (r RPM) Extract(ctx context.Context, w io.Writer, digest string) error {
@@ -226,21 +232,7 @@ func (r RPM) Extract(ctx context.Context, w io.Writer, digest string) error {
 		return nil
 	}
 	if err == nil {
-		return ErrNoSuchFile
+		return errNoSuchFile
 	}
 	return err
-}
-
-// HeaderDigest names the main header, which holds the payload's digest. So two
-// RPMs that agree in it differ at most in their signatures.
-func (r RPM) HeaderDigest(ctx context.Context) (string, error) {
-	stream := oci.Join(ctx, r[:1])
-	defer stream.Close()
-	var read bytes.Buffer
-	header, err := rpmutils.ReadHeader(io.TeeReader(stream, &read))
-	if err != nil {
-		return "", err
-	}
-	span := header.GetRange()
-	return store.Digest(read.Bytes()[span.Start:span.End]), nil
 }

@@ -39,7 +39,7 @@ func (p Packed) Chunks(cache *store.Store, signer Signer) (rpmchunk.RPM, error) 
 
 func (p Packed) isEnd(i int) bool { return i == 0 || i == len(p.Payload.Chunks)-1 }
 
-// writeEnd writes the payload's first piece with all that precedes it, or its
+// writeEnd writes the payload's first chunk with all that precedes it, or its
 // last with all that follows.
 func (p Packed) writeEnd(cache *store.Store, w io.Writer, i int, signer Signer) error {
 	if i == 0 {
@@ -60,7 +60,7 @@ func (p Packed) writeEnd(cache *store.Store, w io.Writer, i int, signer Signer) 
 	return err
 }
 
-// Digest names the file that the result of Pieces makes.
+// Digest returns the digest and size of the file that the result of Chunks makes.
 func (p Packed) Digest(ctx context.Context, cache *store.Store, chunks rpmchunk.RPM) (store.Blob, error) {
 	var whole store.Blob
 	key := store.KeyOf("rpm digest", p, chunks[0].Digest)
@@ -73,7 +73,7 @@ func (p Packed) Digest(ctx context.Context, cache *store.Store, chunks rpmchunk.
 		if p.isEnd(i) {
 			err = chunk.CopyTo(ctx, digester)
 		} else {
-			err = p.Payload.Chunks[i].writeTo(cache, digester) // Its check is cheaper.
+			err = p.Payload.Chunks[i].writeTo(cache, digester) // Its CRC is cheaper than a second SHA-256.
 		}
 		if err != nil {
 			return whole, err

@@ -67,13 +67,13 @@ func packSample(t *testing.T, codec compress.Codec) rpmchunk.RPM {
 	return chunks
 }
 
-func TestPiecesGiveBackTheirFiles(t *testing.T) {
+func TestChunksGiveBackTheirFiles(t *testing.T) {
 	for _, format := range []compress.Format{compress.Zstd, compress.Gzip, compress.XZ, compress.None} {
 		t.Run(string(format), func(t *testing.T) {
 			t.Parallel()
 			chunks := packSample(t, compress.Codec{Format: format, Level: 1})
 			if len(chunks) != 7 {
-				t.Fatalf("got %d pieces, want 3 large files and the 4 around them", len(chunks))
+				t.Fatalf("got %d chunks, want 3 large files and the 4 around them", len(chunks))
 			}
 			whole, err := io.ReadAll(oci.Join(t.Context(), chunks))
 			must(t, err)
@@ -138,11 +138,11 @@ func TestALargeFileIsReadOnlyIfOpened(t *testing.T) {
 	}
 	err := chunks.Extract(t.Context(), io.Discard, store.Digest([]byte(sampleFiles["/a/odd"])))
 	if !errors.Is(err, errOpened) {
-		t.Errorf("got %v, want the piece's own error", err)
+		t.Errorf("got %v, want the chunk's own error", err)
 	}
 }
 
-func TestAMissingLastPieceIsAnError(t *testing.T) {
+func TestAMissingLastChunkIsAnError(t *testing.T) {
 	chunks := packSample(t, compress.Codec{Format: compress.Zstd, Level: 1})
 	err := chunks[:len(chunks)-1].Walk(t.Context(), func(rpmchunk.File, func() (io.Reader, error)) error { return nil })
 	if err == nil {

@@ -55,6 +55,8 @@ func headers(meta rpmpack.RPMMetaData, tags, signatures entries) (front, main []
 		return nil, nil, err
 	}
 	data := out.Bytes()
+	// rpmutils cannot read this: the digests among signatures are those of another header.
+	const leadSize = 96
 	end := func(start int) int {
 		return start + 16 + 16*int(binary.BigEndian.Uint32(data[start+8:])) + int(binary.BigEndian.Uint32(data[start+12:]))
 	}

@@ -111,7 +111,7 @@ func cpioHeader(w io.Writer, name string, inode int, mode uint16, links int, mti
 	return err
 }
 
-// run is a stretch of the archive that is compressed as one piece.
+// run is a stretch of the archive that is compressed as one chunk.
 type run struct {
 	// remoteKey is set if the chunk is one file's content, and so worth caching.
 	remoteKey store.RemoteKey

@@ -7,14 +7,13 @@ import (
 	"io"
 	"strconv"
 
-	rpmutils "github.com/sassoftware/go-rpmutils"
-
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases/rpmchunk"
 )
 
+// chunkKey says "piece" because registries hold entries under such keys.
 func chunkKey(file store.Blob, codec compress.Codec) store.RemoteKey {
 	return store.RemoteKey{File: file, Key: store.KeyOf("payload piece", file.Digest, codec)}
 }
@@ -50,8 +49,7 @@ func CacheChunks(ctx context.Context, cache *store.Store, rpm rpmchunk.RPM) {
 	if len(rpm) == 1 {
 		return
 	}
-	defer func() { _ = recover() }() // rpmutils trusts the offsets in a header.
-	codec, err := codecOf(ctx, rpm[0])
+	codec, err := codecOf(ctx, rpm)
 	if err != nil {
 		return
 	}
@@ -79,10 +77,8 @@ func CacheChunks(ctx context.Context, cache *store.Store, rpm rpmchunk.RPM) {
 }
 
 // codecOf returns the compression that a package's header states.
-func codecOf(ctx context.Context, first oci.Blob) (compress.Codec, error) {
-	stream := oci.Join(ctx, []oci.Blob{first})
-	defer stream.Close()
-	header, err := rpmutils.ReadHeader(stream)
+func codecOf(ctx context.Context, rpm rpmchunk.RPM) (compress.Codec, error) {
+	header, err := rpm.Header(ctx)
 	if err != nil {
 		return compress.Codec{}, err
 	}

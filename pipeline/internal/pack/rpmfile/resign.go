@@ -2,24 +2,16 @@ package rpmfile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
-	rpmutils "github.com/sassoftware/go-rpmutils"
-
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases/rpmchunk"
-)
-
-const (
-	leadSize = 96
-	// maxHeader is rpm's own limit.
-	maxHeader = 256 << 20
 )
 
 // Sign returns an unsigned package of caasrel's as a signed build would have
@@ -54,24 +46,27 @@ func copyFrom(ctx context.Context, w io.Writer, chunks rpmchunk.RPM, offset int6
 }
 
 func readBody(ctx context.Context, rpm rpmchunk.RPM, fileName string) (b body, frontSize int64, err error) {
-	front, header, err := splitHeaders(ctx, rpm[0])
+	header, err := rpm.Header(ctx)
 	if err != nil {
 		return b, 0, fmt.Errorf("it is no RPM: %w", err)
 	}
-	tags, err := readTags(slices.Concat(front, header))
-	if err != nil {
+	id, idErr := header.GetNEVRA()
+	payloadDigest, digestErr := header.GetString(tagPayloadDigest)
+	rawSize, sizeErr := header.PayloadSize()
+	if err := cmp.Or(idErr, digestErr, sizeErr); err != nil {
 		return b, 0, fmt.Errorf("its header cannot be read: %w", err)
 	}
-	b = body{name: tags.Name, version: tags.Version, release: tags.Release, source: front[leadTypeOffset] == leadTypeSource, header: header, rawSize: tags.rawSize}
-	b.payload = func(w io.Writer) error { return copyFrom(ctx, w, rpm, int64(len(front)+len(header))) }
-	if stated := (Packed{Name: b.name, Version: b.version, Release: b.release, Arch: tags.Arch, Source: b.source}).FileName(); stated != fileName {
+	front := header.Front
+	b = body{name: id.Name, version: id.Version, release: id.Release, source: front[leadTypeOffset] == leadTypeSource, header: header.Main, rawSize: rawSize}
+	b.payload = func(w io.Writer) error { return copyFrom(ctx, w, rpm, int64(len(front)+len(header.Main))) }
+	if stated := (Packed{Name: b.name, Version: b.version, Release: b.release, Arch: id.Arch, Source: b.source}).FileName(); stated != fileName {
 		return b, 0, fmt.Errorf("its header says that it is %s", stated)
 	}
 	payload := store.NewDigester()
 	if err := b.payload(payload); err != nil {
 		return b, 0, err
 	}
-	if store.Hex(payload.Blob().Digest) != tags.payloadDigest {
+	if store.Hex(payload.Blob().Digest) != payloadDigest {
 		return b, 0, errors.New("its payload is not the one that its header names")
 	}
 	b.packedSize = payload.Blob().Size
@@ -80,63 +75,4 @@ func readBody(ctx context.Context, rpm rpmchunk.RPM, fileName string) (b body, f
 		err = errors.New("its signature header is not that of an unsigned package from caasrel")
 	}
 	return b, int64(len(front)), err
-}
-
-// splitHeaders returns the lead with the signature header, and the main header.
-func splitHeaders(ctx context.Context, first oci.Blob) (front, header []byte, err error) {
-	content := oci.Join(ctx, []oci.Blob{first})
-	defer content.Close()
-	var read bytes.Buffer
-	readHeader := func() error {
-		const introSize, entrySize = 16, 16
-		if _, err := io.CopyN(&read, content, introSize); err != nil {
-			return err
-		}
-		counts := read.Bytes()[read.Len()-8:]
-		size := entrySize*int64(binary.BigEndian.Uint32(counts)) + int64(binary.BigEndian.Uint32(counts[4:]))
-		if size > maxHeader {
-			return errors.New("a header is larger than rpm takes")
-		}
-		_, err := io.CopyN(&read, content, size)
-		return err
-	}
-	if _, err := io.CopyN(&read, content, leadSize); err != nil {
-		return nil, nil, err
-	}
-	if err := readHeader(); err != nil {
-		return nil, nil, err
-	}
-	if _, err := io.CopyN(&read, content, int64(-read.Len()&7)); err != nil {
-		return nil, nil, err
-	}
-	start := read.Len()
-	err = readHeader()
-	return read.Bytes()[:start], read.Bytes()[start:], err
-}
-
-type statedTags struct {
-	*rpmutils.NEVRA
-	payloadDigest string
-	rawSize       int64
-}
-
-func readTags(headers []byte) (tags statedTags, err error) {
-	// rpmutils trusts the offsets in a header.
-	defer func() {
-		if failure := recover(); failure != nil {
-			err = fmt.Errorf("%v", failure)
-		}
-	}()
-	header, err := rpmutils.ReadHeader(bytes.NewReader(headers))
-	if err != nil {
-		return tags, err
-	}
-	if tags.NEVRA, err = header.GetNEVRA(); err != nil {
-		return tags, err
-	}
-	if tags.payloadDigest, err = header.GetString(tagPayloadDigest); err != nil {
-		return tags, err
-	}
-	tags.rawSize, err = header.PayloadSize()
-	return tags, err
 }

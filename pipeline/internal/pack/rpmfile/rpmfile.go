@@ -70,7 +70,7 @@ type File struct {
 // Is reports whether the file has that type.
 func (f *File) Is(kind uint16) bool { return f.Mode&TypeMask == kind }
 
-// Packed is an RPM in the cache, in pieces and not yet signed.
+// Packed is an RPM in the cache, in chunks and not yet signed.
 type Packed struct {
 	Name, Version, Release, Arch string
 	Header                       store.Blob
@@ -88,7 +88,7 @@ func (p Packed) FileName() string {
 	return p.Name + "-" + p.Version + "-" + p.Release + "." + kind + ".rpm"
 }
 
-// Intact reports whether all pieces are in the cache.
+// Intact reports whether all chunks are in the cache.
 func (p Packed) Intact(cache *store.Store) bool {
 	_, ok := cache.Get(p.Header.Digest)
 	for _, chunk := range p.Payload.Chunks {
