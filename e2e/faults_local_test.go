@@ -155,8 +155,10 @@ func (r localRelease) leftovers() []string {
 	found, err := filepath.Glob(filepath.Join(r.scratch, "*"))
 	must(r.t, err)
 	for _, path := range localFiles(r.t, r.dir, r.cache) {
-		if safefile.IsTemp(filepath.Base(path)) {
-			found = append(found, path)
+		for _, candidate := range []string{path, filepath.Dir(path)} {
+			if safefile.IsTemp(filepath.Base(candidate)) {
+				found = append(found, candidate)
+			}
 		}
 	}
 	return found

@@ -40,7 +40,7 @@ func (r *Release) recordDir() string { return filepath.Dir(r.Path) }
 
 func saveApprovals(dir string, approvals ...approval) error {
 	for _, a := range approvals {
-		if err := safefile.Write(a.pathIn(dir), a.encode(), 0o644); err != nil {
+		if err := safefile.WriteSynced(a.pathIn(dir), a.encode(), 0o644); err != nil {
 			return err
 		}
 	}

@@ -125,11 +125,11 @@ func (d *Draft) sign(key *images.Key, files ...string) error {
 func (d *Draft) save(path string) error {
 	if d.signature == nil {
 		_ = os.Remove(path + SignatureSuffix)
-	} else if err := safefile.Write(path+SignatureSuffix, d.signature, 0o644); err != nil {
+	} else if err := safefile.WriteSynced(path+SignatureSuffix, d.signature, 0o644); err != nil {
 		return err
 	}
 	if err := d.saveSigstoreBundle(path); err != nil {
 		return err
 	}
-	return safefile.Write(path, d.Record.encode(), 0o644)
+	return safefile.WriteSynced(path, d.Record.encode(), 0o644)
 }

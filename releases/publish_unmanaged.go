@@ -109,7 +109,7 @@ func (to Destination) writeKey() error {
 		}
 		if !to.Scratch {
 			name := store.Hex(store.Digest(old.PEM))[:16] + ".pub"
-			if err := safefile.Write(filepath.Join(to.Dir, historyDir, name), old.PEM, 0o644); err != nil {
+			if err := safefile.WriteSynced(filepath.Join(to.Dir, historyDir, name), old.PEM, 0o644); err != nil {
 				return err
 			}
 		}

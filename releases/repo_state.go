@@ -52,7 +52,7 @@ func readRepoState(dir string) (*repoState, error) {
 
 func (s *repoState) save(dir string) error {
 	data, _ := json.MarshalIndent(s, "", "  ") // Strings cannot fail.
-	return safefile.Write(filepath.Join(dir, repoStateName), append(data, '\n'), 0o644)
+	return safefile.WriteSynced(filepath.Join(dir, repoStateName), append(data, '\n'), 0o644)
 }
 
 // prune removes the RPMs that earlier runs wrote and that are no longer wanted. A file that someone has replaced stays.

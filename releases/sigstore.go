@@ -32,7 +32,7 @@ func (d *Draft) saveSigstoreBundle(path string) error {
 		_ = os.Remove(path + SigstoreSuffix)
 		return nil
 	}
-	return safefile.Write(path+SigstoreSuffix, d.sigstoreBundle, 0o644)
+	return safefile.WriteSynced(path+SigstoreSuffix, d.sigstoreBundle, 0o644)
 }
 
 // keepSigstoreBundle gives the draft of a release a bundle if the release has them.

@@ -94,6 +94,9 @@ func (a *app) writePublicKeys(ctx context.Context, dir, key, rpmKey string) erro
 		}
 		written.Files = append(written.Files, a.shorten(path))
 	}
+	if err := safefile.SyncFolder(dir); err != nil {
+		return err
+	}
 	return a.result(written, func() { a.printWritten(written) })
 }
 
@@ -150,6 +153,9 @@ func (a *app) keygen(ctx context.Context, dir string, pairs []keyPair) error {
 	}
 	if len(written.Files) == 0 {
 		return problem.In(filepath.Join(dir, pairs[0].private), "exists already, and is never replaced").Hint("move it away first, or pass --out DIR")
+	}
+	if err := safefile.SyncFolder(dir); err != nil {
+		return err
 	}
 	return a.result(written, func() {
 		a.printWritten(written)

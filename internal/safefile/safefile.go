@@ -3,7 +3,6 @@
 package safefile
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/caasrel/caasrel/internal/problem"
 )
@@ -20,7 +21,8 @@ const tempPrefix = ".caasrel-tmp-"
 // IsTemp reports whether a file name belongs to an unfinished write.
 func IsTemp(name string) bool { return strings.HasPrefix(name, tempPrefix) }
 
-// Pending is a file that gets its name only once it is complete.
+// Pending is a file that gets its name only once it is complete. Unlike renameio's,
+// it need not know that name at the start, and it does not wait for the disk.
 type Pending struct{ *os.File }
 
 // Begin starts a file in dir, which it creates.
@@ -71,11 +73,10 @@ func Stream(path string, mode fs.FileMode, fill func(io.Writer) error) error {
 }
 
 // Write replaces path with data, and leaves it alone if it holds data already.
+// It does not wait for the disk, so it is for what can be made again.
 func Write(path string, data []byte, mode fs.FileMode) error {
-	if info, err := os.Stat(path); err == nil && info.Size() == int64(len(data)) && info.Mode().Perm() == mode {
-		if Holds(path, data) {
-			return nil
-		}
+	if isWritten(path, data, mode) {
+		return nil
 	}
 	return Stream(path, mode, func(w io.Writer) error {
 		_, err := w.Write(data)
@@ -83,16 +84,53 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	})
 }
 
+func isWritten(path string, data []byte, mode fs.FileMode) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() == int64(len(data)) && info.Mode().Perm() == mode && Holds(path, data)
+}
+
 // WriteSynced is Write for what cannot be made again: the data reaches the disk
 // before the name does, so that even a power cut leaves no empty file.
 func WriteSynced(path string, data []byte, mode fs.FileMode) error {
-	return Stream(path, mode, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return Explain(path, cmp.Or(err, w.(*os.File).Sync()))
-	})
+	if isWritten(path, data, mode) {
+		return nil
+	}
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return Explain(dir, err)
+	}
+	// renameio names its file after path. In this folder, Sweep finds it if the process is killed.
+	temp, remove, err := tempFolder(dir)
+	if err != nil {
+		return err
+	}
+	defer remove()
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(temp), renameio.WithStaticPermissions(mode))
+	if err != nil {
+		return Explain(path, err)
+	}
+	defer func() { _ = file.Cleanup() }()
+	if _, err := file.Write(data); err != nil {
+		return Explain(path, err)
+	}
+	return Explain(path, file.CloseAtomicallyReplace())
 }
 
-// Explain words a failure to write path. It returns nil for nil.
+// SyncFolder waits until the names of the files in dir are on the disk too.
+func SyncFolder(dir string) error {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return Explain(dir, err)
+	}
+	defer folder.Close()
+	// Some network file systems cannot sync a folder, which is no reason to refuse the work.
+	if err := folder.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return Explain(dir, err)
+	}
+	return nil
+}
+
+// Explain adds a hint to a failure to write path. It returns nil for nil.
 func Explain(path string, err error) error {
 	if err == nil {
 		return nil

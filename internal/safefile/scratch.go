@@ -20,6 +20,11 @@ func Scratch() (dir string, remove func(), err error) {
 		parent = "/tmp"
 	}
 	Sweep(parent)
+	return tempFolder(parent)
+}
+
+// tempFolder makes a folder in parent. Its lock tells Sweep that the owner is alive.
+func tempFolder(parent string) (dir string, remove func(), err error) {
 	if dir, err = os.MkdirTemp(parent, tempPrefix); err != nil {
 		return "", nil, Explain(parent, err)
 	}
@@ -37,8 +42,8 @@ func removeAbandoned(path string) {
 		return
 	}
 	defer f.Close()
-	// The owner locks just after creating, so the very newest are spared. Another
-	// user could swap a folder's entries for links while it is being walked.
+	// A very new entry may not be locked yet. Another user's folder is spared too,
+	// because they could swap its entries for links while it is being removed.
 	info, err := f.Stat()
 	if err != nil || time.Since(info.ModTime()) < 2*time.Second || info.IsDir() && int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
 		return

@@ -12,8 +12,7 @@ import (
 
 var errIrregular = errors.New("not a regular file")
 
-// Open opens a file that caasrel keeps, and refuses a pipe or a device in its
-// place, which could block or never end.
+// Open opens a regular file. It refuses a pipe or a device, which could block or never end.
 func Open(path string) (*os.File, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {

@@ -1,16 +1,12 @@
 package pki
 
 import (
-	"bytes"
-	"cmp"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/caasrel/caasrel/internal/problem"
@@ -31,16 +27,20 @@ type file struct {
 // tree decides every file from what dir holds, before any is written. Its first
 // error sticks, and makes later calls do nothing.
 type tree struct {
-	dir   string
-	now   time.Time
-	files []file
-	err   error
+	dir string
+	now time.Time
+	// groups has the files of the whole cluster, and then those of each host.
+	groups [][]file
+	err    error
 }
 
 func (t *tree) path(name string) string { return filepath.Join(t.dir, name) }
 
+func (t *tree) beginGroup() { t.groups = append(t.groups, nil) }
+
 func (t *tree) add(name string, data []byte, mode fs.FileMode) {
-	t.files = append(t.files, file{name, data, mode})
+	last := len(t.groups) - 1
+	t.groups[last] = append(t.groups[last], file{name, data, mode})
 }
 
 // read returns nil for a file that is not there.
@@ -125,36 +125,6 @@ func (t *tree) readKubeconfig(name string) (p pair) {
 		p, t.err = parseKubeconfig(t.path(name), data)
 	}
 	return p
-}
-
-func (t *tree) save(ctx context.Context) (Result, error) {
-	if err := cmp.Or(t.err, ctx.Err()); err != nil {
-		return Result{}, err
-	}
-	r := Result{Written: []string{}, Kept: []string{}}
-	for _, f := range t.files {
-		path := t.path(f.name)
-		if bytes.Equal(t.read(f.name), f.data) {
-			r.Kept = append(r.Kept, f.name)
-		} else {
-			if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-				return Result{}, safefile.Explain(path, err)
-			}
-			if err := safefile.Write(path, f.data, f.mode); err != nil {
-				return Result{}, err
-			}
-			r.Written = append(r.Written, f.name)
-		}
-		// A copy from a backup may have opened a key to others.
-		if info, err := os.Stat(path); err == nil && f.mode == secret && info.Mode().Perm() != secret {
-			if err := os.Chmod(path, secret); err != nil {
-				return Result{}, safefile.Explain(path, err)
-			}
-		}
-	}
-	slices.Sort(r.Written)
-	slices.Sort(r.Kept)
-	return r, nil
 }
 
 func isLink(path string) bool {

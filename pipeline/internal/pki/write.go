@@ -62,6 +62,7 @@ func write(ctx context.Context, dir string, c Cluster, now time.Time) (Result, e
 	if old := t.read(".gitignore"); old != nil && string(bytes.TrimSpace(old)) != "*" {
 		return Result{}, problem.In(t.path(".gitignore"), "has other rules, and must be just * to keep the keys out of git").Hint("give the keys a folder of their own")
 	}
+	t.beginGroup()
 	t.add(".gitignore", []byte("*\n"), public)
 	layOut(ctx, t, c, apiNames)
 	return t.save(ctx)
@@ -80,6 +81,7 @@ func layOut(ctx context.Context, t *tree, c Cluster, apiNames []string) {
 		if t.err != nil || ctx.Err() != nil {
 			return
 		}
+		t.beginGroup()
 		etc := HostDir("", h.Name) + "/etc/"
 		ssl := etc + "kubernetes/ssl/"
 		configs := etc + "kubernetes/kubeconfig/"

@@ -117,5 +117,5 @@ func (l *Lock) Save() error {
 	if err := enc.Encode(l.pins); err != nil {
 		return err
 	}
-	return safefile.Write(l.path, out.Bytes(), 0o644)
+	return safefile.WriteSynced(l.path, out.Bytes(), 0o644)
 }
