@@ -66,7 +66,6 @@ does, and write its yum repository and the record for the new registry.`,
 			if err != nil {
 				return err
 			}
-			stayLean()
 			record, err := releases.Import(ctx, a.abs(args[0]), to, trust, a.abs(out))
 			if err != nil {
 				return err

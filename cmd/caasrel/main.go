@@ -29,11 +29,16 @@ const (
 // that waits where no context reaches, such as on a silent pipe.
 const lastGrace = 15 * time.Second
 
+// softMemoryLimit makes the collector work harder instead of letting a large heap double. It never fails a build.
+const softMemoryLimit = 360 << 20
+
 // errReported is a failure whose details are in the command's result.
 var errReported = errors.New("reported")
 
 func main() {
-	paceCollector(debug.SetMemoryLimit(-1))
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	go func() {
 		<-ctx.Done()

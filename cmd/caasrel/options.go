@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -61,7 +60,6 @@ func (a *app) openPipeline(ctx context.Context, how access, names []string) (pip
 	if err != nil {
 		return pipeline.Options{}, err
 	}
-	stayLean()
 	opts := a.optionsFor(w)
 	opts.Components = names
 	opts.Holder = &a.holder
@@ -75,6 +73,3 @@ func (a *app) openForFiles(ctx context.Context) (pipeline.Options, error) {
 	}
 	return a.openPipeline(ctx, reading, nil)
 }
-
-// stayLean keeps heavy work small in memory.
-func stayLean() { debug.SetGCPercent(50) }

@@ -23,7 +23,6 @@ by merge. It needs no workspace, and runs nothing from the folders.`,
 			if err != nil {
 				return err
 			}
-			stayLean()
 			result, err := pipeline.Publish(ctx, opts)
 			if err != nil {
 				return err

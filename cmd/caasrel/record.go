@@ -52,7 +52,6 @@ func (a *app) openRelease(ctx context.Context, record, dir string) (*releases.Re
 
 // openWithTrust opens a release, and the keys to verify it with.
 func (a *app) openWithTrust(ctx context.Context, record string, f verifyFlags) (*releases.Release, releases.Trust, error) {
-	stayLean()
 	release, err := a.openRelease(ctx, record, f.dir)
 	if err != nil {
 		return nil, releases.Trust{}, err
