@@ -19,14 +19,14 @@ import (
 type File struct {
 	Blob
 	Path string `json:"-"`
-	// state is nil if the file was never looked at.
+	// state is nil in a File that was decoded, and not hashed.
 	state *state
 }
 
-// state is what a file was found to be. Long lists of files share it, to stay small.
+// state is what hashing learned of a file. It is a pointer in File, so that long lists stay small.
 type state struct {
 	stamp stamp
-	// byDigest marks a blob of the cache, which another process may replace with its equal.
+	// byDigest marks a blob of the cache. Another process may write it again, so its stamp is not compared.
 	byDigest bool
 	// held is the content of a tiny file, which later readers need not open.
 	held string
@@ -118,8 +118,8 @@ func (f File) Bytes() ([]byte, error) {
 // Head returns up to n first bytes, to tell the file's kind by. A failure is
 // left to whoever reads it whole.
 func (f File) Head(n int) []byte {
-	if a := f.lazy(); a != nil && n <= len(a.head) {
-		return a.head[:n]
+	if l := f.lazy(); l != nil && n <= len(l.head) {
+		return l.head[:n]
 	}
 	if held := f.held(); held != "" {
 		return []byte(held[:min(n, len(held))])

@@ -41,7 +41,7 @@ func (s stamp) settled(now time.Time) bool {
 // worthStamping is the size from which a look-up is cheaper than hashing.
 const worthStamping = 256 << 10
 
-// Hash names a file's content, and reads it only if it may have changed.
+// Hash returns a file with its digest, and reads it only if it may have changed.
 func (s *Store) Hash(ctx context.Context, path string) (File, error) {
 	now := time.Now()
 	info, err := os.Stat(path)
@@ -92,7 +92,7 @@ func (s *seenFiles) find(stamp stamp) (File, bool) {
 
 func (s *seenFiles) add(f File) {
 	stamp := f.state.stamp
-	if f.Size != stamp.Size { // As in /proc, where a stamp says nothing.
+	if f.Size != stamp.Size { // As in /proc, where files change and their stamps do not.
 		return
 	}
 	s.mu.Lock()
@@ -103,7 +103,7 @@ func (s *seenFiles) add(f File) {
 	s.byInode[[2]uint64{stamp.Device, stamp.Inode}] = seenFile{f.Digest, f.state}
 }
 
-// HashOnce names the content of a file that will not be seen again.
+// HashOnce is Hash with no cache entry, for a file that will not be seen again.
 func HashOnce(ctx context.Context, path string) (File, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -130,7 +130,7 @@ func hashFile(ctx context.Context, path string, info fs.FileInfo) (File, error) 
 	return f, cmp.Or(err, context.Cause(ctx))
 }
 
-// Written notes the content of a file that this process has just written.
+// Written caches the digest of a file that this process has just written, so that nobody hashes it again.
 func (s *Store) Written(path string, content Blob) (File, error) {
 	info, err := os.Stat(path)
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 // lazy stands for content that is known, and is fetched only if it has to be read.
 type lazy struct {
 	head []byte
-	// origin is the context for readers that have none.
+	// origin is the context of a fetch by OnDisk, whose callers have none.
 	origin context.Context
 	fetch  func(context.Context) (File, error)
 
@@ -31,22 +31,22 @@ func (f File) lazy() *lazy {
 // IsLazy reports whether reading the file may mean fetching it.
 func (f File) IsLazy() bool { return f.lazy() != nil }
 
-// Local returns the file with a Path. It fetches one that is absent.
+// Local returns the file with a Path. It fetches a lazy one, once.
 func (f File) Local(ctx context.Context) (File, error) {
-	a := f.lazy()
-	if a == nil {
+	l := f.lazy()
+	if l == nil {
 		return f, nil
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.local == nil {
-		fetched, err := a.fetch(ctx)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.local == nil {
+		fetched, err := l.fetch(ctx)
 		if err != nil {
 			return File{}, err
 		}
-		a.local = &fetched
+		l.local = &fetched
 	}
-	return *a.local, nil
+	return *l.local, nil
 }
 
 // OnDisk is Local for a caller with no context. Nothing can cancel its download.

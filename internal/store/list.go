@@ -2,7 +2,7 @@ package store
 
 import "slices"
 
-// KeyOfList stands for a list in a key. Unlike KeyOf, it never holds the JSON of all of it.
+// KeyOfList makes a key of a long list. Unlike KeyOf, it never has the JSON of all of it in memory.
 func KeyOfList[T any](list []T) Key {
 	var keys []Key
 	for chunk := range slices.Chunk(list, 256) {

@@ -13,7 +13,7 @@ import (
 // mangled reports whether JSON may have replaced bytes that are not UTF-8, as a file's name can have.
 func mangled(encoded []byte) bool { return bytes.Contains(encoded, []byte(`\ufffd`)) }
 
-// writeMangled writes the bytes of each string in v that JSON cannot hold.
+// writeMangled writes the bytes of each string in v that JSON cannot hold, so that two such names get different keys.
 func writeMangled(w io.Writer, v reflect.Value) {
 	switch v.Kind() {
 	case reflect.String:

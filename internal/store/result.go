@@ -12,9 +12,9 @@ import (
 	"github.com/caasrel/caasrel/internal/safefile"
 )
 
-// generation is part of every key. Raise it when the same inputs should give
+// schemaVersion is part of every key. Raise it when the same inputs should give
 // other output, as after a fix to the packer or a new compressor.
-const generation = 1
+const schemaVersion = 1
 
 // Key names a result by all that shapes it.
 type Key string
@@ -22,7 +22,7 @@ type Key string
 // KeyOf makes a key of values that encode as JSON.
 func KeyOf(kind string, parts ...any) Key {
 	digester := NewDigester()
-	for _, part := range append([]any{generation, kind}, parts...) {
+	for _, part := range append([]any{schemaVersion, kind}, parts...) {
 		encoded, err := json.Marshal(part)
 		if err != nil {
 			panic(err) // Only a programmer can pass what JSON cannot hold.
@@ -36,26 +36,27 @@ func KeyOf(kind string, parts ...any) Key {
 	return Key(Hex(digester.Blob().Digest))
 }
 
-// PutResult keeps a result. Failing to costs only time, so it reports nothing.
+// PutResult caches a result. A failure costs only time, so it is not reported.
 func (s *Store) PutResult(key Key, result any) {
 	if body, err := json.Marshal(result); err == nil && !mangled(body) {
-		entry := append([]byte(seal(key, body)+"\n"), body...)
+		entry := append([]byte(checksum(key, body)+"\n"), body...)
 		_ = safefile.Write(filepath.Join(s.dirs[0], results, string(key)), entry, 0o644)
 	}
 }
 
-// GetResult reads a kept result, unless it is missing or damaged.
+// GetResult decodes a cached result, unless it is missing or damaged.
 func (s *Store) GetResult(key Key, result any) bool {
 	for _, dir := range s.trusted {
 		entry, _ := os.ReadFile(filepath.Join(dir, results, string(key)))
-		if sum, body, _ := bytes.Cut(entry, []byte("\n")); string(sum) == seal(key, body) {
+		if sum, body, _ := bytes.Cut(entry, []byte("\n")); string(sum) == checksum(key, body) {
 			return json.Unmarshal(body, result) == nil
 		}
 	}
 	return false
 }
 
-func seal(key Key, body []byte) string { return Digest(append([]byte(key), body...)) }
+// checksum covers the key too, so that an entry under the wrong name counts as damaged.
+func checksum(key Key, body []byte) string { return Digest(append([]byte(key), body...)) }
 
 // Make returns what fill writes, and calls it only if the cache lacks that.
 func (s *Store) Make(key Key, fill func(io.Writer) error) (File, error) {
@@ -72,7 +73,7 @@ func (s *Store) Make(key Key, fill func(io.Writer) error) (File, error) {
 	return f, err
 }
 
-// Output writes a file outside the cache, unless it holds what key last gave.
+// Output writes a file outside the cache, unless it already holds the cached result of key.
 func (s *Store) Output(ctx context.Context, path string, key Key, fill func(io.Writer) error) (blob Blob, err error) {
 	if s.GetResult(key, &blob) {
 		if existing, err := s.Hash(ctx, path); err == nil && existing.Blob == blob {

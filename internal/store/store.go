@@ -57,7 +57,7 @@ const (
 
 var kinds = []string{blobs, results}
 
-// Blob names content. Digest is "sha256:" and hex digits.
+// Blob identifies content. Digest is "sha256:" and hex digits.
 type Blob struct {
 	Digest string `json:"digest"`
 	Size   int64  `json:"size"`
@@ -69,16 +69,16 @@ func Hex(digest string) string { return strings.TrimPrefix(digest, "sha256:") }
 // Digest returns the digest of data.
 func Digest(data []byte) string {
 	sum := sha256.Sum256(data)
-	return spell(sum[:])
+	return formatDigest(sum[:])
 }
 
-// spell writes a digest out with a single allocation.
-func spell(sum []byte) string {
+// formatDigest allocates only once, because it runs for every file.
+func formatDigest(sum []byte) string {
 	text := make([]byte, 0, len("sha256:")+2*sha256.Size)
 	return string(hex.AppendEncode(append(text, "sha256:"...), sum))
 }
 
-// Digester is a writer that names what passes through it.
+// Digester is a writer that hashes and counts its input.
 type Digester struct {
 	hash hash.Hash
 	size int64
@@ -92,10 +92,10 @@ func (d *Digester) Write(p []byte) (int, error) {
 	return d.hash.Write(p)
 }
 
-// Blob names what was written so far.
-func (d *Digester) Blob() Blob { return Blob{spell(d.hash.Sum(nil)), d.size} }
+// Blob returns the digest and size of what was written so far.
+func (d *Digester) Blob() Blob { return Blob{formatDigest(d.hash.Sum(nil)), d.size} }
 
-// Put keeps what fill writes.
+// Put stores what fill writes.
 func (s *Store) Put(fill func(io.Writer) error) (File, error) {
 	dir := filepath.Join(s.dirs[0], blobs)
 	pending, err := safefile.Begin(dir)
@@ -114,7 +114,7 @@ func (s *Store) Put(fill func(io.Writer) error) (File, error) {
 	}
 	blob := digester.Blob()
 	path := filepath.Join(dir, Hex(blob.Digest))
-	// Leave a sound copy alone: replacing it would upset whoever is reading it.
+	// Another process may be reading or running an intact copy, so leave that alone.
 	if existing, ok := s.verified(path, blob.Digest); ok {
 		return existing, nil
 	}
@@ -125,7 +125,7 @@ func (s *Store) Put(fill func(io.Writer) error) (File, error) {
 	return s.Written(path, blob)
 }
 
-// PutBytes keeps data.
+// PutBytes stores data.
 func (s *Store) PutBytes(data []byte) (File, error) {
 	if f, ok := s.Get(Digest(data)); ok {
 		return f, nil

@@ -36,7 +36,8 @@ func Prune(dir string, before time.Time) (removed, kept Usage, err error) {
 				}
 				into = &removed
 			}
-			into.Entries, into.Bytes = into.Entries+1, into.Bytes+info.Size()
+			into.Entries++
+			into.Bytes += info.Size()
 		}
 	}
 	return removed, kept, nil

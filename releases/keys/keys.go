@@ -46,12 +46,12 @@ func From(dir, location string) string {
 	return filepath.Join(dir, location)
 }
 
-// read leaves a key in a binary form as it is.
+// read returns a key's bytes. It mends the line ends of a text key, and leaves a binary one as it is.
 func read(env []string, location string) ([]byte, error) {
 	if isKeyText(location) {
 		return nil, problem.Usage("a key was given in place of its location").Hint("put it in a variable, and pass env://NAME")
 	}
-	// Only a revoked key gets here with one, and it must not follow the KMS to a new version.
+	// Only Revoked passes a KMS reference, which after a rotation would name the new key and not the stolen one.
 	if reference, ok := kms.Parse(location); ok {
 		return nil, problem.In(reference.String(), "is in a KMS, and here only a file or env://NAME will do").
 			Hint("name the public key that `caasrel keygen --key` or `--rpm-key` exported")

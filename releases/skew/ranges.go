@@ -24,7 +24,7 @@ var networks = []network{
 	{"pod", "cluster_pod_cidr", "--cluster-cidr", "existing nodes keep their parts of the old range, which cannot be edited", false},
 }
 
-// setting is a place that gives a network's ranges, joined by commas.
+// setting is a network's ranges, joined by commas, and the defaults file that sets them.
 type setting struct{ component, file, ranges string }
 
 // settings finds the stock roles' variable, and the flag with a value or a variable of the same file.

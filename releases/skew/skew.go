@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Component is what counts of a release's component.
+// Component is the part of a release's component that an upgrade depends on.
 type Component struct {
 	Name, Version string
 	// Defaults has the text of its roles' defaults, by file.

@@ -57,9 +57,9 @@ func (a Audit) Run(ctx context.Context) (faults []Fault) {
 	if err != nil {
 		return []Fault{fault(indexPath, "%w", err)}
 	}
-	keys := ReadKeys(a.Dir)
+	keys := readKeys(a.Dir)
 	if metadata.Signed() && !keys.Signed(metadata) {
-		faults = append(faults, fault(indexPath, "it is not signed by a key in %s", KeyName))
+		faults = append(faults, fault(indexPath, "it is not signed by a key in %s", keyName))
 	}
 	signedRPMs := false
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
@@ -75,7 +75,7 @@ func (a Audit) Run(ctx context.Context) (faults []Fault) {
 		}
 		signedRPMs = true
 		if !slices.ContainsFunc(keys, func(key string) bool { return pgp.Holds([]byte(key), ours.SignedBy) }) {
-			faults = append(faults, fault(KeyName, "it lacks the key that signed %s", name))
+			faults = append(faults, fault(keyName, "it lacks the key that signed %s", name))
 		}
 	}
 	if signedRPMs && !metadata.Signed() {
@@ -90,16 +90,16 @@ func (a Audit) checkKeys(ctx context.Context, keys Keys, metadata Metadata) (fau
 	for _, key := range keys {
 		ring := Keys{key}.Ring()
 		if len(ring) == 0 {
-			faults = append(faults, fault(KeyName, "it holds a key that cannot be read"))
+			faults = append(faults, fault(keyName, "it holds a key that cannot be read"))
 		}
 		for _, entity := range ring {
 			id := entity.PrimaryKey.KeyId
 			switch {
 			case a.Trusted.has(entity):
 			case a.Named.has(entity) || a.uses(openpgp.EntityList{entity}, metadata):
-				progress.Notef(ctx, "warning: %s holds the key %016X, which no record with a trusted signature names", filepath.Join(a.Dir, KeyName), id)
+				progress.Notef(ctx, "warning: %s holds the key %016X, which no record with a trusted signature names", filepath.Join(a.Dir, keyName), id)
 			default:
-				faults = append(faults, fault(KeyName, "it holds the key %016X, which no record names and nothing here needs", id))
+				faults = append(faults, fault(keyName, "it holds the key %016X, which no record names and nothing here needs", id))
 			}
 		}
 	}
@@ -138,11 +138,11 @@ func (a Audit) checkSettings(signedRPMs, signedIndex bool) (faults []Fault) {
 		faults = append(faults, fault(RepoName, "repo_gpgcheck is off, and the index is signed"))
 	}
 	if !signedIndex && on("repo_gpgcheck") {
-		faults = append(faults, fault(RepoName, "repo_gpgcheck is on, and %s is missing", SignatureName))
+		faults = append(faults, fault(RepoName, "repo_gpgcheck is on, and %s is missing", signatureName))
 	}
-	want := strings.TrimRight(options["baseurl"], "/") + "/" + KeyName
+	want := strings.TrimRight(options["baseurl"], "/") + "/" + keyName
 	if (signedRPMs || signedIndex) && options["gpgkey"] != want {
-		faults = append(faults, fault(RepoName, "gpgkey is not %s under baseurl", KeyName))
+		faults = append(faults, fault(RepoName, "gpgkey is not %s under baseurl", keyName))
 	}
 	return faults
 }

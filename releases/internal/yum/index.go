@@ -80,7 +80,7 @@ func newMetadata(ctx context.Context, dir string, packages []described, key *pgp
 	var err error
 	m[IndexName], err = encode(repomd)
 	if err == nil && key != nil {
-		m[SignatureName], err = key.SignArmoured(m[IndexName])
+		m[signatureName], err = key.SignArmoured(m[IndexName])
 	}
 	return m, err
 }

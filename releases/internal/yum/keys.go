@@ -23,9 +23,9 @@ type Keys []string
 
 var keyBlock = regexp.MustCompile(`(?s)-----BEGIN PGP PUBLIC KEY BLOCK-----.*?-----END PGP PUBLIC KEY BLOCK-----`)
 
-// ReadKeys returns what the key file in dir holds, if there is one.
-func ReadKeys(dir string) (keys Keys) {
-	data, _ := safefile.Read(filepath.Join(dir, KeyName))
+// readKeys returns what the key file in dir holds, if there is one.
+func readKeys(dir string) (keys Keys) {
+	data, _ := safefile.Read(filepath.Join(dir, keyName))
 	for _, block := range keyBlock.FindAllString(textfile.Clean(data), -1) {
 		keys = append(keys, block+"\n")
 	}
@@ -43,7 +43,7 @@ func (keys Keys) Ring() (ring openpgp.EntityList) {
 
 // Signed reports whether one of the keys signed the index.
 func (keys Keys) Signed(m Metadata) bool {
-	_, err := openpgp.CheckArmoredDetachedSignature(keys.Ring(), bytes.NewReader(m[IndexName]), bytes.NewReader(m[SignatureName]), nil)
+	_, err := openpgp.CheckArmoredDetachedSignature(keys.Ring(), bytes.NewReader(m[IndexName]), bytes.NewReader(m[signatureName]), nil)
 	return err == nil
 }
 
@@ -68,7 +68,7 @@ func (keys Keys) only(ids []uint64) (found Keys) {
 }
 
 func (keys Keys) write(dir string) error {
-	path := filepath.Join(dir, KeyName)
+	path := filepath.Join(dir, keyName)
 	if len(keys) == 0 {
 		return os.RemoveAll(path)
 	}
@@ -86,7 +86,7 @@ func issuer(signature io.Reader) uint64 {
 
 // signer returns the ID of the key that signed the index, or 0.
 func (m Metadata) signer() uint64 {
-	block, err := armor.Decode(bytes.NewReader(m[SignatureName]))
+	block, err := armor.Decode(bytes.NewReader(m[signatureName]))
 	if err != nil {
 		return 0
 	}

@@ -22,7 +22,7 @@ import (
 // The files of MetadataDir that have fixed names.
 const (
 	IndexName     = "repomd.xml"
-	SignatureName = IndexName + ".asc"
+	signatureName = IndexName + ".asc"
 )
 
 // Metadata has an index, the lists that it names and its signature, by their names in MetadataDir.
@@ -39,9 +39,9 @@ func ReadMetadata(dir string) (Metadata, error) {
 		return nil, err
 	}
 	m := Metadata{IndexName: data}
-	signature, err := read(SignatureName)
+	signature, err := read(signatureName)
 	if err == nil {
-		m[SignatureName] = signature
+		m[signatureName] = signature
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func ReadMetadata(dir string) (Metadata, error) {
 }
 
 // Signed reports whether the index has a signature.
-func (m Metadata) Signed() bool { return m[SignatureName] != nil }
+func (m Metadata) Signed() bool { return m[signatureName] != nil }
 
 // Packages returns the digest of each package that the metadata lists, by its location.
 func (m Metadata) Packages() (map[string]string, error) {
@@ -124,7 +124,7 @@ func (m Metadata) install(dir string, previous Metadata) error {
 	defer safefile.RemoveTree(next)
 	files := maps.Clone(m)
 	for name, data := range previous {
-		if name != IndexName && name != SignatureName {
+		if name != IndexName && name != signatureName {
 			files[name] = data
 		}
 	}

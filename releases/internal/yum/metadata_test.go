@@ -18,7 +18,7 @@ func generation(t *testing.T, dir string, n int) Metadata {
 	if err != nil {
 		t.Fatal(err)
 	}
-	m[SignatureName] = fmt.Appendf(nil, "signature %d", n)
+	m[signatureName] = fmt.Appendf(nil, "signature %d", n)
 	return m
 }
 

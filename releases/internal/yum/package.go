@@ -120,7 +120,7 @@ var relationTags = []struct {
 	{"recommends", 5046, 5048, 5047}, {"suggests", 5049, 5051, 5050}, {"supplements", 5052, 5054, 5053}, {"enhances", 5055, 5057, 5056},
 }
 
-// neededEarly are the flags of a requirement of %pre, %post or the transaction.
+// neededEarly are the flags of a requirement of %pre, %post or the transaction, which dnf installs first.
 const neededEarly = 1<<5 | 1<<6 | 1<<7 | 1<<9 | 1<<10
 
 func (h header) relations() (all []relation) {
@@ -218,7 +218,9 @@ func describe(ctx context.Context, hash Hasher, path string) (described, error) 
 		Checksum: checksum{"sha256", "YES", store.Hex(content.Digest)},
 		Summary:  h.text(rpmutils.SUMMARY), Description: h.text(rpmutils.DESCRIPTION), Packager: h.text(rpmutils.PACKAGER), URL: h.text(rpmutils.URL),
 	}
-	p.Time.File, p.Time.Build, p.Size.Package = h.number(rpmutils.BUILDTIME), h.number(rpmutils.BUILDTIME), content.Size
+	p.Time.Build = h.number(rpmutils.BUILDTIME)
+	p.Time.File = p.Time.Build // A copy of the file must get the same metadata.
+	p.Size.Package = content.Size
 	p.Size.Installed, _ = h.InstalledSize()
 	p.Size.Archive, _ = h.PayloadSize()
 	format := &p.Format

@@ -21,11 +21,11 @@ import (
 // The files that a repository has besides its RPMs.
 const (
 	MetadataDir = "repodata"
-	KeyName     = "RPM-GPG-KEY-caasrel"
+	keyName     = "RPM-GPG-KEY-caasrel"
 	RepoName    = "caasrel.repo"
 )
 
-// Hasher names a file's content.
+// Hasher returns a file with its digest.
 type Hasher func(ctx context.Context, path string) (store.File, error)
 
 // Repository is what a folder is to offer.
@@ -33,11 +33,11 @@ type Repository struct {
 	Dir string
 	// Packages are the names of the files in Dir to list.
 	Packages []string
-	// URL is where Dir is served. If it is empty, the one that the folder has stays.
+	// URL is where Dir is served. If it is empty, the .repo file keeps the one it has.
 	URL string
 	// Keys may have signed the packages. The key file gets those that did.
 	Keys Keys
-	// Revoked keys have their packages left out.
+	// Revoked are keys whose packages the index leaves out.
 	Revoked Keys
 	// Key, if set, signs the index.
 	Key *pgp.Key
@@ -83,7 +83,7 @@ func (r Repository) Write(ctx context.Context) (err error) {
 			signers = append(signers, p.signer)
 		}
 	}
-	present := ReadKeys(r.Dir)
+	present := readKeys(r.Dir)
 	known := slices.Concat(r.Keys, present)
 	if r.Key != nil {
 		known = slices.Insert(known, 0, string(r.Key.Public))
@@ -94,7 +94,7 @@ func (r Repository) Write(ctx context.Context) (err error) {
 	}
 	r.warnOfDists(ctx, packages)
 	s := settings{
-		url:       cmp.Or(r.URL, KeptURL(r.Dir), (&url.URL{Scheme: "file", Path: r.Dir}).String()),
+		url:       cmp.Or(r.URL, keptURL(r.Dir), (&url.URL{Scheme: "file", Path: r.Dir}).String()),
 		checkRPMs: len(signers) > 0, checkIndex: metadata.Signed(),
 	}
 	return r.replace(ctx, metadata, s, keys, present)
@@ -145,7 +145,7 @@ func (r Repository) warnOfSigners(ctx context.Context, packages []described, key
 		if p.signer == 0 {
 			progress.Notef(ctx, "warning: %s is unsigned among signed packages, so dnf will refuse it", path)
 		} else if len(ring.KeysById(p.signer)) == 0 {
-			progress.Notef(ctx, "warning: dnf will refuse %s: add the public key %016X, which signed it, to %s", path, p.signer, KeyName)
+			progress.Notef(ctx, "warning: dnf will refuse %s: add the public key %016X, which signed it, to %s", path, p.signer, keyName)
 		}
 	}
 }
@@ -169,7 +169,7 @@ func (r Repository) warnOfDists(ctx context.Context, packages []described) {
 // Remove removes what Write wrote, the index first.
 func Remove(dir string) error {
 	err := os.RemoveAll(filepath.Join(dir, MetadataDir, IndexName))
-	for _, name := range []string{MetadataDir, nextDir, KeyName, RepoName} {
+	for _, name := range []string{MetadataDir, nextDir, keyName, RepoName} {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
 	}
 	return err

@@ -22,7 +22,7 @@ func (s settings) write(dir string) error {
 	text.WriteString("metadata_expire=5m\n")
 	fmt.Fprintf(&text, "gpgcheck=%s\n", flag(s.checkRPMs))
 	if s.checkRPMs || s.checkIndex {
-		fmt.Fprintf(&text, "repo_gpgcheck=%s\ngpgkey=%s/%s\n", flag(s.checkIndex), s.url, KeyName)
+		fmt.Fprintf(&text, "repo_gpgcheck=%s\ngpgkey=%s/%s\n", flag(s.checkIndex), s.url, keyName)
 	}
 	return safefile.Write(filepath.Join(dir, RepoName), []byte(text.String()), 0o644)
 }
@@ -56,8 +56,8 @@ func readOptions(dir string) (options map[string]string, sections int, err error
 	return options, sections, err
 }
 
-// KeptURL returns where the .repo file in dir says that it is served, or "" if that is just a folder.
-func KeptURL(dir string) string {
+// keptURL returns where the .repo file in dir says that it is served, or "" if that is just a folder.
+func keptURL(dir string) string {
 	options, _, _ := readOptions(dir)
 	if strings.HasPrefix(options["baseurl"], "file:") {
 		return ""

@@ -60,7 +60,7 @@ func (r Reference) provider() provider {
 	return provider{[]string{name + "_", "SIGSTORE_KMS_", "PKCS11_"}, "the settings of sigstore-kms-" + r.scheme()}
 }
 
-// Reads reports whether a variable may be one that leads the way into this KMS.
+// Reads reports whether a variable may hold a setting or a credential of this KMS.
 func (r Reference) Reads(variable string) bool {
 	return slices.ContainsFunc(r.provider().prefixes, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 )
 
-// Key signs.
+// Key is an OpenPGP private key, in memory or in a KMS.
 type Key struct {
 	// Public is the armoured public key, for `rpm --import`.
 	Public  []byte

@@ -16,7 +16,7 @@ import (
 )
 
 // signerKeyCreated is 2020-01-01. A fingerprint covers the key's date, and a KMS
-// tells none, so changing this would change every user's key.
+// gives none, so changing this would change every user's key.
 const signerKeyCreated = 1577836800
 
 // FromSigner makes an OpenPGP key of an RSA signer. The public key depends on

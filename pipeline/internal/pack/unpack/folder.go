@@ -9,7 +9,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// Path reads a file or a folder that is about to go away. Its first entry is the top, ".".
+// Path copies a temporary file or folder into the cache. Its first entry is the top, ".".
 func Path(ctx context.Context, cache *store.Store, top string) (entries []Entry, err error) {
 	err = filepath.Walk(top, func(path string, info fs.FileInfo, err error) error {
 		if err != nil {

@@ -17,7 +17,7 @@ import (
 )
 
 func (c *collector) readRPM(ctx context.Context, r io.Reader, pkg *Contents) (err error) {
-	// The library trusts the offsets in a header.
+	// rpmutils trusts that a header's lists of files agree in length.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("its header is damaged: %v", cause)

@@ -1,5 +1,5 @@
 // Package unpack reads archives, the packages of operating systems and folders
-// into the cache. It writes nothing under a name that they give, and runs nothing.
+// into the cache. It never writes to a path that they name, and runs nothing.
 package unpack
 
 import (
@@ -39,7 +39,7 @@ type Entry struct {
 // IsRegular reports whether the entry has content.
 func (e Entry) IsRegular() bool { return !e.Dir && e.Link == "" }
 
-// Restore finds the content of entries that were recalled. It reports whether the cache has all of it.
+// Restore finds the content of entries that were decoded from the cache. It reports whether all is still there.
 func Restore(cache *store.Store, entries []Entry) bool {
 	for i, e := range entries {
 		if !e.IsRegular() {
@@ -133,7 +133,7 @@ func (c *collector) add(e Entry, size int64, content io.Reader) (err error) {
 	return nil
 }
 
-// finish refuses what only the whole shows. An entry below a link could land anywhere in the image.
+// finish makes the checks that need all entries. One below a link could land anywhere in the image.
 func (c *collector) finish() ([]Entry, error) {
 	for _, e := range c.entries {
 		if target, ok := c.byName[e.Link]; e.Hard && (!ok || target.Dir || target.Hard) {

@@ -37,7 +37,7 @@ func MayWrite(dir string, known bool) error {
 	if err != nil {
 		return err
 	}
-	if err := safefile.MayReplace(filepath.Join(dir, KeyName), func(string) bool { return len(ReadKeys(dir)) > 0 }); err != nil {
+	if err := safefile.MayReplace(filepath.Join(dir, keyName), func(string) bool { return len(readKeys(dir)) > 0 }); err != nil {
 		return err
 	}
 	metadataDir := filepath.Join(dir, MetadataDir)
