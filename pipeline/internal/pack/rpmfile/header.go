@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/google/rpmpack"
+	rpmutils "github.com/sassoftware/go-rpmutils"
 
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/store"
@@ -77,11 +78,11 @@ func mainHeader(pkg Package, payloadDigest string) ([]byte, error) {
 	// rpm's gzip reader passes plain data through.
 	compressor := strings.Replace(string(pkg.Codec.Format), string(compress.None), "gzip", 1)
 	tags := entries{
-		tagI18NTable:         rpmpack.EntryStringSlice([]string{"C"}),
-		tagSourceRPM:         rpmpack.EntryString(pkg.SourceRPM),
-		tagPayloadCompressor: rpmpack.EntryString(compressor),
-		tagPayloadFlags:      rpmpack.EntryString(strconv.Itoa(pkg.Codec.Level)),
-		tagPayloadDigest:     rpmpack.EntryStringSlice([]string{store.Hex(payloadDigest)}),
+		tagI18NTable:               rpmpack.EntryStringSlice([]string{"C"}),
+		rpmutils.SOURCERPM:         rpmpack.EntryString(pkg.SourceRPM),
+		rpmutils.PAYLOADCOMPRESSOR: rpmpack.EntryString(compressor),
+		tagPayloadFlags:            rpmpack.EntryString(strconv.Itoa(pkg.Codec.Level)),
+		rpmutils.PAYLOADDIGEST:     rpmpack.EntryStringSlice([]string{store.Hex(payloadDigest)}),
 	}
 	for name, tag := range textTags {
 		if value := pkg.Tag(name); value != "" {
@@ -89,9 +90,9 @@ func mainHeader(pkg Package, payloadDigest string) ([]byte, error) {
 		}
 	}
 	if log := pkg.Changelog; len(log) > 0 {
-		tags[tagChangelogTimes] = numbers(log, func(e spec.ChangelogEntry) uint32 { return uint32(e.Time.Unix()) })
-		tags[tagChangelogNames] = texts(log, func(e spec.ChangelogEntry) string { return e.Author })
-		tags[tagChangelogTexts] = texts(log, func(e spec.ChangelogEntry) string { return e.Text })
+		tags[rpmutils.CHANGELOGTIME] = numbers(log, func(e spec.ChangelogEntry) uint32 { return uint32(e.Time.Unix()) })
+		tags[rpmutils.CHANGELOGNAME] = texts(log, func(e spec.ChangelogEntry) string { return e.Author })
+		tags[rpmutils.CHANGELOGTEXT] = texts(log, func(e spec.ChangelogEntry) string { return e.Text })
 	}
 	tags.addFiles(pkg)
 	tags.addScriptlets(pkg)
@@ -127,26 +128,26 @@ func (tags entries) addFiles(pkg Package) {
 			total += f.Size
 		}
 	}
-	tags[tagSize] = number(uint32(total))
-	tags[tagFileDigestAlgo] = number(algoSHA256)
-	tags[tagDirNames] = rpmpack.EntryStringSlice(dirs)
-	tags[tagDirIndexes] = numbers(files, func(f *File) uint32 { dir, _ := path.Split(f.Path); return dirIndex[dir] })
-	tags[tagBaseNames] = texts(files, func(f *File) string { _, base := path.Split(f.Path); return base })
-	tags[tagFileInodes] = rpmpack.EntryUint32(inodes)
-	tags[tagFileModes] = rpmpack.EntryUint16(column(files, func(f *File) uint16 { return f.Mode }))
-	tags[tagFileRDevs] = rpmpack.EntryUint16(make([]uint16, len(files)))
-	tags[tagFileDevices] = numbers(files, func(*File) uint32 { return 1 })
-	tags[tagFileTimes] = numbers(files, func(*File) uint32 { return uint32(pkg.Time.Unix()) })
-	tags[tagFileSizes] = numbers(files, func(f *File) uint32 { return uint32(f.Size) })
-	tags[tagFileFlags] = numbers(files, func(f *File) uint32 { return f.Flags })
-	tags[tagFileVerify] = numbers(files, func(f *File) uint32 { return f.Verify })
-	tags[tagFileDigests] = texts(files, func(f *File) string { return store.Hex(f.Content.Digest) })
-	tags[tagFileLinks] = texts(files, func(f *File) string { return f.Link })
-	tags[tagFileUsers] = texts(files, func(f *File) string { return f.User })
-	tags[tagFileGroups] = texts(files, func(f *File) string { return f.Group })
+	tags[rpmutils.SIZE] = number(uint32(total))
+	tags[rpmutils.FILEDIGESTALGO] = number(rpmutils.HASH_SHA256)
+	tags[rpmutils.DIRNAMES] = rpmpack.EntryStringSlice(dirs)
+	tags[rpmutils.DIRINDEXES] = numbers(files, func(f *File) uint32 { dir, _ := path.Split(f.Path); return dirIndex[dir] })
+	tags[rpmutils.BASENAMES] = texts(files, func(f *File) string { _, base := path.Split(f.Path); return base })
+	tags[rpmutils.FILEINODES] = rpmpack.EntryUint32(inodes)
+	tags[rpmutils.FILEMODES] = rpmpack.EntryUint16(column(files, func(f *File) uint16 { return f.Mode }))
+	tags[rpmutils.FILERDEVS] = rpmpack.EntryUint16(make([]uint16, len(files)))
+	tags[rpmutils.FILEDEVICES] = numbers(files, func(*File) uint32 { return 1 })
+	tags[rpmutils.FILEMTIMES] = numbers(files, func(*File) uint32 { return uint32(pkg.Time.Unix()) })
+	tags[rpmutils.FILESIZES] = numbers(files, func(f *File) uint32 { return uint32(f.Size) })
+	tags[rpmutils.FILEFLAGS] = numbers(files, func(f *File) uint32 { return f.Flags })
+	tags[rpmutils.FILEVERIFYFLAGS] = numbers(files, func(f *File) uint32 { return f.Verify })
+	tags[rpmutils.FILEDIGESTS] = texts(files, func(f *File) string { return store.Hex(f.Content.Digest) })
+	tags[rpmutils.FILELINKTOS] = texts(files, func(f *File) string { return f.Link })
+	tags[rpmutils.FILEUSERNAME] = texts(files, func(f *File) string { return f.User })
+	tags[rpmutils.FILEGROUPNAME] = texts(files, func(f *File) string { return f.Group })
 	tags[tagFileLangs] = texts(files, func(f *File) string { return f.Lang })
 	if pkg.hasCaps() {
-		tags[tagFileCaps] = texts(files, func(f *File) string { return f.Caps })
+		tags[rpmutils.FILECAPS] = texts(files, func(f *File) string { return f.Caps })
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"io"
 	"strconv"
 
+	rpmutils "github.com/sassoftware/go-rpmutils"
+
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/store"
@@ -82,7 +84,7 @@ func codecOf(ctx context.Context, rpm rpmchunk.RPM) (compress.Codec, error) {
 	if err != nil {
 		return compress.Codec{}, err
 	}
-	format, formatErr := header.GetString(tagPayloadCompressor)
+	format, formatErr := header.GetString(rpmutils.PAYLOADCOMPRESSOR)
 	flags, flagsErr := header.GetString(tagPayloadFlags)
 	level, levelErr := strconv.Atoi(flags)
 	return compress.Codec{Format: compress.Format(format), Level: level}, cmp.Or(formatErr, flagsErr, levelErr)

@@ -9,6 +9,8 @@ import (
 	"io"
 	"slices"
 
+	rpmutils "github.com/sassoftware/go-rpmutils"
+
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases/rpmchunk"
@@ -51,7 +53,7 @@ func readBody(ctx context.Context, rpm rpmchunk.RPM, fileName string) (b body, f
 		return b, 0, fmt.Errorf("it is no RPM: %w", err)
 	}
 	id, idErr := header.GetNEVRA()
-	payloadDigest, digestErr := header.GetString(tagPayloadDigest)
+	payloadDigest, digestErr := header.GetString(rpmutils.PAYLOADDIGEST)
 	rawSize, sizeErr := header.PayloadSize()
 	if err := cmp.Or(idErr, digestErr, sizeErr); err != nil {
 		return b, 0, fmt.Errorf("its header cannot be read: %w", err)

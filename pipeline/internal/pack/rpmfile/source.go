@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/google/rpmpack"
+	rpmutils "github.com/sassoftware/go-rpmutils"
 )
 
 // The byte of the lead that tells a source RPM.
@@ -18,14 +19,14 @@ func (pkg Package) isSource() bool { return pkg.SourceRPM == "" }
 // rpmpack always writes that tag, so its entry is renumbered to SOURCEPACKAGE.
 func sourceHeader(meta rpmpack.RPMMetaData, tags entries) ([]byte, error) {
 	const entrySize = 16
-	tags[tagSourceRPM] = number(1)
+	tags[rpmutils.SOURCERPM] = number(1)
 	_, header, err := headers(meta, tags, nil)
 	if err != nil {
 		return nil, err
 	}
 	for i := range int(binary.BigEndian.Uint32(header[8:])) {
 		entry := header[entrySize*(i+1):]
-		if binary.BigEndian.Uint32(entry) == tagSourceRPM {
+		if binary.BigEndian.Uint32(entry) == rpmutils.SOURCERPM {
 			binary.BigEndian.PutUint32(entry, tagSourcePackage)
 		}
 	}

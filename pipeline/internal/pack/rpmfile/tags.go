@@ -2,7 +2,7 @@ package rpmfile
 
 import "github.com/caasrel/caasrel/spec"
 
-// Tags of the signature header.
+// Tags of the signature header. rpmutils numbers some of these differently from the file.
 const (
 	sigDSA         = 267
 	sigRSA         = 268
@@ -14,38 +14,12 @@ const (
 	sigPayloadSize = 1007
 )
 
-// Tags of the main header.
+// Tags of the main header that rpmutils has no name for.
 const (
-	tagI18NTable         = 100
-	tagSize              = 1009
-	tagFileSizes         = 1028
-	tagFileModes         = 1030
-	tagFileRDevs         = 1033
-	tagFileTimes         = 1034
-	tagFileDigests       = 1035
-	tagFileLinks         = 1036
-	tagFileFlags         = 1037
-	tagFileUsers         = 1039
-	tagFileGroups        = 1040
-	tagSourceRPM         = 1044
-	tagFileVerify        = 1045
-	tagChangelogTimes    = 1080
-	tagChangelogNames    = 1081
-	tagChangelogTexts    = 1082
-	tagFileDevices       = 1095
-	tagFileInodes        = 1096
-	tagFileLangs         = 1097
-	tagSourcePackage     = 1106
-	tagDirIndexes        = 1116
-	tagBaseNames         = 1117
-	tagDirNames          = 1118
-	tagPayloadCompressor = 1125
-	tagPayloadFlags      = 1126
-	tagFileCaps          = 5010
-	tagFileDigestAlgo    = 5011
-	tagPayloadDigest     = 5092
-
-	algoSHA256 = 8
+	tagI18NTable     = 100
+	tagFileLangs     = 1097
+	tagSourcePackage = 1106
+	tagPayloadFlags  = 1126
 )
 
 // textTags are the spec's tags that rpmpack has no field for.
