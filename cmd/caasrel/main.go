@@ -30,7 +30,7 @@ const (
 const lastGrace = 15 * time.Second
 
 // softMemoryLimit makes the collector work harder instead of letting a large heap double. It never fails a build.
-const softMemoryLimit = 360 << 20
+const softMemoryLimit = 320 << 20
 
 // errReported is a failure whose details are in the command's result.
 var errReported = errors.New("reported")
