@@ -160,9 +160,6 @@ func TestRegistryThatAsksForALogin(t *testing.T) {
 func TestRegistryTokenThatExpiresDuringAPush(t *testing.T) {
 	t.Parallel()
 	s := newRegSite(t)
-	// Only a large blob is sent with a PATCH.
-	write(t, s.path("components/app/large"), noise(t, 1)[:2<<20])
-	s.edit("components/app/component.yaml", "    files:\n", "    files:\n      - {src: large, dst: /large}\n")
 	for i, moment := range []string{"^POST", "^PATCH", "^PUT .*/uploads/", "^PUT .*/manifests/sha256:", `^PUT .*\.sig$`, "^PUT .*/app/manifests/1.0.0-1"} {
 		tokens := &regTokens{next: rig.Forward(s.behind), expireAt: regexp.MustCompile(moment)}
 		host, prefix := serve(t, tokens), fmt.Sprint("case", i)

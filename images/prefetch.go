@@ -1,5 +1,9 @@
 package images
 
+// A build checks each published image's blobs, signatures and attestations one after the
+// other. This file asks for them all at once, ahead of time. With the registry 50 ms away,
+// that saves a fresh runner five round trips when nothing changed, or a fifth of its time.
+
 import (
 	"bytes"
 	"context"
@@ -11,17 +15,12 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// prefetched keeps what a backend answered to a survey, for one use each. Only
-// what was found is kept: anything that was missing is asked for again.
+// prefetched is a registry with the answers that Prefetch got, each good for one use. Only
+// what was found is kept, because what was missing may have been pushed since.
 type prefetched struct {
-	backend
+	*registry
 	// answers is keyed by name and tag or digest.
 	answers sync.Map
-}
-
-// prober is a backend that can tell whether it has a blob without reading it.
-type prober interface {
-	probeBlob(ctx context.Context, name, digest string) error
 }
 
 func (s *prefetched) take(name, reference string) ([]byte, bool) {
@@ -34,28 +33,28 @@ func (s *prefetched) manifest(ctx context.Context, name, reference string) ([]by
 	if data, ok := s.take(name, reference); ok {
 		return data, nil
 	}
-	return s.backend.manifest(ctx, name, reference)
+	return s.registry.manifest(ctx, name, reference)
 }
 
 func (s *prefetched) blob(ctx context.Context, name, digest string) (io.ReadCloser, error) {
 	if data, _ := s.take(name, digest); data != nil {
 		return io.NopCloser(bytes.NewReader(data)), nil
 	}
-	return s.backend.blob(ctx, name, digest)
+	return s.registry.blob(ctx, name, digest)
 }
 
 func (s *prefetched) putBlob(ctx context.Context, name string, b Blob) error {
 	if _, ok := s.take(name, b.Digest.String()); ok {
 		return nil
 	}
-	return s.backend.putBlob(ctx, name, b)
+	return s.registry.putBlob(ctx, name, b)
 }
 
 func (s *prefetched) putManifest(ctx context.Context, name, reference string, a *Artifact) error {
 	if _, ok := s.take(name, reference); ok && isDigest(reference) {
 		return nil
 	}
-	return s.backend.putManifest(ctx, name, reference, a)
+	return s.registry.putManifest(ctx, name, reference, a)
 }
 
 // Prefetch reads ahead what Put, Sign, Attest and Tag will ask about an artifact
@@ -67,16 +66,16 @@ func (s *Store) Prefetch(ctx context.Context, name, tag string, a *Artifact) boo
 		return false
 	}
 	keep := func(reference string, data []byte) { prefetch.answers.Store([2]string{name, reference}, data) }
-	if raw, err := prefetch.backend.manifest(ctx, name, tag); err != nil || store.Digest(raw) != a.Digest() {
+	if raw, err := prefetch.registry.manifest(ctx, name, tag); err != nil || store.Digest(raw) != a.Digest() {
 		return false
 	}
 	keep(tag, a.Manifest)
 	keep(a.Digest(), a.Manifest)
-	var looks []func(context.Context) error
+	var requests []func(context.Context) error
 	for _, image := range a.Images() {
 		for _, b := range append([]Blob{image.Config}, image.Layers...) {
-			looks = append(looks, func(ctx context.Context) error {
-				if prefetch.backend.(prober).probeBlob(ctx, name, b.Digest.String()) == nil {
+			requests = append(requests, func(ctx context.Context) error {
+				if prefetch.probeBlob(ctx, name, b.Digest.String()) == nil {
 					keep(b.Digest.String(), nil)
 				}
 				return nil
@@ -85,11 +84,11 @@ func (s *Store) Prefetch(ctx context.Context, name, tag string, a *Artifact) boo
 	}
 	for _, digest := range a.Digests() {
 		for _, tag := range []string{SignatureTag(digest), attestationTag(digest)} {
-			looks = append(looks, func(ctx context.Context) error { return s.prefetchAttached(ctx, name, tag, keep) })
+			requests = append(requests, func(ctx context.Context) error { return s.prefetchAttached(ctx, name, tag, keep) })
 		}
 	}
-	_ = parallel.EachRequest(ctx, looks, func(ctx context.Context, look func(context.Context) error) error {
-		_ = look(ctx) // The others are still of use.
+	_ = parallel.EachRequest(ctx, requests, func(ctx context.Context, request func(context.Context) error) error {
+		_ = request(ctx) // One failure must not cancel the other requests.
 		return nil
 	})
 	return true
@@ -119,10 +118,10 @@ func (s *Store) HasBlobs(ctx context.Context, name string, blobs []Blob) (bool, 
 		return false, nil
 	}
 	err := parallel.EachRequest(ctx, blobs, func(ctx context.Context, b Blob) error {
-		if b.Size == 0 { // NewArtifact does not store it.
+		if b.Size == 0 { // oci.NewArtifact stores no empty blob.
 			return nil
 		}
-		return prefetch.backend.(prober).probeBlob(ctx, name, b.Digest.String())
+		return prefetch.probeBlob(ctx, name, b.Digest.String())
 	})
 	if errors.Is(err, ErrMissing) {
 		return false, nil

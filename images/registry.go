@@ -59,7 +59,7 @@ func Registry(address string, network Network) (*Store, error) {
 	}
 	r := &registry{prefix: address + "/", host: host, client: client, plain: client.PlainHTTP || web.IsLoopback(host)}
 	r.credentials = sync.OnceValues(r.lookUpCredentials)
-	return &Store{&prefetched{backend: r}, r.prefix}, nil
+	return &Store{&prefetched{registry: r}, r.prefix}, nil
 }
 
 type registry struct {
@@ -126,7 +126,7 @@ func (r *registry) session() (*session, error) {
 	if r.current != nil {
 		return r.current, nil
 	}
-	transport := monolithic{&pinged{next: r}}
+	transport := &pingCache{next: r}
 	// The library's own retries are silent and ignore Retry-After.
 	opts := []remote.Option{
 		remote.WithAuth(auth), remote.WithTransport(transport), remote.WithUserAgent(userAgent), remote.WithRetryStatusCodes(),
@@ -223,6 +223,7 @@ func (r *registry) blob(ctx context.Context, image, digest string) (body io.Read
 	return body, err
 }
 
+// probeBlob checks that a blob is there, without reading it.
 func (r *registry) probeBlob(ctx context.Context, image, digest string) error {
 	return r.do(ctx, read, image, func(s *session, repository name.Repository) error {
 		layer, err := s.Layer(ctx, repository.Digest(digest))
@@ -245,11 +246,7 @@ func (r *registry) putBlob(ctx context.Context, image string, b Blob) error {
 		if mountSource, err := name.NewRepository(b.MountSource); err == nil && mountSource.RegistryStr() == repository.RegistryStr() {
 			layer = &remote.MountableLayer{Layer: layer, Reference: mountSource.Digest(b.Digest.String())}
 		}
-		sending := ctx
-		if b.Size < largeBlob {
-			sending = inOneRequest(ctx)
-		}
-		err = s.Upload(sending, repository, layer)
+		err = s.Upload(ctx, repository, layer)
 		if err == nil {
 			r.mountSources.Store(b.Digest, r.prefix+image)
 		} else if errors.Is(r.explain(err, push, ""), oci.ErrDamaged) {
