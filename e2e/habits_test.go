@@ -176,6 +176,7 @@ func TestRegistryHabits(t *testing.T) {
 		"Harbor": habitImageFirst, "immutable tags": habitImmutable, "pages": habitPages,
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			s := newRegSite(t)
 			addBareImage(s.workspace)
 			host := serve(t, habit(rig.Forward(s.behind)))

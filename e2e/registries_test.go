@@ -38,7 +38,6 @@ type regSite struct {
 }
 
 func newRegSite(t *testing.T) regSite {
-	t.Parallel()
 	behind, _ := startRegistry(t)
 	s := regSite{newWorkspace(t, testdata("small")), behind, t.TempDir()}
 	s.env = append(s.env, "DOCKER_CONFIG="+s.docker, "PATH="+s.docker+":"+inShared("bin"))
@@ -144,6 +143,7 @@ func TestRegistryThatAsksForALogin(t *testing.T) {
 		"token": func(next http.Handler) http.Handler { return &regTokens{next: next} },
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			s := newRegSite(t)
 			host := serve(t, front(rig.Forward(s.behind)))
 			s.pushTo(host + "/caas")
