@@ -3,9 +3,6 @@ package images
 import (
 	"bytes"
 	"crypto"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"encoding/base64"
 	"strings"
 	"sync"
@@ -42,15 +39,11 @@ func GenerateKey(password string) (private, public []byte, err error) {
 
 // ThrowawayKey returns a key that exists only in memory.
 func ThrowawayKey() (*Key, error) {
-	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	signer, _, err := signature.NewDefaultECDSASignerVerifier()
 	if err != nil {
 		return nil, err
 	}
-	sv, err := signature.LoadECDSASignerVerifier(private, crypto.SHA256)
-	if err != nil {
-		return nil, err
-	}
-	return newKey(sv, sv)
+	return NewKey(signer)
 }
 
 // OpenKey is a lazy LoadKey. If the cache has the public key, the private one is decrypted
@@ -96,7 +89,12 @@ func LoadKey(origin string, pem []byte, password string) (*Key, error) {
 	if err != nil {
 		return nil, problem.In(origin, "is no cosign private key").Hint("pass the cosign.key that `caasrel keygen` or `cosign generate-key-pair` wrote")
 	}
-	return newKey(sv, sv)
+	key, err := NewKey(sv)
+	if err == nil {
+		// A key from a file may use another hash than SHA-256, which its own verifier knows.
+		key.verifier = sv
+	}
+	return key, err
 }
 
 // NewKey signs through any of sigstore's signers that uses SHA-256, such as a
@@ -106,26 +104,11 @@ func NewKey(signer signature.Signer) (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	verifier, err := signature.LoadVerifier(public, crypto.SHA256)
+	key, err := newPublicKey(public)
 	if err != nil {
 		return nil, err
 	}
-	return newKey(signer, verifier)
-}
-
-func newKey(signer signature.Signer, verifier signature.Verifier) (*Key, error) {
-	public, err := signer.PublicKey()
-	if err != nil {
-		return nil, err
-	}
-	pem, err := cryptoutils.MarshalPublicKeyToPEM(public)
-	if err != nil {
-		return nil, err
-	}
-	return &Key{
-		PublicKey: &PublicKey{PEM: pem, verifier: verifier},
-		signer:    func() (signature.Signer, error) { return signer, nil },
-	}, nil
+	return &Key{PublicKey: key, signer: func() (signature.Signer, error) { return signer, nil }}, nil
 }
 
 // LoadPublicKey reads a cosign.pub. origin names it in errors.
@@ -142,6 +125,10 @@ func parsePublicKey(pem []byte) (*PublicKey, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newPublicKey(public)
+}
+
+func newPublicKey(public crypto.PublicKey) (*PublicKey, error) {
 	verifier, err := signature.LoadVerifier(public, crypto.SHA256)
 	if err != nil {
 		return nil, err

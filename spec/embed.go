@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec/internal/overlay"
-	"github.com/caasrel/caasrel/spec/internal/paths"
 	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -106,7 +107,7 @@ func (a *app) pki(ctx context.Context, site pipeline.Site) error {
 // hidesSources reports whether dir is, or lies above, the workspace or one of its components.
 func hidesSources(w *workspace.Workspace, dir string) bool {
 	dir = resolved(dir)
-	return isWithin(dir, w.Root) || slices.ContainsFunc(w.All(), func(c *workspace.Component) bool { return isWithin(dir, resolved(c.Dir)) })
+	return paths.Within(dir, w.Root) || slices.ContainsFunc(w.All(), func(c *workspace.Component) bool { return paths.Within(dir, resolved(c.Dir)) })
 }
 
 func resolved(path string) string {
@@ -114,9 +115,4 @@ func resolved(path string) string {
 		return target
 	}
 	return filepath.Clean(path)
-}
-
-func isWithin(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
 }

@@ -2,7 +2,6 @@ package oci
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -117,7 +116,12 @@ func plainDigest(ctx context.Context, cache *store.Store, layer store.File) (dig
 	if cache.GetResult(key, &digest) {
 		return digest, nil
 	}
-	plain, err := compress.Open(layer)
+	raw, err := layer.Open()
+	if err != nil {
+		return "", err
+	}
+	defer raw.Close()
+	plain, err := compress.Decompress(raw)
 	if err != nil {
 		return "", err
 	}
@@ -143,39 +147,26 @@ func badArchive(err error) error {
 }
 
 func compressedType(f store.File) types.MediaType {
-	head := f.Head(4)
-	if bytes.HasPrefix(head, []byte{0x1f, 0x8b}) {
-		return types.OCILayer
-	}
-	if bytes.Equal(head, []byte{0x28, 0xb5, 0x2f, 0xfd}) {
-		return types.OCILayerZStd
-	}
-	return ""
+	return map[compress.Format]types.MediaType{compress.Gzip: types.OCILayer, compress.Zstd: types.OCILayerZStd}[compress.FormatOf(f.Head(4))]
 }
 
 func unpack(ctx context.Context, cache *store.Store, file store.File) (unpacked, error) {
-	plain, err := compress.Open(file)
+	raw, err := file.Open()
 	if err != nil {
-		return nil, badArchive(err)
+		return nil, err
 	}
-	defer plain.Close()
+	defer raw.Close()
 	files := unpacked{}
 	links := map[string]string{}
 	allowance := minAllowance + maxRatio*file.Size
-	archive := tar.NewReader(plain)
-	for n := 0; ; n++ {
-		h, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, badArchive(err)
-		}
+	entries := 0
+	err = compress.WalkTar(raw, 0, func(h *tar.Header, content io.Reader) (err error) {
 		allowance -= h.Size
-		if allowance < 0 || n > maxEntries {
-			return nil, problem.New("the image archive expands past the limit of %d entries, or of %d times its size", maxEntries, maxRatio).
+		if allowance < 0 || entries > maxEntries {
+			return problem.New("the image archive expands past the limit of %d entries, or of %d times its size", maxEntries, maxRatio).
 				Hint("check that it is an image; if so, leave it uncompressed")
 		}
+		entries++
 		name := path.Clean(h.Name)
 		switch h.Typeflag {
 		case tar.TypeSymlink:
@@ -184,13 +175,14 @@ func unpack(ctx context.Context, cache *store.Store, file store.File) (unpacked,
 			links[name] = path.Clean(h.Linkname)
 		case tar.TypeReg:
 			files[name], err = cache.Put(func(w io.Writer) error {
-				_, err := io.Copy(io.MultiWriter(w, progress.Meter{Ctx: ctx}), archive)
+				_, err := io.Copy(io.MultiWriter(w, progress.Meter{Ctx: ctx}), content)
 				return err
 			})
-			if err != nil {
-				return nil, badArchive(err)
-			}
 		}
+		return err
+	})
+	if err != nil {
+		return nil, badArchive(err)
 	}
 	for name, target := range links {
 		if f, ok := files[target]; ok {

@@ -29,24 +29,10 @@ func (b Blob) WalkLayer(ctx context.Context, visit func(path string, size int64,
 func (b Blob) Walk(ctx context.Context, visit func(*tar.Header, io.Reader) error) error {
 	raw := Join(ctx, []Blob{b})
 	defer raw.Close()
-	plain, err := compress.Decompress(raw)
-	if err != nil {
+	if err := compress.WalkTar(raw, 0, visit); !errors.Is(err, fs.SkipAll) {
 		return err
 	}
-	defer plain.Close()
-	archive := tar.NewReader(plain)
-	for {
-		header, err := archive.Next()
-		if err == nil {
-			err = visit(header, archive)
-		}
-		if errors.Is(err, io.EOF) || errors.Is(err, fs.SkipAll) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-	}
+	return nil
 }
 
 // ExtractPlaced writes a file of an image, and fails unless it has the expected content.

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"compress/bzip2"
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 	"io"
 	"path"
@@ -128,26 +127,6 @@ func (c Codec) Trailer(all Span) []byte {
 	}
 	return nil
 }
-
-// Open returns a file's plain content.
-func Open(file interface{ Open() (io.ReadCloser, error) }) (io.ReadCloser, error) {
-	raw, err := file.Open()
-	if err != nil {
-		return nil, err
-	}
-	plain, err := Decompress(raw)
-	if err != nil {
-		return nil, errors.Join(err, raw.Close())
-	}
-	return stacked{plain, raw}, nil
-}
-
-type stacked struct {
-	io.ReadCloser
-	below io.Closer
-}
-
-func (s stacked) Close() error { return errors.Join(s.ReadCloser.Close(), s.below.Close()) }
 
 // Decompress returns r's plain content, whichever format it is in.
 func Decompress(r io.Reader) (io.ReadCloser, error) {

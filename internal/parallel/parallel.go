@@ -15,12 +15,8 @@ const requestLimit = 32
 
 // Each calls work for every item, and stops at the first error.
 func Each[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for _, item := range items {
-		group.Go(func() error { return work(ctx, item) })
-	}
-	return group.Wait()
+	_, err := Map(ctx, items, func(ctx context.Context, item T) (struct{}, error) { return struct{}{}, work(ctx, item) })
+	return err
 }
 
 // Map returns what work gives for every item, in the items' order.

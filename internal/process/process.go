@@ -17,7 +17,7 @@ import (
 func Command(ctx context.Context, env []string, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Env = append([]string{}, env...) // Never nil, which would inherit.
-	cmd.SysProcAttr = attributes()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.Cancel = func() error { return KillGroup(cmd) }
 	cmd.WaitDelay = 500 * time.Millisecond
 	return cmd

@@ -25,7 +25,7 @@ type stamp struct {
 
 func stampOf(info fs.FileInfo) stamp {
 	sys := info.Sys().(*syscall.Stat_t)
-	return stamp{uint64(sys.Dev), sys.Ino, info.Size(), info.ModTime().UnixNano(), changeTime(sys)} //nolint:unconvert // Dev's type varies by system
+	return stamp{sys.Dev, sys.Ino, info.Size(), info.ModTime().UnixNano(), sys.Ctim.Nano()}
 }
 
 // settled reports whether a later write would get a later change time. Clocks

@@ -4,13 +4,13 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/caasrel/caasrel/internal/problem"
 )
@@ -68,15 +68,7 @@ func IsUTF16(data []byte) bool {
 func Clean(data []byte) string {
 	text := string(data)
 	if IsUTF16(data) {
-		var order binary.ByteOrder = binary.LittleEndian
-		if data[0] == 0xfe {
-			order = binary.BigEndian
-		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		text = string(utf16.Decode(units))
+		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().String(text) // It replaces what it cannot decode.
 	}
 	text = strings.ReplaceAll(strings.TrimPrefix(text, BOM), "\r\n", "\n")
 	if !strings.Contains(text, "\n") {

@@ -3,7 +3,7 @@ package bump
 import (
 	"slices"
 
-	"github.com/caasrel/caasrel/spec/internal/paths"
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/spec"
-	"github.com/caasrel/caasrel/spec/internal/paths"
 	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )

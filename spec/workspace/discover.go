@@ -8,8 +8,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/spec/internal/paths"
 	"github.com/caasrel/caasrel/spec/rpm/braces"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/caasrel/caasrel/components/stock"
 	"github.com/caasrel/caasrel/internal/git"
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/spec/internal/paths"
 )
 
 // Entry is a file, a symbolic link or an empty folder.

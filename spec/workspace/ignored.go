@@ -10,8 +10,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"github.com/caasrel/caasrel/internal/git"
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/textfile"
-	"github.com/caasrel/caasrel/spec/internal/paths"
 )
 
 // ignoreRule reports whether a path is ignored.

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/spec/internal/paths"
 )
 
 // LeftOut returns a warning for each spec in the workspace's folders that is no

@@ -11,10 +11,10 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/caasrel/caasrel/components/stock"
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec/internal/overlay"
-	"github.com/caasrel/caasrel/spec/internal/paths"
 	"github.com/caasrel/caasrel/spec/rpm/braces"
 )
 

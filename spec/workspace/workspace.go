@@ -13,9 +13,9 @@ import (
 
 	"github.com/caasrel/caasrel/internal/jinja"
 	"github.com/caasrel/caasrel/internal/once"
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/spec"
-	"github.com/caasrel/caasrel/spec/internal/paths"
 )
 
 // Options are what a caller adds to the files.

@@ -60,29 +60,12 @@ func (c *collector) read(file store.File, format func(*io.SectionReader) error) 
 }
 
 func (c *collector) walkTar(ctx context.Context, r io.Reader, visit func(*tar.Header, io.Reader) error) error {
-	plain, err := compress.Decompress(r)
-	if err != nil {
-		return err
-	}
-	defer plain.Close()
-	archive := tar.NewReader(plain)
-	for {
-		h, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			// The compression's checksum comes after the tar's end.
-			_, err = io.Copy(io.Discard, io.LimitReader(plain, c.room))
-			return err
-		}
-		if err != nil {
-			return err
-		}
+	return compress.WalkTar(r, c.room, func(h *tar.Header, content io.Reader) error {
 		if err := c.count(ctx, h.Size); err != nil {
 			return err
 		}
-		if err := visit(h, archive); err != nil {
-			return err
-		}
-	}
+		return visit(h, content)
+	})
 }
 
 func (c *collector) addTar(h *tar.Header, content io.Reader) error {

@@ -1,4 +1,4 @@
-// Package paths relates the paths of a workspace to its folders.
+// Package paths relates paths to folders.
 package paths
 
 import (
