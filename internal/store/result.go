@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 
 	"github.com/caasrel/caasrel/internal/safefile"
 )
@@ -88,4 +89,13 @@ func (s *Store) Output(ctx context.Context, path string, key Key, fill func(io.W
 	s.PutResult(key, blob)
 	_, err = s.Written(path, blob)
 	return blob, err
+}
+
+// KeyOfList makes a key of a long list. Unlike KeyOf, it never has the JSON of all of it in memory.
+func KeyOfList[T any](list []T) Key {
+	var keys []Key
+	for chunk := range slices.Chunk(list, 256) {
+		keys = append(keys, KeyOf("chunk", chunk))
+	}
+	return KeyOf("list", keys)
 }
