@@ -95,7 +95,7 @@ func readWith(ctx context.Context, opts Options, versions map[string]read.Versio
 		return nil, err
 	}
 	in.cache = store.Open(ctx, cmp.Or(opts.CacheDir, in.scratch), in.scratch, opts.NoCache)
-	in.sources = &sources.Fetcher{Workspace: w, Lock: lock, Cache: in.cache, Client: client, Locked: opts.Locked}
+	in.sources = &sources.Fetcher{Workspace: w, Release: release, Lock: lock, Cache: in.cache, Client: client, Locked: opts.Locked}
 	return in, nil
 }
 

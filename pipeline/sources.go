@@ -22,7 +22,7 @@ func Lock(ctx context.Context, opts Options, update bool) (Pins, error) {
 		return Pins{}, err
 	}
 	defer in.close()
-	err = in.sources.Prefetch(ctx, in.Release, in.components, update)
+	err = in.sources.Prefetch(ctx, in.components, update)
 	return in.sources.Lock.Pins(), err
 }
 

@@ -70,15 +70,50 @@ func TestURLsThatDifferInAHiddenPartAreTwoSources(t *testing.T) {
 
 	// A new token needs neither a new lock nor a bump. Another file does.
 	c.want(true, "T=hush-second caasrel build --locked"+push+"; T=hush-third caasrel build"+push+"; cmp caasrel.lock ../lock", "")
-	c.want(false, "F=six caasrel build --locked", "--locked forbids")
-	c.want(false, "F=six caasrel build"+push, "already published")
+	c.want(false, "F=six caasrel build --locked", "wrong checksum")
+	c.want(false, "F=six caasrel lock --update; F=six caasrel build"+push, "already published")
 	c.want(true, "rm -rf dist releases; F=six caasrel build; grep -ao 'content of six' dist/rpms/*", "content of six")
 
 	// A lock with no sums holds for the content that it pins, and for no other.
 	c.write("ws/caasrel.lock", fmt.Sprintf("version: 1\nfiles:\n  %s/?key=&token=: %s\n", server.URL, store.Digest([]byte("content of one"))))
 	c.want(true, "rm -rf dist releases; export F=one; caasrel build --locked --offline; caasrel build --locked", "")
 	c.want(false, "rm -rf dist releases; caasrel build", "wrong checksum")
+	c.want(false, "caasrel build --offline", "--offline forbids")
 	c.want(true, "F=one caasrel lock; grep -c 'token=' caasrel.lock; grep hidden- caasrel.lock", "1\n")
+}
+
+func TestALockedSourceStaysPinnedWhenItsTokenChanges(t *testing.T) {
+	c := newTrial(t)
+	server := httptest.NewServer(http.FileServer(http.Dir(c.dir + "/served")))
+	defer server.Close()
+	spec := trialPreamble + "Source0: " + server.URL + "/tool%{getenv:Q}#/tool\n%description\n%install\ncp %{SOURCE0} %{buildroot}/f\n%files\n/f\n"
+	c.write("ws/components/a/a.spec", spec)
+	c.write("ws/components/b/b.spec", strings.Replace(trialPreamble, "Name: a", "Name: b", 1)+"%description\n%files\n")
+	c.write("served/tool", "good")
+	c.want(true, "Q='?token=hush-first&Expires=1' caasrel lock; cp caasrel.lock ../lock", "")
+	c.want(true, "Q='?token=hush-second&Expires=2' caasrel build --locked", "")
+	c.write("served/tool", "other")
+	for _, query := range []string{"?token=hush-third&Expires=1", "?token=hush-third&Expires=3", "?token=", ""} {
+		c.want(false, "Q='"+query+"' caasrel build --out ../out", "wrong checksum")
+		c.want(false, "Q='"+query+"' caasrel lock", "wrong checksum")
+	}
+	c.want(true, "cmp caasrel.lock ../lock; Q='?token=hush-third' caasrel lock --update a; Q='?token=hush-fourth' caasrel build --out ../out", "")
+	c.write("served/tool", "good")
+	c.want(false, "Q='?token=hush-fifth' caasrel build --out ../back", "wrong checksum")
+
+	// A further URL is a new source, as long as the pinned one is still in use.
+	c.write("ws/components/b/b.spec", strings.NewReplacer("Name: a", "Name: b", "%{getenv:Q}", "?token=hush-b").Replace(spec))
+	c.want(true, "Q='?token=hush-third' caasrel lock; grep -c hidden- caasrel.lock", "2\n")
+}
+
+func TestTheLockKeepsThePinsOfEveryDistribution(t *testing.T) {
+	c := newTrial(t)
+	c.write("ws/caasrel.yaml", "dists: [el9, el10]\nmirrors: {'https://example.invalid': ../served}\n")
+	c.write("ws/a.spec", trialPreamble+"Source0: https://example.invalid/tool%{?dist}\n%description\n%files\n")
+	c.write("served/tool.el9", "nine")
+	c.write("served/tool.el10", "ten")
+	c.want(true, "caasrel lock", "pins 2 files")
+	c.want(true, "caasrel lock --dist el9", "pins 2 files")
 }
 
 const packsItsFolder = trialPreamble + "Source0: a-1.tar.gz\n%description\n%prep\n%setup -q\n%install\ncp -a . %{buildroot}/opt\n"

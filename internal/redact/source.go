@@ -4,6 +4,8 @@ import (
 	"crypto/pbkdf2"
 	"crypto/sha256"
 	"encoding/hex"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/once"
@@ -28,6 +30,19 @@ func (s Secrets) SourceName(address string) string {
 		return hex.EncodeToString(key), err
 	})
 	return shown + sumMark + sum
+}
+
+// expiry matches what a signed URL of S3, Google Cloud, Azure or CloudFront changes along with its signature.
+var expiry = regexp.MustCompile(`(?i)^(x-(amz|goog)-(date|expires)|expires|policy|key-pair-id|(awsaccesskey|googleaccess)id|sk?[et])=`)
+
+// Likeness returns what is left of a source's name without its login. Names of one likeness may be one file.
+func Likeness(name string) string {
+	shown := Shown(name)
+	address, query, _ := strings.Cut(shown, "?")
+	kept := slices.DeleteFunc(strings.Split(query, "&"), func(parameter string) bool {
+		return secretParameter().MatchString("?"+parameter) || shown != name && expiry.MatchString(parameter)
+	})
+	return address + "?" + strings.Join(kept, "&")
 }
 
 // Shown returns a source's name without its sum. URLs that differ only in what is hidden have the same.

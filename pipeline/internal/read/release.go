@@ -3,6 +3,7 @@ package read
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -39,6 +40,7 @@ type Release struct {
 	Workspaces []*workspace.Workspace
 	dists      map[*workspace.Workspace]string
 	epoch      time.Time
+	request    Request
 }
 
 // Sources gets remote files and base images. Later stages reach the network
@@ -64,7 +66,7 @@ func Run(req Request) (*Release, error) {
 	if len(req.Arches) == 0 {
 		req.Arches = []spec.Arch{req.Workspace.Options.Spec.Arch}
 	}
-	release := &Release{dists: map[*workspace.Workspace]string{}}
+	release := &Release{dists: map[*workspace.Workspace]string{}, request: req}
 	for _, dist := range dists {
 		for _, arch := range req.Arches {
 			w, err := req.readFor(dist, arch)
@@ -109,6 +111,25 @@ func (req Request) readFor(dist string, arch spec.Arch) (*workspace.Workspace, e
 		}
 	}
 	return w, nil
+}
+
+// AllTargets reads the workspace for every architecture, and for its own distributions as well as those that were asked for.
+func (r *Release) AllTargets() (all []*workspace.Workspace) {
+	dists, _ := Dists(r.request.Workspace, nil) // A build for them reports a wrong name.
+	if len(dists) == 0 {
+		dists = []string{""}
+	}
+	dists = slices.AppendSeq(dists, maps.Values(r.dists))
+	slices.Sort(dists)
+	for _, dist := range slices.Compact(dists) {
+		for _, arch := range spec.Arches {
+			// A spec may refuse an architecture outright.
+			if w, err := r.request.readFor(dist, arch); err == nil {
+				all = append(all, w)
+			}
+		}
+	}
+	return all
 }
 
 // Workspace returns the workspace as read for the first distribution and architecture.

@@ -15,16 +15,22 @@ import (
 
 // A URL with a hidden part may be a pinned one with a new token, or another file
 // altogether. Only its content tells which, so it is fetched once, and then compared
-// with the pins that are shown as it is.
+// with the pins of the URLs that look like it.
 
-// twins returns the digests of the saved pins that differ from name only in what is hidden.
-func (l *Lock) twins(name string) (digests []string) {
-	for _, other := range slices.Sorted(maps.Keys(l.saved.Files)) {
-		if digest := l.Digest(other); digest != "" && other != name && redact.Shown(other) == redact.Shown(name) {
-			digests = append(digests, digest)
+// twins returns the names of the saved pins that differ from name only in their login.
+func (l *Lock) twins(name string) (names []string) {
+	likeness := redact.Likeness(name)
+	for _, other := range l.savedByLikeness[likeness] {
+		if other != name && l.Digest(other) != "" {
+			names = append(names, other)
 		}
 	}
-	return digests
+	return names
+}
+
+// pinsOneOf reports whether any of the sources is pinned to the digest.
+func (l *Lock) pinsOneOf(names []string, digest string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return l.Digest(name) == digest })
 }
 
 // borrow lets a source have another's digest for this run, and leaves the file as it is.
@@ -34,50 +40,63 @@ func (l *Lock) borrow(name, digest string) {
 	l.borrowed[name] = digest
 }
 
-// identify settles the pin of a URL with a hidden part, if the lock lacks its name.
+// identify settles the pin of a URL whose name the lock lacks, and which may be pinned with another login.
 func (f *Fetcher) identify(ctx context.Context, address, name string) error {
-	if name == address {
+	if f.updating || !f.mayHaveLogin(address) {
 		return nil
 	}
 	_, err := f.identified.Get(name, func() (struct{}, error) { return struct{}{}, f.compareWithTwins(ctx, address, name) })
 	return err
 }
 
+// mayHaveLogin is true also of a URL whose token is now empty or gone.
+func (f *Fetcher) mayHaveLogin(address string) bool {
+	return f.nameOf(address) != address || len(f.Lock.twins(address)) > 0
+}
+
 func (f *Fetcher) compareWithTwins(ctx context.Context, address, name string) error {
 	if f.Lock.Digest(name) != "" {
 		return nil
 	}
-	plain, legacy := f.Lock.legacyPin(address)
 	twins := f.Lock.twins(name)
-	if legacy == "" && len(twins) == 0 {
+	legacy := f.Lock.legacyName(address)
+	if legacy != "" {
+		twins = append(twins, legacy)
+	}
+	if len(twins) == 0 {
 		_, err := f.get(ctx, address, name)
 		return err
 	}
+	// A pin that another URL still has by name is that URL's. Any other may be this one's, from before its token changed.
+	former := slices.DeleteFunc(slices.Clone(twins), func(twin string) bool { return twin != legacy && f.inUse()[twin] != "" })
+	accepted := twins
+	if len(former) > 0 {
+		accepted = former
+	}
 	key := store.KeyOf("content of a URL", name)
 	var last string
-	if f.Cache.GetResult(key, &last) && (last == legacy || slices.Contains(twins, last)) {
+	if f.Cache.GetResult(key, &last) && f.Lock.pinsOneOf(accepted, last) {
 		f.Lock.borrow(name, last)
 		return nil
 	}
 	file, from, err := f.download(ctx, address, name, "")
 	switch {
-	case err != nil && legacy != "" && ctx.Err() == nil:
+	case err != nil && legacy != "" && ctx.Err() == nil && f.isOnlyUserOf(legacy):
 		progress.Notef(ctx, "warning: %s cannot be fetched, so it is taken to be what the lock has for it; `caasrel lock` settles that", redact.Shown(name))
-		f.Lock.borrow(name, legacy)
+		f.Lock.borrow(name, f.Lock.Digest(legacy))
 		return nil
 	case err != nil:
 		return err
-	case file.Digest == legacy || slices.Contains(twins, file.Digest):
+	case f.Lock.pinsOneOf(accepted, file.Digest):
 		f.Cache.PutResult(key, file.Digest)
 		f.Lock.borrow(name, file.Digest)
 		return nil
-	case legacy != "":
-		return f.Lock.mismatch(plain, redact.Shown(name), file.Digest, from)
+	case len(former) > 0:
+		return f.Lock.mismatch(former[0], redact.Shown(name), file.Digest, from)
 	}
 	if _, err := f.pinned(name); err != nil {
 		return err
 	}
-	progress.Notef(ctx, "warning: %s differs from a locked URL in its hidden part and in its content, and is pinned as a new source", redact.Shown(name))
 	return f.Lock.pin(name, file.Digest, from)
 }
 
@@ -93,7 +112,7 @@ func (f *Fetcher) Identify(ctx context.Context, release *read.Release, component
 			if !rpms {
 				urls = imageURLs(v.Component)
 			}
-			hidden = append(hidden, slices.DeleteFunc(urls, func(address string) bool { return f.nameOf(address) == address })...)
+			hidden = append(hidden, slices.DeleteFunc(urls, func(address string) bool { return !f.mayHaveLogin(address) })...)
 		}
 	}
 	_ = parallel.Each(ctx, hidden, func(ctx context.Context, address string) error {

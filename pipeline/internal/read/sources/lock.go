@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -32,13 +33,15 @@ type Lock struct {
 	pins  Pins
 	saved Pins
 	lines map[string]int
+	// savedByLikeness has the names of the saved files, by their redact.Likeness.
+	savedByLikeness map[string][]string
 	// borrowed are digests that hold for this run, and are not saved.
 	borrowed map[string]string
 }
 
 // ReadLock reads a lock, which need not exist.
 func ReadLock(path string) (*Lock, error) {
-	l := &Lock{path: path, lines: map[string]int{}, borrowed: map[string]string{}}
+	l := &Lock{path: path, lines: map[string]int{}, savedByLikeness: map[string][]string{}, borrowed: map[string]string{}}
 	if _, err := os.Stat(path); err == nil {
 		root, err := yamlfile.LoadVersioned(path, &l.saved)
 		if err != nil {
@@ -55,6 +58,10 @@ func ReadLock(path string) (*Lock, error) {
 	l.pins = Pins{yamlfile.FormatVersion, map[string]string{}, map[string]string{}}
 	maps.Copy(l.pins.Files, l.saved.Files)
 	maps.Copy(l.pins.Images, l.saved.Images)
+	for _, name := range slices.Sorted(maps.Keys(l.saved.Files)) {
+		likeness := redact.Likeness(name)
+		l.savedByLikeness[likeness] = append(l.savedByLikeness[likeness], name)
+	}
 	return l, nil
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
-	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -19,14 +18,14 @@ func (f *Fetcher) Pin(source string) string { return f.Lock.Digest(source) }
 
 // Prefetch fetches and pins the components' remote sources, so that a build can
 // then run offline. With update, it takes whatever they hold now.
-func (f *Fetcher) Prefetch(ctx context.Context, release *read.Release, components []*workspace.Component, update bool) error {
+func (f *Fetcher) Prefetch(ctx context.Context, components []*workspace.Component, update bool) error {
 	type remote struct {
 		read.Variant
 		source string
 	}
 	var remotes []remote
 	for _, c := range components {
-		variants, err := release.Variants(c)
+		variants, err := f.Release.Variants(c)
 		if err != nil {
 			return err
 		}
@@ -35,6 +34,11 @@ func (f *Fetcher) Prefetch(ctx context.Context, release *read.Release, component
 				remotes = append(remotes, remote{v, source})
 			}
 		}
+	}
+	f.updating = update
+	fetched := map[string]bool{}
+	for _, r := range remotes {
+		fetched[redact.Likeness(f.nameOf(r.source))] = true
 	}
 	if update {
 		for _, r := range remotes {
@@ -52,9 +56,9 @@ func (f *Fetcher) Prefetch(ctx context.Context, release *read.Release, component
 		return err
 	}
 	f.Lock.keepBorrowed()
-	if len(components) == len(f.Workspace.Components) {
-		f.pruneLock()
-	}
+	whole := len(components) == len(f.Workspace.Components)
+	// A pin under an earlier token must go, or the content that it names would still pass.
+	f.pruneLock(func(source string) bool { return whole || fetched[redact.Likeness(source)] })
 	return f.Lock.Save()
 }
 
@@ -75,26 +79,33 @@ func (f *Fetcher) fetchWhole(ctx context.Context, source, arch string) error {
 	return nil
 }
 
-// pruneLock drops the pins that no component uses, on any architecture.
-func (f *Fetcher) pruneLock() {
-	used := map[string]bool{}
+// pruneLock drops those of the chosen pins that no component uses.
+func (f *Fetcher) pruneLock(chosen func(source string) bool) {
 	// A URL that was not fetched now keeps the pins that may be its own.
+	legacy := map[string]bool{}
 	unsettled := map[string]bool{}
-	for _, arch := range spec.Arches {
-		w, err := f.Workspace.With(func(o *workspace.Options) { o.Spec.Arch = arch })
-		if err != nil {
-			continue // A spec may refuse an architecture outright.
+	for name, source := range f.inUse() {
+		if f.Lock.Digest(name) == "" {
+			legacy[redact.WithoutSecrets(source)] = true
+			unsettled[redact.Likeness(name)] = true
 		}
-		for _, c := range w.All() {
-			for _, source := range slices.Concat(c.Remotes()) {
-				name := f.nameOf(source)
-				used[name] = true
-				if f.Lock.Digest(name) == "" {
-					used[redact.WithoutSecrets(source)] = true
-					unsettled[redact.Shown(name)] = true
+	}
+	f.Lock.Keep(func(source string) bool {
+		return !chosen(source) || f.inUse()[source] != "" || legacy[source] || unsettled[redact.Likeness(source)]
+	})
+}
+
+// inUse returns, by its name, each source that a component has for any architecture and any of the distributions.
+func (f *Fetcher) inUse() map[string]string {
+	f.listUsed.Do(func() {
+		f.used = map[string]string{}
+		for _, w := range f.Release.AllTargets() {
+			for _, c := range w.All() {
+				for _, source := range slices.Concat(c.Remotes()) {
+					f.used[f.nameOf(source)] = source
 				}
 			}
 		}
-	}
-	f.Lock.Keep(func(source string) bool { return used[source] || unsettled[redact.Shown(source)] })
+	})
+	return f.used
 }

@@ -22,15 +22,18 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/internal/web"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // Fetcher is safe for concurrent use.
 type Fetcher struct {
 	Workspace *workspace.Workspace
-	Lock      *Lock
-	Cache     *store.Store
-	Client    *web.Client
+	// Release is needed for all that is pinned.
+	Release *read.Release
+	Lock    *Lock
+	Cache   *store.Store
+	Client  *web.Client
 	// Locked refuses a source that the lock lacks.
 	Locked bool
 	// Recovery, if set, is asked for a locked source before its origin is.
@@ -38,6 +41,10 @@ type Fetcher struct {
 
 	registries sync.Map
 	identified once.Map[string, struct{}]
+	// updating takes whatever a URL holds now, even if it is pinned with another token.
+	updating bool
+	listUsed sync.Once
+	used     map[string]string
 }
 
 // Recovery finds locked sources in what was published from them.
