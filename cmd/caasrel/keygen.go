@@ -133,6 +133,10 @@ func (a *app) keygen(ctx context.Context, dir string, pairs []keyPair) error {
 			a.notef("warning: %s exists without %s, and is kept; remove it to make a new pair", pair.public, pair.private)
 			continue
 		}
+		if err := (git.Repo{Dir: dir, Env: a.env}).KeepOut(ctx, pair.private); err != nil {
+			return problem.In(privatePath, "is not written, since git cannot be told to ignore it: %w", err).
+				Hint("name a folder that you can write to with --out")
+		}
 		if a.getenv(pair.password) == "" {
 			a.notef("warning: %s is not set, so %s has an empty password", pair.password, pair.private)
 		}
@@ -145,9 +149,6 @@ func (a *app) keygen(ctx context.Context, dir string, pairs []keyPair) error {
 		}
 		if err := safefile.WriteSynced(publicPath, public, 0o644); err != nil {
 			return err
-		}
-		if err := (git.Repo{Dir: dir, Env: a.env}).Exclude(ctx, pair.private); err != nil {
-			a.notef("warning: git could not be told to ignore %s: %v", pair.private, err)
 		}
 		written.Files = append(written.Files, a.shorten(privatePath), a.shorten(publicPath))
 	}
