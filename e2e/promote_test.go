@@ -39,7 +39,7 @@ func TestAReleaseTravelsThroughThreeRegistries(t *testing.T) {
 	second, stopSecond := startRegistry(t)
 	third, _ := startRegistry(t)
 	w, built := buildSigned(t, first+"/dev", "--arch", "amd64,arm64", "--repo", "--name", "2027.1")
-	contains(t, execute(t, w.command("verify", "dist")).all(), "proves nothing", "verified the record")
+	contains(t, w.ok(trusting("verify", "dist")...), "verified the record")
 	promoted := decode[arrived](t, w.ok(trusting("promote", "releases/2027.1.json", "--to", second+"/prod", "--json")...))
 	equal(t, "promoted", digests(promoted.Record), digests(built))
 	stopFirst()
@@ -113,8 +113,8 @@ func TestVerifyNamesAllThatIsWrong(t *testing.T) {
 			"app:"+image.Tag+" was moved", image.Platforms[1].Digest+" has no signature", image.Platforms[1].Digest+" has no https://spdx.dev/Document")
 	}
 	w.build("--dry-run")
-	w.ok("verify", "dist/dry-run")
-	contains(t, w.fails("promote", "dist/dry-run", "--to", registry+"/next"), "dry run")
+	w.ok("verify", "dist/dry-run", "--key", "dist/dry-run/cosign.pub")
+	contains(t, w.fails(trusting("promote", "dist/dry-run", "--to", registry+"/next")...), "dry run")
 }
 
 type bundleEntry struct{ name, text, link string }

@@ -66,8 +66,7 @@ type Approved struct {
 }
 
 // Approve verifies the release, and keeps the key's approval of it in its registry
-// and beside its record. If trust has no keys, it checks digests alone: an
-// approval never stands in for the builder's signature.
+// and beside its record.
 func (r *Release) Approve(ctx context.Context, trust Trust, key *images.Key) (*Approved, error) {
 	if err := trust.Revoked.CheckSigners(key, nil); err != nil {
 		return nil, err
@@ -97,11 +96,9 @@ func (r *Release) Approve(ctx context.Context, trust Trust, key *images.Key) (*A
 func (r *Release) checkForApproval(ctx context.Context, trust Trust) error {
 	switch {
 	case r.DryRun:
-		return problem.In(r.Path, "this is the record of a dry run").Hint("build the release without --dry-run")
+		return problem.In(r.Path, "this is the record of a dry run").Hint("use the output of a real build, and not of `build --dry-run`")
 	case r.signature == nil:
 		return r.checkSignature()
-	case len(trust.Keys) == 0:
-		return errors.Join(trust.Revoked.checkRecord(r), r.verifyContent(ctx, verifying{}).Err())
 	}
 	return r.Verify(ctx, trust, false).Err()
 }

@@ -63,7 +63,7 @@ func (n name) conflict(where string, err error) Conflict {
 // takenIn is the conflict with a registry.
 func (n name) takenIn(registry *images.Store) Conflict {
 	if n.kind == releaseName {
-		return n.conflict("", problem.New("release %s is recorded already in %s, with other content", n.title, registry.Address()).Hint("choose another --name"))
+		return n.conflict("", problem.New("release %s is recorded already in %s, with other content", n.title, registry.Address()).Hint("give this release another name, with `build --name`"))
 	}
 	return n.conflict("", problem.New("%s already stands for other content in %s", n.title, registry.Address()).Hint(writtenOnce))
 }
@@ -71,7 +71,7 @@ func (n name) takenIn(registry *images.Store) Conflict {
 // listedIn is the conflict with a folder's record or index.
 func (n name) listedIn(file string) Conflict {
 	if n.kind == releaseName {
-		return n.conflict(file, problem.In(file, "release %s is recorded already, with other content", n.title).Hint("choose another --name, or remove that record"))
+		return n.conflict(file, problem.In(file, "release %s is recorded already, with other content", n.title).Hint("give this release another name, with `build --name`, or remove that record"))
 	}
 	return n.conflict(file, problem.In(file, "%s already stands for other content", n.title).Hint(writtenOnce))
 }

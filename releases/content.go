@@ -115,7 +115,7 @@ func (rpm RPM) files() []File {
 // needRPMs fails if the RPMs are neither in a folder nor in the registry.
 func (r *Release) needRPMs() error {
 	if r.RPMsApart && slices.ContainsFunc(r.AllRPMs(), func(rpm RPM) bool { return r.fromRegistry(rpm.File) }) {
-		return problem.In(r.Path, "the registry does not keep this release's RPMs, as storeRPMs says").Hint("name the folder that has them with --dir")
+		return problem.In(r.Path, "the registry does not keep this release's RPMs, as storeRPMs says").Hint("name the folder that has them, as in `caasrel pull --dir DIR`; a hotfix can start from what that writes")
 	}
 	return nil
 }

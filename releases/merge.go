@@ -68,11 +68,11 @@ func (to Destination) admit(part *Release) error {
 		return problem.In(part.Path, "is no output folder").Hint("run `caasrel pull` on it, and merge that folder")
 	case to.Registry != nil && part.Registry != "" && part.Registry != to.Registry.Address():
 		return problem.In(part.Path, "was pushed to %s, not to %s", part.Registry, to.Registry.Address()).
-			Hint("merge into that registry and promote the result, or build the part with --no-push")
+			Hint("merge into that registry and promote the result, or make the part with `build --no-push`")
 	case part.Key == "" && key == nil:
 		return nil
 	case part.Key == "":
-		return problem.In(part.Path, "is not signed, so the key cannot vouch for it").Hint("sign it with `caasrel publish`, build every part with --key, or merge with --no-sign")
+		return problem.In(part.Path, "is not signed, so the key cannot vouch for it").Hint("sign it with `caasrel publish`, build every part with --key, or use `merge --no-sign`")
 	case key != nil && part.Key == store.Digest(key.PEM):
 		return part.checkSignature(key.PublicKey)
 	case key != nil && to.reaches(part) && part.Trusted(to.Trusted...):

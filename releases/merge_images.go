@@ -70,7 +70,7 @@ func (h heldImages) combine(entry *Image) (*images.Artifact, error) {
 
 func pushedAlone(image Image) error {
 	return problem.New("%s:%s was pushed without the other parts' architectures", image.Name, image.Tag).
-		Hint("bump its component, build each part with --no-push, and merge with --registry")
+		Hint("bump its component, make each part with `build --no-push`, and merge with --registry")
 }
 
 // attestations repeats what trusted keys have attested in the parts. A new index gets its images' predicates, joined.
@@ -101,7 +101,7 @@ const (
 	rpmsInTwoSteps = "merge in two steps: run `build --image --no-push` on each builder and `merge --registry`; " +
 		"then run `build --rpm` on each, which reuses the published index, and merge those with the first merge's folder"
 	imagesInTwoSteps = "first run `build --image --no-push` for the embedded image's component on each builder, and `merge --registry`; " +
-		"later builds reuse that index. Images of one component that embed each other need one build with every --arch"
+		"later builds reuse that index. Images of one component that embed each other need one build for all architectures"
 )
 
 // refuseStaleEmbeds fails if a part names an image by a digest that the release does not give it.

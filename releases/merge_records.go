@@ -104,7 +104,7 @@ func (r *Record) join(a *agreement, part *Record, takeName bool) {
 	if len(rpms) == 0 {
 		return
 	}
-	agree(a, "the use of --dist", rpms[0].Dist != "")
+	agree(a, "the use of `build --dist`", rpms[0].Dist != "")
 	key := "none"
 	if part.RPMKey != "" {
 		key = store.Digest([]byte(part.RPMKey))

@@ -84,7 +84,7 @@ func (r *Release) VerifyForReuse(ctx context.Context, trust Trust) error {
 // verifyForCopy does not read the registry's blobs, since the copy checks each against its signed digest.
 func (r *Release) verifyForCopy(ctx context.Context, trust Trust) error {
 	if r.DryRun {
-		return problem.In(r.Path, "this is the record of a dry run").Hint("build the release without --dry-run")
+		return problem.In(r.Path, "this is the record of a dry run").Hint("use the output of a real build, and not of `build --dry-run`")
 	}
 	return r.verify(ctx, verifying{Trust: trust, copying: true}).Err()
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/images/cache"
-	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/releases/keys/pgp"
 )
@@ -123,15 +123,17 @@ func (to Destination) signRecord(ctx context.Context, draft *Draft) error {
 			break
 		}
 	}
-	draft.warnOfOtherRecord(ctx, earlier)
 	if to.Key != nil || draft.signature != nil {
-		to.warnOfUntrusted(ctx, earlier)
+		if err := to.refuseUntrusted(earlier); err != nil {
+			return err
+		}
 	}
+	draft.warnOfOtherRecord(ctx, earlier)
 	return draft.sign(to.Key, filepath.Join(to.Dir, RecordName))
 }
 
-// warnOfUntrusted warns if the release's name keeps a record that will not verify, since a name is written once.
-func (to Destination) warnOfUntrusted(ctx context.Context, earlier []*Release) {
+// refuseUntrusted fails if the release's name would keep a record that will not verify, since a name is written once.
+func (to Destination) refuseUntrusted(earlier []*Release) error {
 	for _, r := range earlier {
 		replaced := !r.inRegistry && r.signature == nil
 		if replaced || r.Trusted(to.Trusted...) || to.Key != nil && r.Trusted(to.Key.PublicKey) {
@@ -141,6 +143,8 @@ func (to Destination) warnOfUntrusted(ctx context.Context, earlier []*Release) {
 		if r.inRegistry {
 			where = Scheme + to.Registry.Address() + ":" + r.Name
 		}
-		progress.Notef(ctx, "warning: %s keeps its first record, which no trusted key has signed: release it under another name", where)
+		return problem.In(where, "the name is taken by a record that no trusted key has signed").
+			Hint("build the release under another name; or, if an earlier key of yours signed that record, pass its cosign.pub as another --key")
 	}
+	return nil
 }

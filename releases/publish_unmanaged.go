@@ -171,7 +171,7 @@ func (f outputFolder) mayWriteLayout(ctx context.Context, draft *Draft) error {
 			return err
 		}
 		if current != "" && current != image.Digest && !wasUsed {
-			return problem.In(dir, "has an image %s:%s that caasrel did not write", image.Name, image.Tag).Hint("pass another folder to --out")
+			return problem.In(dir, "has an image %s:%s that caasrel did not write", image.Name, image.Tag).Hint("write the output to another folder")
 		}
 	}
 	return nil

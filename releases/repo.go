@@ -123,7 +123,7 @@ func gatherRPMs(ctx context.Context, chosen []RepoSource) (repoContent, error) {
 			return content, err
 		}
 		if len(r.RPMs()) == 0 {
-			return content, problem.In(r.Path, "the release has no RPMs").Hint("leave it out, or build it with --rpm")
+			return content, problem.In(r.Path, "the release has no RPMs").Hint("leave it out, or make it with `build --rpm`")
 		}
 		content.keys = append(content.keys, r.RPMKeys()...)
 		for _, rpm := range r.RPMs() {

@@ -24,11 +24,11 @@ const (
 func (s Signing) inspect(ctx context.Context, part *Release) error {
 	switch {
 	case part.DryRun:
-		return problem.In(part.Path, "this is the record of a dry run").Hint("build the release with --no-sign, and without --dry-run")
+		return problem.In(part.Path, "this is the record of a dry run").Hint("use the output of `build --no-sign`, and not of a dry run")
 	case part.Key != "":
 		return s.admit(part)
 	case part.Registry != "" || part.BuiltFor != nil || part.Dir == "":
-		return problem.In(part.Path, "was pushed unsigned, and so its names are taken").Hint("bump its components, and build with --no-sign --no-push")
+		return problem.In(part.Path, "was pushed unsigned, and so its names are taken").Hint("bump its components, and run `build --no-sign --no-push`")
 	case part.Unsigned == nil:
 		return problem.In(part.Path, "was not built for signing elsewhere").Hint(buildAgain)
 	case !part.complete():

@@ -101,14 +101,19 @@ func (r *Release) Trusted(keys ...*images.PublicKey) bool {
 	return slices.ContainsFunc(keys, func(key *images.PublicKey) bool { return key.Signed(r.signed, string(r.signature)) })
 }
 
+// VerifySignature fails unless a trusted key that is not revoked has signed the record. It reads nothing that the record lists.
+func (r *Release) VerifySignature(trust Trust) error {
+	return r.checkSignature(slices.DeleteFunc(slices.Clone(trust.Keys), trust.Revoked.Has)...)
+}
+
 // checkSignature fails unless one of the keys signed the record.
 func (r *Release) checkSignature(keys ...*images.PublicKey) error {
 	named := slices.ContainsFunc(keys, func(key *images.PublicKey) bool { return r.Key == store.Digest(key.PEM) })
 	switch {
 	case r.signature == nil && r.inRegistry:
-		return problem.In(r.Path, "the record has no signature").Hint("build the release with --key, under another --name")
+		return problem.In(r.Path, "the record has no signature").Hint("sign the release under another name, with `build --key KEY --name NAME`")
 	case r.signature == nil:
-		return problem.In(r.Path, "the record has no signature").Hint("keep %s beside it, or build with --key", filepath.Base(r.Path)+SignatureSuffix)
+		return problem.In(r.Path, "the record has no signature").Hint("keep %s beside it, or sign the release with `build --key`", filepath.Base(r.Path)+SignatureSuffix)
 	case r.Trusted(keys...):
 		return nil
 	case !named:

@@ -132,7 +132,7 @@ func (r *Release) checkStoredRPM(ctx context.Context, rpm RPM, how verifying) (f
 		faults.add(rpm.SBOM.File, r.SBOM(rpm).Check(ctx))
 	}
 	if r.RPMsApart {
-		progress.Notef(ctx, "not checked: %s, which the registry does not keep; name its folder with --dir", rpm.File)
+		progress.Notef(ctx, "not checked: %s, which the registry does not keep; `caasrel verify --dir` takes its folder", rpm.File)
 		return faults
 	}
 	file, err := safefile.Begin(os.TempDir())
@@ -150,7 +150,7 @@ func (r *Release) checkStoredRPM(ctx context.Context, rpm RPM, how verifying) (f
 func (r *Release) checkFile(ctx context.Context, want File) error {
 	path := filepath.Join(r.Dir, want.File)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return problem.New("%w in %s", fs.ErrNotExist, r.Dir).Hint("name the folder of the release's files with --dir")
+		return problem.New("%w in %s", fs.ErrNotExist, r.Dir).Hint("put the release's files there, or name their folder, as in `caasrel verify --dir DIR`")
 	}
 	got, err := store.HashOnce(ctx, path)
 	if err == nil && got.Blob != want.Blob {

@@ -17,7 +17,7 @@ func (a *app) approveCommand() *cobra.Command {
 		Short: "Add an approver's signature over one exact release",
 		Long: `Verify a release, and keep a signed approval of it in its registry and beside
 its record. promote, import and verify ask for it with --approved-by. Repeat
---key with the builder's public key, to check who built the release too.`,
+--key with the builder's public key, unless the workspace trusts it.`,
 		Example: `  caasrel approve oci://registry.example.com/dev:2027.1 \
     --key cosign.pub --key qa/cosign.key`,
 		Args: cobra.ExactArgs(1),
@@ -40,13 +40,9 @@ func (a *app) approve(ctx context.Context, record string, f verifyFlags) error {
 		return problem.Usage("there is no key to approve the release with").Hint("pass the approver's private key as --key")
 	}
 	f.keys = signing.Trust
-	f.keyOptional = true
 	release, trust, err := a.openWithTrust(ctx, record, f)
 	if err != nil {
 		return err
-	}
-	if len(trust.Keys) == 0 {
-		a.notef("warning: only digests are checked, and not who built the release: repeat --key with the builder's cosign.pub")
 	}
 	key, err := keys.Cosign(ctx, a.env, signing.Key, nil)
 	if err != nil {

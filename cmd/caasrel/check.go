@@ -2,17 +2,21 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/releases"
 )
 
 type checkFlags struct {
 	pipeline.CheckOptions
 	format, from string
+	verify       verifyFlags
 }
 
 func addCheckFlags(cmd *cobra.Command, checks *pipeline.Checks) {
@@ -40,6 +44,7 @@ inventory, three example masters stand in. Exits 1 if there is an error.`,
 	cmd.Flags().StringArrayVar(&f.Files, "file", nil, "check only this manifest or variables `FILE`; repeatable")
 	cmd.Flags().StringVar(&f.Base, "base", "", "report bumps that were forgotten since `GITREF`")
 	cmd.Flags().StringVar(&f.from, "from", "", "also judge the upgrade from the release of this `RECORD`")
+	cmd.Flags().StringArrayVar(&f.verify.keys, "key", nil, "trust this cosign `KEY` for --from; repeatable")
 	cmd.Flags().StringVar(&f.format, "format", "text", "`FORM` of the findings: text, json or github")
 	return cmd
 }
@@ -55,9 +60,11 @@ func (a *app) check(ctx context.Context, f checkFlags, names []string) error {
 		return problem.Usage("--file and --base exclude each other").Hint("pass one of the two")
 	case len(f.Files) > 0 && f.from != "":
 		return problem.Usage("--file and --from exclude each other").Hint("pass one of the two")
+	case len(f.verify.keys) > 0 && f.from == "":
+		return problem.Usage("--key is for the release of --from").Hint("pass --from RECORD, or leave it out")
 	}
 	if f.from != "" {
-		earlier, err := a.openRelease(ctx, f.from, "")
+		earlier, err := a.openForVersions(ctx, f.from, f.verify)
 		if err != nil {
 			return err
 		}
@@ -86,6 +93,27 @@ func (a *app) check(ctx context.Context, f checkFlags, names []string) error {
 		return errReported
 	}
 	return err
+}
+
+// openForVersions opens a record of which only versions and defaults are read. That needs no key,
+// but where one is trusted, a record that has been changed must not hide an unsupported upgrade.
+func (a *app) openForVersions(ctx context.Context, record string, f verifyFlags) (*releases.Release, error) {
+	release, err := a.openRelease(ctx, record, "")
+	if err != nil {
+		return nil, err
+	}
+	isOwnDraft := !strings.HasPrefix(record, releases.Scheme) && (release.Key == "" || release.DryRun)
+	if isOwnDraft && len(f.keys) == 0 {
+		return release, nil
+	}
+	trust, err := a.trust(ctx, f)
+	if errors.Is(err, errNoTrustedKey) {
+		return release, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return release, release.VerifySignature(trust)
 }
 
 func (a *app) runChecks(ctx context.Context, opts pipeline.CheckOptions, names []string) (report pipeline.Report, err error) {

@@ -39,11 +39,7 @@ at a time to this release, and read the data back.`,
 				return err
 			}
 			if from != "" {
-				if opts.From, err = a.openRelease(ctx, from, f.dir); err != nil {
-					return err
-				}
-				// Its programs are run, so a key that came with it does not count.
-				if opts.Trust, err = a.trust(ctx, f); err != nil {
+				if opts.From, opts.Trust, err = a.openWithTrust(ctx, from, f); err != nil {
 					return err
 				}
 			}
@@ -64,6 +60,7 @@ at a time to this release, and read the data back.`,
 	cmd.Flags().StringVar(&from, "from", "", "boot this `RECORD` first, and upgrade it")
 	cmd.Flags().StringArrayVar(&f.keys, "key", nil, "trust this cosign `KEY` for --from; repeatable")
 	cmd.Flags().StringVar(&f.dir, "dir", "", "find the files of --from in `DIR`")
+	addRevokedFlag(cmd, &f.revoked)
 	return cmd
 }
 

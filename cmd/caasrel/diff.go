@@ -9,12 +9,12 @@ import (
 )
 
 func (a *app) diffCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "diff OLD NEW",
 		Short: "Write release notes from two records",
 		Long: `Compare two release records, and print in Markdown the versions, changelog
 entries, images and role defaults that differ. An upgrade that Kubernetes or
-etcd does not support is listed first.`,
+etcd does not support is listed first. No signature is checked.`,
 		Example: "  caasrel diff releases/2027.1.json releases/2027.2.json",
 		Args:    cobra.ExactArgs(2),
 		RunE: a.action(func(ctx context.Context, args []string) error {
@@ -30,4 +30,6 @@ etcd does not support is listed first.`,
 			return a.result(d, func() { a.printf("%s", d.Markdown()) })
 		}),
 	}
+	a.addNetworkFlags(cmd)
+	return cmd
 }

@@ -85,7 +85,13 @@ func (a *app) find(ctx context.Context, name string, records []string, f verifyF
 			}
 		}
 	}
-	err := a.result(result, func() { a.printMatches(name, result.Matches, len(records)-len(failures)) })
+	err := a.result(result, func() {
+		a.printMatches(name, result.Matches, len(records)-len(failures))
+		// Whoever reads only the answer must not take these for clean.
+		for _, gap := range result.Incomplete {
+			a.printf("unknown: %s for %s in %s may hold %s, since its SBOM is incomplete\n", gap.Artifact, gap.Platform, cmp.Or(gap.Release, gap.Record), name)
+		}
+	})
 	return cmp.Or(err, errors.Join(failures...))
 }
 

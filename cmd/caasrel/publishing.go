@@ -35,7 +35,9 @@ func (a *app) publishingOptions() (pipeline.Publishing, error) {
 		}
 		return p, nil
 	}
-	if len(p.Trust) == 0 {
+	hasPrivate := slices.ContainsFunc(p.Trust, func(key string) bool { return !keys.IsPublic(a.env, key) })
+	// A dry run makes a key of its own to sign with.
+	if len(p.Trust) == 0 || p.DryRun && !hasPrivate {
 		return p, nil
 	}
 	signs := len(p.Trust) - 1

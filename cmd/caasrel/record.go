@@ -2,12 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/releases/keys"
@@ -18,8 +19,6 @@ import (
 type verifyFlags struct {
 	keys, approvers, revoked []string
 	dir                      string
-	// keyOptional lets a command go on with no key to trust.
-	keyOptional bool
 }
 
 func (a *app) addVerifyFlags(cmd *cobra.Command, f *verifyFlags) {
@@ -56,43 +55,40 @@ func (a *app) openWithTrust(ctx context.Context, record string, f verifyFlags) (
 	if err != nil {
 		return nil, releases.Trust{}, err
 	}
-	var beside []string
-	if !strings.HasPrefix(record, releases.Scheme) {
-		beside = []string{filepath.Join(filepath.Dir(release.Path), releases.PublicKeyName), filepath.Join(release.Dir, releases.PublicKeyName)}
-	}
-	trust, err := a.trust(ctx, f, beside...)
+	trust, err := a.trust(ctx, f)
 	return release, trust, err
 }
 
-// trust opens the flags' keys, else CAASREL_KEY's and the workspace's trusted ones, else the first fallback that exists.
-func (a *app) trust(ctx context.Context, f verifyFlags, fallbacks ...string) (trust releases.Trust, err error) {
-	locations := f.keys
-	if len(locations) == 0 {
-		if locations, err = a.configuredTrust(); err != nil {
-			return trust, err
-		}
+// errNoTrustedKey is in the chain of the error of a command that has no key to trust.
+var errNoTrustedKey = errors.New("there is no key to verify the release with")
+
+// trust opens the flags' keys, or else the configured ones. A key that lies with a release
+// never counts, since whoever can change the release can change that key.
+func (a *app) trust(ctx context.Context, f verifyFlags) (trust releases.Trust, err error) {
+	if len(f.keys) > 0 {
+		trust.Keys, err = a.publicKeys(ctx, f.keys)
+	} else {
+		trust.Keys, err = a.configuredTrust(ctx)
 	}
-	for _, path := range fallbacks {
-		if _, err := os.Stat(path); err == nil && len(locations) == 0 {
-			locations = []string{path}
-			a.notef("warning: %s came with the release, so it proves nothing about its origin: pass --key", path)
-		}
-	}
-	if len(locations) == 0 && !f.keyOptional {
-		return trust, problem.Usage("there is no key to verify the release with").Hint("pass --key with the cosign.pub of whoever built it")
-	}
-	for _, location := range locations {
-		key, err := keys.Public(ctx, a.env, location)
-		if err != nil {
-			return trust, err
-		}
-		trust.Keys = append(trust.Keys, key)
+	if err != nil {
+		return trust, err
 	}
 	if trust.Revoked, err = a.revoked(f.revoked); err != nil {
 		return trust, err
 	}
 	trust.Approvers, err = a.approvers(ctx, f.approvers, trust.Revoked)
 	return trust, err
+}
+
+func (a *app) publicKeys(ctx context.Context, locations []string) (opened []*images.PublicKey, err error) {
+	for _, location := range locations {
+		key, err := keys.Public(ctx, a.env, location)
+		if err != nil {
+			return nil, err
+		}
+		opened = append(opened, key)
+	}
+	return opened, nil
 }
 
 // revoked opens the flags' keys and the workspace's. No flag takes a revocation back.
@@ -111,17 +107,43 @@ func (a *app) revoked(locations []string) (revoked releases.Revoked, err error) 
 	return revoked, err
 }
 
-func (a *app) configuredTrust() (locations []string, err error) {
-	if location := a.getenv(keys.CosignVariable); location != "" {
-		locations = append(locations, location)
+// configuredTrust opens the keys of signing.trust, and the public halves of CAASREL_KEY and signing.key.
+func (a *app) configuredTrust(ctx context.Context) ([]*images.PublicKey, error) {
+	var listed []string
+	signers := []string{a.getenv(keys.CosignVariable)}
+	if root, outside := workspace.FindRoot(a.dir); outside == nil {
+		config, err := workspace.ReadConfig(root)
+		if err != nil {
+			return nil, err
+		}
+		for _, location := range config.Signing.Trust {
+			listed = append(listed, keys.From(root, location))
+		}
+		signers = append(signers, keys.From(root, config.Signing.Key))
 	}
-	root, outside := workspace.FindRoot(a.dir)
-	if outside != nil {
-		return locations, nil //nolint:nilerr // Verifying needs no workspace.
+	trusted, err := a.publicKeys(ctx, listed)
+	if err != nil {
+		return nil, err
 	}
-	config, err := workspace.ReadConfig(root)
-	for _, location := range config.Signing.Trust {
-		locations = append(locations, keys.From(root, location))
+	// Most jobs that verify have no access to the signing key, which matters only if they have no other.
+	var unopened error
+	for _, location := range signers {
+		if location == "" {
+			continue
+		}
+		key, err := keys.PublicOfSigner(ctx, a.env, location)
+		if err != nil {
+			unopened = err
+			continue
+		}
+		trusted = append(trusted, key)
 	}
-	return locations, err
+	const hint = "get the builder's cosign.pub from the builder, not from the release, and pass it as --key or list it under signing.trust"
+	switch {
+	case len(trusted) > 0:
+		return trusted, nil
+	case unopened != nil:
+		return nil, problem.Usage("%w: %s", errNoTrustedKey, unopened.Error()).Hint(hint)
+	}
+	return nil, problem.Usage("%w", errNoTrustedKey).Hint(hint)
 }

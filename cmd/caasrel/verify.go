@@ -39,6 +39,9 @@ oci://HOST/PATH:NAME.`,
 			}
 			faults := release.Verify(ctx, trust, deep)
 			v := verdict{len(faults) == 0, len(release.AllRPMs()), len(release.Images()), []verdictFault{}}
+			if release.RPMsApart && release.Dir == "" {
+				v.RPMs = 0 // The registry does not keep them, so none was read.
+			}
 			for _, fault := range faults {
 				v.Faults = append(v.Faults, verdictFault{fault.Artifact, a.shorten(fault.Err.Error())})
 			}

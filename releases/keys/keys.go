@@ -5,6 +5,7 @@ package keys
 import (
 	"bytes"
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/releases/keys/kms"
 	"github.com/caasrel/caasrel/releases/keys/pgp"
 )
@@ -54,7 +56,7 @@ func read(env []string, location string) ([]byte, error) {
 	// Only Revoked passes a KMS reference, which after a rotation would name the new key and not the stolen one.
 	if reference, ok := kms.Parse(location); ok {
 		return nil, problem.In(reference.String(), "is in a KMS, and here only a file or env://NAME will do").
-			Hint("name the public key that `caasrel keygen --key` or `--rpm-key` exported")
+			Hint("name the public key that `caasrel keygen --key` or `keygen --rpm-key` exported")
 	}
 	if name, ok := Variable(location); ok {
 		text := process.Getenv(env, name)
@@ -127,6 +129,32 @@ func Public(ctx context.Context, env []string, location string) (*images.PublicK
 		return nil, err
 	}
 	return private.PublicKey, nil
+}
+
+// PublicOfSigner opens the public half of a signing key. If that key is absent or its password is unknown, it opens PublicFile.
+func PublicOfSigner(ctx context.Context, env []string, location string) (*images.PublicKey, error) {
+	key, err := Public(ctx, env, location)
+	if public := PublicFile(env, location); err != nil && public != "" {
+		return Public(ctx, env, public)
+	}
+	return key, err
+}
+
+// PublicFile returns where a signing key's public half can be read with no password and no KMS,
+// or "". For NAME.key that is the NAME.pub that keygen wrote beside it.
+func PublicFile(env []string, location string) string {
+	if IsPublic(env, location) {
+		return location
+	}
+	stem, isKeyFile := strings.CutSuffix(location, ".key")
+	if !isKeyFile || !IsPublic(env, stem+".pub") {
+		return ""
+	}
+	// In a release's folder, that file may have come with the release.
+	if _, err := os.Lstat(filepath.Join(filepath.Dir(location), releases.RecordName)); err == nil {
+		return ""
+	}
+	return stem + ".pub"
 }
 
 // RPM opens an OpenPGP private key, or makes one of an RSA key in a KMS.

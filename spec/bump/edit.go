@@ -59,7 +59,7 @@ func (p *planner) apply(s step) (*workspace.Component, error) {
 	}
 	if !rose(old, c) && (!p.Force || s.upstream == "" && s.release == "") {
 		return nil, c.Release.Pos.Errorf("%s would go from %s to %s, which rpm does not take as newer", c.Name, describe(old), describe(c)).
-			Hint("edit the version by hand, or pass --force with --upstream or --release")
+			Hint("edit the version by hand, or use `bump --force` with `bump --upstream` or `bump --release`")
 	}
 	return p.addChangelogEntry(p.raiseSubpackages(old, c), s)
 }
@@ -73,7 +73,7 @@ func (p *planner) nextRelease(old, c *workspace.Component, s step) (_ *workspace
 	case s.release != "":
 		c, err = p.setRelease(c, s.release)
 		if err == nil && c.Spec.Main().EVR() == old.Spec.Main().EVR() {
-			return nil, c.Release.Pos.Errorf("%s is at %s already", c.Name, describe(c)).Hint("name another release, or leave --release out")
+			return nil, c.Release.Pos.Errorf("%s is at %s already", c.Name, describe(c)).Hint("give `bump --release` another number, or leave that flag out")
 		}
 	case s.upstream != "":
 		c = p.restart(old, c)

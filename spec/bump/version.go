@@ -42,7 +42,7 @@ func (p *planner) upstreamFor(t Target) (string, error) {
 		return "", c.Upstream.Pos.Errorf("%s is at %s already", c.Name, c.Upstream.Text).Hint("run `caasrel bump %s` to raise its release", c.Name)
 	case order < 0 && !p.Force:
 		return "", c.Upstream.Pos.Errorf("%s would go backwards, from %s to %s", c.Name, c.Upstream.Text, next).
-			Hint("pass --force if you mean it; hosts will not take it as an upgrade")
+			Hint("use `bump --force` if you mean it; hosts will not take it as an upgrade")
 	}
 	return next, nil
 }
@@ -67,7 +67,7 @@ func nextUpstream(current, wanted string) (string, error) {
 	parts := strings.Split(core, ".")
 	version, err := semver.NewVersion(strings.Join(parts[:min(3, len(parts))], "."))
 	if err != nil {
-		return "", problem.New("%s is no semantic version, so it has no %s part", current, wanted).Hint("pass the new version itself to --upstream")
+		return "", problem.New("%s is no semantic version, so it has no %s part", current, wanted).Hint("pass the new version itself to `caasrel bump --upstream`")
 	}
 	numbers := []uint64{version.Major(), version.Minor(), version.Patch()}
 	// A prerelease of the wanted version only has to drop its suffix.

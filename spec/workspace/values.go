@@ -124,7 +124,7 @@ func checkKind(name string, declared, value any) error {
 		}
 	case []any:
 		if _, ok := value.([]any); !ok && value != nil {
-			return problem.New("%s must be a list", name).Hint("write it as [a, b], in %s or a --values file", ConfigName)
+			return problem.New("%s must be a list", name).Hint("write it as [a, b], in %s or a file of values", ConfigName)
 		}
 	}
 	return nil

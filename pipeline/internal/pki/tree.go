@@ -108,7 +108,7 @@ func (t *tree) kubeconfig(name, server string, id identity, ca *authority) []byt
 	old := t.readKubeconfig(name)
 	if t.err == nil && old.key != nil && ca.isNew {
 		t.err = problem.In(t.path(name), "belongs to an authority that %s lacks, so nothing was written", t.path("ca")).
-			Hint("put that authority's files back; for a new cluster, name another folder with --out")
+			Hint("put that authority's files back; for a new cluster, name another folder with `caasrel pki --out`")
 	}
 	var p pair
 	if t.err == nil {

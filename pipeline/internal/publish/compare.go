@@ -8,7 +8,6 @@ import (
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
 	"github.com/caasrel/caasrel/releases"
@@ -181,14 +180,13 @@ func (t *Target) VerifyFrom(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A rehearsal signs with a throwaway key, and so vouches for nothing.
-	if t.DryRun && t.Key == "" && !t.From.Trusted(trusted...) {
-		progress.Notef(ctx, "warning: no trusted key has signed %s; a real build needs one", t.From.Path)
-		return nil
-	}
-	if len(trusted) == 0 {
+	k, _ := t.openedKeys() // Trusted has reported a failure.
+	if len(trusted) == 0 || k.throwaway && len(trusted) == 1 {
 		return problem.Usage("there is no key to verify %s with", t.From.Path).Hint("pass the key that signed it as --key, or list its cosign.pub under signing.trust")
 	}
-	k, _ := t.openedKeys() // Trusted has reported a failure.
-	return t.From.VerifyForReuse(ctx, releases.Trust{Keys: trusted, Revoked: k.revoked})
+	trust := releases.Trust{Keys: trusted, Revoked: k.revoked}
+	if t.DryRun && t.From.DryRun {
+		return t.From.Verify(ctx, trust, false).Err()
+	}
+	return t.From.VerifyForReuse(ctx, trust)
 }

@@ -21,6 +21,8 @@ type keySet struct {
 	// trusted are the keys whose releases are reused: the signing key, and those of signing.trust.
 	trusted []*images.PublicKey
 	revoked releases.Revoked
+	// throwaway is set if cosign was made for this dry run.
+	throwaway bool
 }
 
 // keyLocations takes each key from the options, else the environment, else the
@@ -98,6 +100,25 @@ func (o Options) trustLocations(w *workspace.Workspace) []string {
 	return locations
 }
 
+// unusedSigners returns the public halves of the configured keys that this build does not sign
+// with, but must still trust. It opens no private key.
+func (t *Target) unusedSigners() (locations []string) {
+	w := t.workspace()
+	var signers []string
+	switch {
+	case t.DryRun && t.From != nil:
+		signers = []string{process.Getenv(t.Env, keys.CosignVariable), keys.From(w.Root, w.Config.Signing.Key)}
+	case t.NoSign && !t.DryRun:
+		signers = []string{keys.From(w.Root, w.Config.Signing.Key)}
+	}
+	for _, location := range signers {
+		if public := keys.PublicFile(t.Env, location); public != "" {
+			locations = append(locations, public)
+		}
+	}
+	return locations
+}
+
 // keysForBuild gives a dry run with no key a throwaway one.
 func (t *Target) keysForBuild(ctx context.Context) (keySet, error) {
 	k, err := t.openKeys(ctx, t.workspace(), t.Env, t.Cache, t.Wanted.RPMs)
@@ -107,6 +128,7 @@ func (t *Target) keysForBuild(ctx context.Context) (keySet, error) {
 	if k.cosign, err = images.ThrowawayKey(); err != nil {
 		return k, err
 	}
+	k.throwaway = true
 	k.trusted = append(k.trusted, k.cosign.PublicKey)
 	return k, nil
 }

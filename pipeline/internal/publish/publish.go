@@ -61,7 +61,7 @@ func (o Options) Validate() error {
 	case o.DryRun && o.DryRunRegistry == "" && isRemote(o.Registry):
 		address := strings.TrimPrefix(redact.WithoutSecrets("://"+o.Registry), "://")
 		return problem.Usage("a dry run does not push to %s, which is not this machine", address).
-			Hint("name a loopback registry, or pass --dry-run-registry if that one is for rehearsals")
+			Hint("name a loopback registry, or use `build --dry-run-registry` if that one is for rehearsals")
 	}
 	return nil
 }

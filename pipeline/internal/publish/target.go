@@ -70,8 +70,10 @@ func Open(ctx context.Context, req Request) (*Target, error) {
 		t.address = cmp.Or(t.DryRunRegistry, t.Registry)
 	}
 	t.address = strings.TrimSuffix(t.address, "/")
+	t.Trust = slices.Concat(t.Trust, t.unusedSigners())
 	// Where releases are signed, an unsigned push would only take their names.
-	t.NoPush = t.NoPush || t.NoSign && !t.DryRun && len(t.trustLocations(w)) > 0
+	signsReleases := len(t.trustLocations(w)) > 0 || w.Config.Signing.Key != ""
+	t.NoPush = t.NoPush || t.NoSign && !t.DryRun && signsReleases
 	t.History = t.history(w)
 	t.History.Cache = t.Cache
 	if err := t.connect(); err != nil {

@@ -161,7 +161,7 @@ func (r Repository) warnOfDists(ctx context.Context, packages []described) {
 		}
 	}
 	if len(dists) > 1 {
-		progress.Notef(ctx, "warning: %s mixes the distributions %s, and dnf takes the highest version of any: build with --dist, which gives each a repository",
+		progress.Notef(ctx, "warning: %s mixes the distributions %s, and dnf takes the highest version of any: use `build --dist`, which gives each a repository",
 			r.Dir, strings.Join(dists, " and "))
 	}
 }

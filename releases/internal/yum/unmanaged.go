@@ -50,7 +50,7 @@ func MayWrite(dir string, known bool) error {
 		switch {
 		case safefile.IsTemp(e.Name()):
 		case noSettings != nil && !known:
-			return problem.In(dir, "has a yum repository that caasrel did not write").Hint("pass another folder to --out")
+			return problem.In(dir, "has a yum repository that caasrel did not write").Hint("write the output to another folder")
 		case e.IsDir() || !ownMetadata.MatchString(e.Name()):
 			return safefile.Unmanaged(filepath.Join(metadataDir, e.Name()))
 		}

@@ -67,7 +67,7 @@ func open(ctx context.Context, reference Reference, timeout time.Duration) (*Key
 	}
 	if kind, usable := describe(k.public); !usable {
 		return nil, problem.In(reference.String(), "is %s, which cannot sign a release", kind).
-			Hint("make an ECDSA P-256 key for --key, and an RSA key of %d bits or more for --rpm-key", minRSABits)
+			Hint("make an ECDSA P-256 key for images and records, and an RSA key of %d bits or more for RPMs", minRSABits)
 	}
 	k.verifier, err = signature.LoadVerifier(k.public, crypto.SHA256)
 	return k, err

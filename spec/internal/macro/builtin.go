@@ -65,7 +65,7 @@ func builtinNamed(name string) *builtin {
 		return &builtin{run: func(e *expansion, arg string) (string, error) { return e.outside(name, arg) }}
 	case "error":
 		return &builtin{run: func(_ *expansion, arg string) (string, error) {
-			return "", problem.New("the spec stops with: %s", arg).Hint("meet its condition, for example with -D or --with")
+			return "", problem.New("the spec stops with: %s", arg).Hint("meet its condition, for example with a macro, or with `build --with`")
 		}}
 	case "macrobody":
 		return &builtin{run: func(e *expansion, arg string) (string, error) {

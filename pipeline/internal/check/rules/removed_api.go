@@ -78,7 +78,7 @@ func (p *pass) judgeAPIs(m deploy.Manifest, objects []*yaml.Node, conditional bo
 	minor, known := minorOf(p.Kubernetes)
 	gone := func(at problem.Pos, since int, f Finding) {
 		if !known {
-			p.skip(at, "%s, and the version in use is not known; pass --kubernetes", f.Message)
+			p.skip(at, "%s, and the version in use is not known; name it with `caasrel check --kubernetes`", f.Message)
 		} else if minor >= since {
 			p.add(at, m.Hosts, f)
 		}

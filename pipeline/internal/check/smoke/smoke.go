@@ -134,7 +134,7 @@ func (c *cluster) writePKI() error {
 	server := c.programs[apiServer][0]
 	port, err := strconv.Atoi(server.local.Value("secure-port"))
 	if err != nil || port == 0 {
-		return server.pos.Errorf("%s has no secure port", server).Hint("set --secure-port")
+		return server.pos.Errorf("%s has no secure port", server).Hint("set the program's `--secure-port`")
 	}
 	c.names.EndpointHost = loopback
 	c.names.EndpointPort = port

@@ -99,7 +99,7 @@ func (c *cluster) readData(ctx context.Context) error {
 		}
 		if stored.Data.Value != d.value {
 			lost := problem.New("the upgrade loses data: %s %s is no longer as it was written", d.kind, d.name)
-			return problem.Locate(lost.Hint("keep the API server's --etcd-prefix and etcd's --data-dir as the earlier release has them"), server.pos)
+			return problem.Locate(lost.Hint("keep the API server's `--etcd-prefix` and etcd's `--data-dir` as the earlier release has them"), server.pos)
 		}
 	}
 	return nil

@@ -42,7 +42,7 @@ func (f *Fetcher) Newer(ctx context.Context, c *workspace.Component) ([]string, 
 	}
 	current, err := semver.NewVersion(c.Semver())
 	if err != nil {
-		return nil, c.Upstream.Pos.Errorf("%s is no semantic version, so it cannot be compared", c.Upstream.Text).Hint("pass the new version itself to --upstream")
+		return nil, c.Upstream.Pos.Errorf("%s is no semantic version, so it cannot be compared", c.Upstream.Text).Hint("pass the new version itself to `caasrel bump --upstream`")
 	}
 	var newer []*semver.Version
 	matched := false
