@@ -87,11 +87,13 @@ func (s *Store) blobOf(name string, d v1.Descriptor, cache *store.Store) Blob {
 func (s *Store) cachedManifest(ctx context.Context, name, reference string, cache *store.Store) ([]byte, error) {
 	if cache != nil && isDigest(reference) {
 		if f, ok := cache.Get(reference); ok {
+			cache.MarkDownload(reference)
 			return f.Bytes()
 		}
 	}
 	raw, err := s.checkedManifest(ctx, name, reference)
 	if err == nil && cache != nil {
+		cache.MarkDownload(store.Digest(raw))
 		_, err = cache.PutBytes(raw)
 	}
 	return raw, err

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -95,6 +96,9 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	contents, checkErr := checkPacked(ctx, in, artifacts, checks)
 	prepared, err := prepare()
 	if err := cmp.Or(checkErr, err); err != nil {
+		if in.holdsSecret {
+			err = errors.Join(err, in.cache.EvictUsed())
+		}
 		return nil, err
 	}
 	if opts.Smoke {

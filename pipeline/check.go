@@ -122,6 +122,7 @@ func checkPacked(ctx context.Context, in *inputs, artifacts *pack.Artifacts, req
 			return err
 		}
 		reportFindings(ctx, report, req.ListUnchecked)
+		in.holdsSecret = report.RefusesSecret()
 		return check.Refusal(report)
 	})
 	return contents, err

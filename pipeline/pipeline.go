@@ -59,6 +59,8 @@ type inputs struct {
 	jobs       int
 	scratch    string
 	env        []string
+	// holdsSecret is set once the checks have refused a secret in what was packed.
+	holdsSecret bool
 	// close removes the scratch folder.
 	close func()
 }

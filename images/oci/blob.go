@@ -80,6 +80,7 @@ func (b Blob) Bytes(ctx context.Context) ([]byte, error) {
 
 // Keep puts the blob in the cache, unless it is there.
 func (b Blob) Keep(ctx context.Context, cache *store.Store) (store.File, error) {
+	b.markDownload(cache)
 	f, ok := cache.Get(b.Digest.String())
 	if ok {
 		return f, nil
@@ -90,6 +91,12 @@ func (b Blob) Keep(ctx context.Context, cache *store.Store) (store.File, error) 
 		return err
 	})
 	return f, err
+}
+
+func (b Blob) markDownload(cache *store.Store) {
+	if b.MountSource != "" {
+		cache.MarkDownload(b.Digest.String())
+	}
 }
 
 // Through returns a blob that is downloaded into the cache when first opened, and read from there.
@@ -108,6 +115,7 @@ func (b Blob) Through(cache *store.Store) Blob {
 
 // Cached returns the blob as read from the cache if that has it, and from its source otherwise.
 func (b Blob) Cached(cache *store.Store) Blob {
+	b.markDownload(cache)
 	if _, ok := cache.Get(b.Digest.String()); ok {
 		return b.Through(cache)
 	}

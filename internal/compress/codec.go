@@ -143,11 +143,18 @@ func Decompress(r io.Reader) (io.ReadCloser, error) {
 			return nil, err
 		}
 		return plain.IOReadCloser(), nil
-	case bytes.HasPrefix(head, []byte("BZh")) && bytes.HasSuffix(head, []byte("1AY&SY")):
+	case isBzip2(head):
 		return io.NopCloser(bzip2.NewReader(buffered)), nil
 	}
 	return io.NopCloser(buffered), nil
 }
+
+func isBzip2(head []byte) bool {
+	return len(head) >= 10 && bytes.HasPrefix(head, []byte("BZh")) && bytes.HasPrefix(head[4:], []byte("1AY&SY"))
+}
+
+// IsCompressed reports whether Decompress would change a stream that starts so.
+func IsCompressed(head []byte) bool { return FormatOf(head) != None || isBzip2(head) }
 
 // ForName returns the codec that a file's suffix calls for.
 func ForName(name string) Codec {

@@ -40,16 +40,18 @@ func KeyOf(kind string, parts ...any) Key {
 // PutResult caches a result. A failure costs only time, so it is not reported.
 func (s *Store) PutResult(key Key, result any) {
 	if body, err := json.Marshal(result); err == nil && !mangled(body) {
-		entry := append([]byte(checksum(key, body)+"\n"), body...)
-		_ = safefile.Write(filepath.Join(s.dirs[0], results, string(key)), entry, 0o644)
+		s.used.add(entry{results, string(key)}, false)
+		data := append([]byte(checksum(key, body)+"\n"), body...)
+		_ = safefile.Write(filepath.Join(s.dirs[0], results, string(key)), data, 0o644)
 	}
 }
 
 // GetResult decodes a cached result, unless it is missing or damaged.
 func (s *Store) GetResult(key Key, result any) bool {
 	for _, dir := range s.trusted {
-		entry, _ := os.ReadFile(filepath.Join(dir, results, string(key)))
-		if sum, body, _ := bytes.Cut(entry, []byte("\n")); string(sum) == checksum(key, body) {
+		data, _ := os.ReadFile(filepath.Join(dir, results, string(key)))
+		if sum, body, _ := bytes.Cut(data, []byte("\n")); string(sum) == checksum(key, body) {
+			s.used.add(entry{results, string(key)}, false)
 			return json.Unmarshal(body, result) == nil
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/safefile"
 )
@@ -28,25 +29,53 @@ type Store struct {
 	// trusted are those of dirs whose results and stamps are believed.
 	trusted []string
 	seen    seenFiles
+	used    usedEntries
 }
 
 // Open uses the cache in dir. New entries go to scratch instead if dir cannot
-// be written, or if fresh is set. Fresh also ignores all earlier results.
+// be written or made private, or if fresh is set. Fresh also ignores all earlier results.
 func Open(ctx context.Context, dir, scratch string, fresh bool) *Store {
 	both := []string{filepath.Join(scratch, "cache"), dir}
 	if fresh {
+		for _, kind := range kinds {
+			_ = makePrivate(filepath.Join(dir, kind)) // This run writes nothing there.
+		}
 		return &Store{Remote: NoRemote{}, dirs: both, trusted: both[:1]}
 	}
 	for _, kind := range kinds {
-		probe, err := safefile.Begin(filepath.Join(dir, kind))
-		if err != nil {
+		if err := prepare(filepath.Join(dir, kind)); err != nil {
 			progress.Notef(ctx, "warning: %v; this run's results will not be kept", err)
 			return &Store{Remote: NoRemote{}, dirs: both, trusted: both}
 		}
-		probe.Discard()
 	}
 	safefile.Sweep(filepath.Join(dir, blobs))
 	return &Store{Remote: NoRemote{}, dirs: both[1:], trusted: both[1:]}
+}
+
+// prepare makes a folder of the cache, and fails unless it is private and can be written.
+func prepare(folder string) error {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return safefile.Explain(folder, err)
+	}
+	if err := makePrivate(folder); err != nil {
+		return problem.In(folder, "cannot be closed to other users: %w", errors.Unwrap(err)).Hint("set CAASREL_CACHE to a folder of your own")
+	}
+	probe, err := safefile.Begin(folder)
+	if err != nil {
+		return err
+	}
+	probe.Discard()
+	return nil
+}
+
+// makePrivate closes a folder to other users, because a result may hold a secret.
+// The entries keep ordinary modes, so a copy of one is an ordinary file.
+func makePrivate(folder string) error {
+	info, err := os.Stat(folder)
+	if err != nil || info.Mode().Perm()&0o077 == 0 {
+		return err
+	}
+	return os.Chmod(folder, info.Mode().Perm()&0o700)
 }
 
 // The folders of a cache.
@@ -113,6 +142,7 @@ func (s *Store) Put(fill func(io.Writer) error) (File, error) {
 		return File{}, err
 	}
 	blob := digester.Blob()
+	s.used.add(blobEntry(blob.Digest), false)
 	path := filepath.Join(dir, Hex(blob.Digest))
 	// Another process may be reading or running an intact copy, so leave that alone.
 	if existing, ok := s.verified(path, blob.Digest); ok {
@@ -140,6 +170,7 @@ func (s *Store) PutBytes(data []byte) (File, error) {
 func (s *Store) Get(digest string) (File, bool) {
 	for _, dir := range s.dirs {
 		if f, ok := s.verified(filepath.Join(dir, blobs, filepath.Base(Hex(digest))), digest); ok {
+			s.used.add(blobEntry(digest), false)
 			return f, true
 		}
 	}

@@ -203,7 +203,7 @@ func Packed(ctx context.Context, contents *Contents, req Request) (rules.Report,
 		if i == 0 {
 			subject.Texts = contents.texts
 			subject.Known = contents.secrets
-			if subject.Leaks, err = contents.findLeaks(ctx, req.Cache); err != nil {
+			if subject.Leaks, err = contents.findLeaks(ctx, req); err != nil {
 				return rules.Report{}, err
 			}
 			subject.WrongArch = contents.wrongArchPrograms()

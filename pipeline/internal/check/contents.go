@@ -50,6 +50,8 @@ type listing struct {
 	files []packedFile
 	// programs are the known programs in it, by path.
 	programs map[string]program
+	// archives has the digests of its small archives and compressed files.
+	archives []string
 }
 
 // packedFile is a file of a role or a manifest, or one that may hold a secret.
@@ -136,6 +138,9 @@ func (l *listing) add(name string, content io.Reader) error {
 	data, err := io.ReadAll(content)
 	if err != nil {
 		return err
+	}
+	if isArchive(data) {
+		l.archives = append(l.archives, store.Digest(data))
 	}
 	mayBeSecret := len(rules.FindLeaks(name, data, l.secrets)) > 0
 	if mayBeSecret || render.MayHoldRoles(name) {

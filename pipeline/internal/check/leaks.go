@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/caasrel/caasrel/images/oci"
-	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/store"
@@ -27,13 +26,20 @@ import (
 )
 
 // leakSearch looks for secrets in all of an artifact that Contents does not hold: headers,
-// names, image settings, large and compressed files, and the layers of an archive.
+// names, image settings, large files, archives, and the layers of an `archive:` image.
 type leakSearch struct {
-	cache *store.Store
-	known redact.Secrets
+	cache   *store.Store
+	scratch string
+	known   redact.Secrets
 	// thorough is set if a spec can see a secret, and so may have put it into any file.
-	// Otherwise programs and compressed files are passed over, which spares most of the bytes.
+	// Otherwise large programs are passed over, which spares most of the bytes.
 	thorough bool
+	// knownOnly is set for upstream's sources, where the keys of tests are common and public.
+	knownOnly bool
+	// smallArchives has the digests of the small files that have other content inside.
+	smallArchives map[string]bool
+	// carried has the digests of the release's own images as archives. They are searched as images.
+	carried map[string]bool
 }
 
 // learnSecrets takes those of the workspaces, and the credentials in the caller's environment.
@@ -44,15 +50,27 @@ func (c *Contents) learnSecrets(workspaces []*workspace.Workspace, env []string)
 }
 
 // findLeaks searches what this build made. What it reuses is published already.
-func (c *Contents) findLeaks(ctx context.Context, cache *store.Store) ([]rules.Leak, error) {
-	s := leakSearch{cache: cache, known: c.secrets, thorough: c.exposed}
+func (c *Contents) findLeaks(ctx context.Context, req Request) ([]rules.Leak, error) {
+	s := leakSearch{
+		cache: req.Cache, scratch: req.Scratch, known: c.secrets, thorough: c.exposed,
+		smallArchives: map[string]bool{}, carried: map[string]bool{},
+	}
+	for _, l := range c.listings {
+		for _, digest := range l.archives {
+			s.smallArchives[digest] = true
+		}
+	}
+	for _, f := range c.artifacts.Carried {
+		s.carried[f.Digest] = true
+	}
 	var searches []func(context.Context) ([]rules.Leak, error)
 	for _, build := range c.artifacts.Builds {
 		for _, rpm := range build.RPMs {
 			searches = append(searches, func(ctx context.Context) ([]rules.Leak, error) { return s.rpm(ctx, rpm, build.Sources) })
 		}
 		if source := build.SourceRPM; source != nil {
-			searches = append(searches, func(context.Context) ([]rules.Leak, error) { return s.sourceRPM(source) })
+			downloads := downloadsOf(build, req.Sources)
+			searches = append(searches, func(ctx context.Context) ([]rules.Leak, error) { return s.sourceRPM(ctx, source, downloads) })
 		}
 		if len(build.RPMs) == 0 { // The record has the changelog even so.
 			changelog := fmt.Appendf(nil, "%v", build.Spec.Changelog.Entries)
@@ -74,6 +92,16 @@ func (c *Contents) findLeaks(ctx context.Context, cache *store.Store) ([]rules.L
 	return slices.Concat(found...), err
 }
 
+// downloadsOf returns the digests of what a component takes from URLs.
+func downloadsOf(build *pack.Build, sources read.Sources) map[string]bool {
+	digests := map[string]bool{}
+	urls, _ := build.Component.Remotes()
+	for _, url := range urls {
+		digests[sources.Pin(read.SourceName(build.Workspace, url))] = true
+	}
+	return digests
+}
+
 // part searches something that has no lines of its own.
 func (s leakSearch) part(artifact, part string, data []byte) []rules.Leak {
 	leaks := rules.FindLeaks(artifact, bytes.ReplaceAll(data, []byte{0}, []byte{'\n'}), s.known)
@@ -93,14 +121,16 @@ func (s leakSearch) header(p rpmfile.Packed) ([]rules.Leak, error) {
 }
 
 // wants reports whether a file has more to show than the search of small files saw.
-func (s leakSearch) wants(size int64) bool { return s.thorough || size > render.MaxText }
+func (s leakSearch) wants(f store.Blob) bool {
+	return !s.carried[f.Digest] && (s.thorough || f.Size > render.MaxText || s.smallArchives[f.Digest])
+}
 
 func (s leakSearch) rpm(ctx context.Context, rpm rpmbuild.Built, sources map[string]store.File) ([]rules.Leak, error) {
 	leaks, err := s.header(rpm.Packed)
 	if err != nil {
 		return nil, err
 	}
-	files, err := rpm.Files(s.cache, func(f sbom.File) bool { return s.wants(f.Size) })
+	files, err := rpm.Files(s.cache, func(f sbom.File) bool { return s.wants(f.Blob) })
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +141,7 @@ func (s leakSearch) rpm(ctx context.Context, rpm rpmbuild.Built, sources map[str
 			pending[f.Digest] = true
 			continue
 		}
-		more, err := s.file(rpm.FileName()+":"+f.Path, source)
+		more, err := s.file(ctx, rpm.FileName()+":"+f.Path, source)
 		if err != nil {
 			return nil, err
 		}
@@ -133,7 +163,7 @@ func (s leakSearch) rpm(ctx context.Context, rpm rpmbuild.Built, sources map[str
 			if err != nil {
 				return err
 			}
-			more, err := s.content(rpm.FileName()+":"+f.Path, content, f.Size <= render.MaxText)
+			more, err := s.content(ctx, rpm.FileName()+":"+f.Path, content, f.Size, f.Size <= render.MaxText)
 			leaks = append(leaks, more...)
 			return err
 		})
@@ -142,7 +172,7 @@ func (s leakSearch) rpm(ctx context.Context, rpm rpmbuild.Built, sources map[str
 	return append(leaks, more...), err
 }
 
-func (s leakSearch) sourceRPM(source *rpmbuild.Source) ([]rules.Leak, error) {
+func (s leakSearch) sourceRPM(ctx context.Context, source *rpmbuild.Source, downloads map[string]bool) ([]rules.Leak, error) {
 	leaks, err := s.header(source.Packed)
 	if err != nil {
 		return nil, err
@@ -150,7 +180,9 @@ func (s leakSearch) sourceRPM(source *rpmbuild.Source) ([]rules.Leak, error) {
 	var names []byte
 	for _, in := range source.Inputs {
 		names = fmt.Appendln(names, in.Name, in.Link)
-		more, err := s.file(source.FileName()+":"+in.Name, in.File)
+		search := s
+		search.knownOnly = downloads[in.File.Digest]
+		more, err := search.file(ctx, source.FileName()+":"+in.Name, in.File)
 		if err != nil {
 			return nil, err
 		}
@@ -164,7 +196,7 @@ func (s leakSearch) image(ctx context.Context, name string, platform pack.Platfo
 	var names []byte
 	for _, f := range platform.Files {
 		names = fmt.Appendln(names, f.Path, f.Link)
-		more, err := s.file(name+":"+f.Path, f.Content)
+		more, err := s.file(ctx, name+":"+f.Path, f.Content)
 		if err != nil {
 			return nil, err
 		}
@@ -185,7 +217,7 @@ func (s leakSearch) layer(ctx context.Context, image string, layer oci.Blob) (le
 	var names []byte
 	err = layer.Walk(ctx, func(header *tar.Header, content io.Reader) error {
 		names = fmt.Appendln(names, header.Name, header.Linkname, header.PAXRecords)
-		more, err := s.content(image+":"+path.Clean("/"+header.Name), content, false)
+		more, err := s.content(ctx, image+":"+path.Clean("/"+header.Name), content, header.Size, false)
 		leaks = append(leaks, more...)
 		return err
 	})
@@ -199,44 +231,48 @@ func (s leakSearch) once(content string, search func() ([]rules.Leak, error)) ([
 		return nil, nil
 	}
 	leaks, err := search()
-	if err == nil && len(leaks) == 0 {
+	if err == nil && len(leaks) == 0 && !s.knownOnly {
 		s.cache.PutResult(key, true)
 	}
 	return leaks, err
 }
 
-func (s leakSearch) file(name string, f store.File) ([]rules.Leak, error) {
+func (s leakSearch) file(ctx context.Context, name string, f store.File) ([]rules.Leak, error) {
 	// A lazy file is known from the remote cache, so a release has published it already.
-	if f.IsLazy() {
+	if f.IsLazy() || f.Size == 0 || !s.wants(f.Blob) {
 		return nil, nil
 	}
-	if f.Size == 0 || !s.wants(f.Size) || !s.thorough && rules.IsBinary(f.Head(rules.HeadSize)) {
+	search := func() ([]rules.Leak, error) {
+		r, err := f.Open()
+		if err != nil {
+			return nil, err
+		}
+		defer r.Close()
+		return s.content(ctx, name, r, f.Size, f.Size <= render.MaxText)
+	}
+	switch {
+	case s.thorough || !isArchive(f.Head(rules.HeadSize)):
+		return search()
+	case s.knownOnly:
 		return nil, nil
 	}
-	r, err := f.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	return s.content(name, r, f.Size <= render.MaxText)
+	return s.once(f.Digest, search)
 }
 
 // content searches a file. seen is set if its bytes, as they are, were searched with the small files.
-func (s leakSearch) content(name string, r io.Reader, seen bool) ([]rules.Leak, error) {
+func (s leakSearch) content(ctx context.Context, name string, r io.Reader, size int64, seen bool) ([]rules.Leak, error) {
 	buffered := bufio.NewReaderSize(r, rules.HeadSize)
 	head, _ := buffered.Peek(rules.HeadSize)
+	isBinary := rules.IsBinary(head)
 	switch {
-	case s.thorough && compress.FormatOf(head) != compress.None:
-		// A file that only starts like a compressed one is no fault of the release.
-		plain, err := compress.Decompress(buffered)
-		if err != nil {
-			return nil, nil
-		}
-		defer plain.Close()
-		leaks, _ := rules.StreamLeaks(name, plain, s.known, false)
-		return leaks, nil
-	case seen || !s.thorough && rules.IsBinary(head):
+	case isArchive(head):
+		return s.archive(ctx, name, buffered, size)
+	case seen:
+		return nil, nil
+	case len(head) < rules.HeadSize && int64(len(head)) == size:
+		return rules.FindLeaks(name, head, s.known), nil
+	case isBinary && !s.thorough:
 		return nil, nil
 	}
-	return rules.StreamLeaks(name, buffered, s.known, !rules.IsBinary(head))
+	return rules.StreamLeaks(name, buffered, s.known, !isBinary)
 }

@@ -17,6 +17,8 @@ type Artifacts struct {
 	Images   []*Image
 	Builds   []*Build
 	Rendered []*Rendered
+	// Carried are the images that specs were given as archives.
+	Carried []store.File
 }
 
 // Build is one variant of a component.

@@ -58,6 +58,7 @@ type Plan struct {
 
 	images   []*graph.Node[*Image]
 	rendered []*graph.Node[*Rendered]
+	archives []*graph.Node[store.File]
 	builds   []plannedBuild
 	// Warnings are things to know that do not stop a build.
 	Warnings []error
@@ -206,7 +207,7 @@ func (p *Plan) Run(ctx context.Context) (*Artifacts, error) {
 	if err := p.graph.Run(ctx, p.request.Jobs); err != nil {
 		return nil, err
 	}
-	artifacts := &Artifacts{Wanted: p.request.Wanted, Images: values(p.images), Rendered: values(p.rendered)}
+	artifacts := &Artifacts{Wanted: p.request.Wanted, Images: values(p.images), Rendered: values(p.rendered), Carried: values(p.archives)}
 	for _, planned := range p.builds {
 		build := &Build{Variant: planned.variant, Reused: p.request.Reused.RPMs[planned.variant]}
 		if planned.run != nil {

@@ -81,7 +81,11 @@ func (p *Plan) file(item read.Item) (func() store.File, error) {
 		return func() store.File { return node.Value() }, err
 	case item.Image != "":
 		node, err := p.carried(item)
-		return func() store.File { return node.Value() }, err
+		if err != nil {
+			return nil, err
+		}
+		p.archives = appendOnce(p.archives, node)
+		return node.Value, nil
 	}
 	return nil, nil
 }

@@ -11,14 +11,19 @@ import (
 )
 
 // SecretsSchemaVersion rises when the secret rule learns a new kind, so that nothing passes on an earlier verdict.
-const SecretsSchemaVersion = 1
+const SecretsSchemaVersion = 2
 
 // Leak is the position and kind of a secret, without its bytes.
 type Leak struct {
 	problem.Pos
 	// Part says what holds it, if that is not the content of File.
 	Part, What string
+	// Unsearched, if set, says why File could not be searched to its end.
+	Unsearched string
 }
+
+// InArchive stands between the path of an archive and that of a file in it.
+const InArchive = "!/"
 
 // HeadSize is how much of a file tells text from a program.
 const HeadSize = 8000
@@ -28,7 +33,7 @@ func IsBinary(head []byte) bool {
 	return bytes.IndexByte(head[:min(len(head), HeadSize)], 0) >= 0 && !textfile.IsUTF16(head)
 }
 
-// FindLeaks finds a known secret in any file, and keys and tokens in a text.
+// FindLeaks finds a known secret in any file, keys and tokens in a text, and a key in DER.
 func FindLeaks(name string, data []byte, known redact.Secrets) []Leak {
 	return findLeaks(name, data, known, true)
 }
@@ -49,13 +54,14 @@ func findLeaks(name string, data []byte, known redact.Secrets, byForm bool) (lea
 }
 
 // StreamLeaks is FindLeaks for a file of any size. It stops at the first stretch that holds a secret.
-func StreamLeaks(name string, r io.Reader, known redact.Secrets, isText bool) ([]Leak, error) {
+// Without byForm, it seeks only the known secrets.
+func StreamLeaks(name string, r io.Reader, known redact.Secrets, byForm bool) ([]Leak, error) {
 	const stretch = 1 << 20
 	overlap := max(longestForm, known.Longest())
 	var window bytes.Buffer
 	for lines := 0; ; {
 		_, err := io.CopyN(&window, r, int64(stretch+overlap))
-		leaks := findLeaks(name, window.Bytes(), known, isText)
+		leaks := findLeaks(name, window.Bytes(), known, byForm)
 		for i := range leaks {
 			leaks[i].Line += lines
 		}

@@ -36,7 +36,13 @@ func (r Report) Failed() bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Error && f.Waived == "" })
 }
 
-// Waiver excuses a rule. File, if set, is a glob on the tail of a finding's path.
+// RefusesSecret reports whether the rule secret has a finding that is not waived.
+func (r Report) RefusesSecret() bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Rule == "secret" && f.Waived == "" })
+}
+
+// Waiver excuses a rule. File, if set, is a glob on the tail of a finding's path,
+// or of the path of an archive that holds the file.
 type Waiver struct{ Rule, File, Reason string }
 
 func (w Waiver) covers(f Finding) bool {
@@ -47,7 +53,18 @@ func (w Waiver) covers(f Finding) bool {
 		return true
 	}
 	glob := strings.TrimPrefix(w.File, "./")
-	tail := filepath.ToSlash(f.File)
+	file := filepath.ToSlash(f.File)
+	for !matchesTail(glob, file) {
+		end := strings.LastIndex(file, InArchive)
+		if end < 0 {
+			return false
+		}
+		file = file[:end]
+	}
+	return true
+}
+
+func matchesTail(glob, tail string) bool {
 	for {
 		if ok, _ := doublestar.Match(glob, tail); ok {
 			return true

@@ -3,6 +3,7 @@ package rules
 import (
 	"bytes"
 	"cmp"
+	"crypto/x509"
 	"encoding/base64"
 	"slices"
 
@@ -43,6 +44,14 @@ func secrets(p *pass) {
 		}
 	}
 	for _, leak := range leaks {
+		if leak.Unsearched != "" {
+			p.add(leak.Pos, nil, Finding{
+				Message:     "the file cannot be searched, because " + leak.Unsearched,
+				Consequence: "a secret in it would ship unseen",
+				Fix:         "pack it more plainly, or waive the rule for this file",
+			})
+			continue
+		}
 		p.add(leak.Pos, nil, Finding{
 			Message:     cmp.Or(leak.Part, "the file") + " holds " + leak.What,
 			Consequence: "anyone who can fetch the release can use it",
@@ -62,6 +71,9 @@ type secret struct {
 
 // findSecrets returns at most one secret a line, in order.
 func findSecrets(data []byte) []secret {
+	if isDERKey(data) {
+		return []secret{{0, "a private key"}}
+	}
 	if textfile.IsUTF16(data) {
 		data = []byte(textfile.Clean(data))
 	}
@@ -144,6 +156,18 @@ func isPrivateKey(text []byte) bool {
 		i += len(run)
 	}
 	return false
+}
+
+// isDERKey reports whether a whole file is a private key in binary form.
+func isDERKey(data []byte) bool {
+	const sequence = 0x30
+	if len(data) == 0 || len(data) > longestForm || data[0] != sequence {
+		return false
+	}
+	_, pkcs8 := x509.ParsePKCS8PrivateKey(data)
+	_, pkcs1 := x509.ParsePKCS1PrivateKey(data)
+	_, sec1 := x509.ParseECPrivateKey(data)
+	return pkcs8 == nil || pkcs1 == nil || sec1 == nil
 }
 
 func isEncodedKey(text []byte) bool {

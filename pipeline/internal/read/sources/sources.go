@@ -130,6 +130,7 @@ func (f *Fetcher) get(ctx context.Context, address, name string) (store.File, er
 	if err != nil {
 		return file, err
 	}
+	f.Cache.MarkDownload(file.Digest)
 	return file, f.Lock.pin(name, file.Digest, from)
 }
 
@@ -185,7 +186,10 @@ func (f *Fetcher) Text(ctx context.Context, address string) (text string, err er
 		return textfile.Read(filepath.Join(dir, filepath.Clean("/"+rest)))
 	}
 	err = f.Client.Get(ctx, remote, func(body io.Reader, _ int64) error {
-		data, err := io.ReadAll(io.LimitReader(body, textfile.MaxSize))
+		data, err := io.ReadAll(io.LimitReader(body, textfile.MaxSize+1))
+		if len(data) > textfile.MaxSize {
+			return problem.New("%s is larger than the limit of %d MiB", redact.URLs(remote), textfile.MaxSize>>20).Hint("name a shorter list")
+		}
 		text = string(data)
 		return err
 	})
