@@ -137,11 +137,10 @@ func (a *app) planBump(ctx context.Context, w *workspace.Workspace, f bumpFlags,
 			return nil, err
 		}
 		upstream := f.upstream
-		if upstream == "latest" {
-			if upstream, err = a.latestUpstream(ctx, w, c); err != nil {
+		if bump.IsRelative(upstream) {
+			if upstream, err = a.listedUpstream(ctx, w, c, upstream); err != nil {
 				return nil, err
 			} else if upstream == "" {
-				a.notef("%s has no upstream version newer than %s", c.Name, c.Upstream.Text)
 				continue
 			}
 		}

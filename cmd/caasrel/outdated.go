@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline"
+	"github.com/caasrel/caasrel/spec/bump"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -80,17 +82,37 @@ func (a *app) outdated(ctx context.Context, names []string) error {
 	return errors.Join(append(errs, a.result(states, func() { a.table(rows) }))...)
 }
 
-// latestUpstream returns the newest version that c may take, or "" if it has it.
-func (a *app) latestUpstream(ctx context.Context, w *workspace.Workspace, c *workspace.Component) (string, error) {
+// listedUpstream returns the newest version of the wanted kind that upstream lists for c, or says that there
+// is none and returns "". For a component with no upstream it returns wanted, and the bump counts up by one.
+func (a *app) listedUpstream(ctx context.Context, w *workspace.Workspace, c *workspace.Component, wanted string) (string, error) {
 	if c.Manifest.Follows != "" {
-		return "latest", nil // The bump refuses it, and names the leader.
+		return wanted, nil // The bump refuses it, and names the leader.
 	}
 	newer, err := pipeline.Newer(ctx, a.optionsFor(w), c)
-	if errors.Is(err, pipeline.ErrNoMatch) {
+	switch {
+	case errors.Is(err, pipeline.ErrNoUpstream) && wanted != "latest":
+		return wanted, nil
+	case errors.Is(err, pipeline.ErrNoMatch):
 		a.notef("%s: %s", c.Name, noMatch(c))
-		return "", nil
+	case errors.Is(err, pipeline.ErrNoUpstream):
+		return "", err
+	case err != nil:
+		return "", errors.Join(err, problem.New("the versions of %s could not be listed", c.Name).Hint("pass the version itself to --upstream, which needs no list"))
 	}
-	return newest(newer), err
+	version := bump.Newest(c.Semver(), wanted, newer)
+	if version != "" {
+		return version, nil
+	}
+	kind := wanted
+	if wanted == "latest" {
+		kind = "upstream"
+	}
+	within := ""
+	if constraint := c.Manifest.Upstream.Constraint; constraint != "" {
+		within = " within " + constraint
+	}
+	a.notef("%s has no %s version newer than %s%s", c.Name, kind, c.Upstream.Text, within)
+	return "", nil
 }
 
 func noMatch(c *workspace.Component) string {
