@@ -1,14 +1,13 @@
 package oci
 
 import (
-	"context"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/problem"
 )
 
 // defaultPath is what Docker and containerd give an image that sets no PATH.
@@ -29,8 +28,9 @@ type expansion struct {
 	unset func(name string)
 }
 
-// expandEnv returns the variables with references to the base's replaced.
-func expandEnv(ctx context.Context, own map[string]string, base *Artifact) map[string]string {
+// expandEnv returns the variables with references to the base's replaced. It refuses
+// one with no value, which would cut a text at its dollar sign, or put the current folder into a search path.
+func expandEnv(own map[string]string, base *Artifact) (map[string]string, error) {
 	e := expansion{base: map[string]string{"PATH": defaultPath}, own: own, open: map[string]bool{}}
 	if base != nil {
 		for _, pair := range base.ConfigFile().Config.Env {
@@ -39,13 +39,18 @@ func expandEnv(ctx context.Context, own map[string]string, base *Artifact) map[s
 		}
 	}
 	expanded := map[string]string{}
+	var err error
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		e.unset = func(used string) {
-			progress.Notef(ctx, `warning: env %s uses $%s, which the image does not set; write \$ for a dollar sign`, name, used)
+			err = problem.New("env %s uses $%s, which the image does not set", name, used).
+				Hint(`set it, or write ${%s:-} if it may be empty, or \$ for a dollar sign`, used)
 		}
 		expanded[name] = e.valueOf(name)
+		if err != nil {
+			return nil, err
+		}
 	}
-	return expanded
+	return expanded, nil
 }
 
 func (e expansion) valueOf(name string) string {

@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"strings"
 	"testing"
 )
 
@@ -10,8 +11,8 @@ func TestEnvExpandsAsADockerfile(t *testing.T) {
 		"/opt/bin:$PATH":           "/opt/bin:/usr/bin",
 		"${LANG}.UTF-8":            "C.UTF-8",
 		"$HOME_DIR/x":              "/srv/x",
-		"a${NONE}b":                "ab",
-		"$X":                       "",
+		"a${NONE:-}b":              "ab",
+		"${X:+$X:}":                "",
 		"${EMPTY:-a} ${EMPTY-a}":   "a ",
 		"${EMPTY:+a} ${EMPTY+a}":   " a",
 		"${NONE:-${LANG}!}":        "C!",
@@ -19,12 +20,20 @@ func TestEnvExpandsAsADockerfile(t *testing.T) {
 		`\$PATH costs $5, $(date)`: "$PATH costs $5, $(date)",
 		`{"a": "b\n"} ${NONE:-x`:   `{"a": "b\n"} ${NONE:-x`,
 	} {
-		got := expandEnv(t.Context(), map[string]string{"X": written, "HOME_DIR": "/srv", "LANG": "de"}, base)["X"]
-		if got != want {
-			t.Errorf("%s gives %q, want %q", written, got, want)
+		got, err := expandEnv(map[string]string{"X": written, "HOME_DIR": "/srv", "LANG": "de"}, base)
+		if err != nil || got["X"] != want {
+			t.Errorf("%s gives %q and %v, want %q", written, got["X"], err, want)
 		}
 	}
-	if got := expandEnv(t.Context(), map[string]string{"PATH": "/a:$PATH"}, nil)["PATH"]; got != "/a:"+defaultPath {
-		t.Errorf("on scratch, PATH is %s", got)
+	if got, _ := expandEnv(map[string]string{"PATH": "/a:$PATH"}, nil); got["PATH"] != "/a:"+defaultPath {
+		t.Errorf("on scratch, PATH is %s", got["PATH"])
+	}
+}
+
+func TestEnvRefusesAVariableWithNoValue(t *testing.T) {
+	for _, written := range []string{"pa$word", "/opt/lib:$X", "${NONE}", "${NONE:-$OTHER}"} {
+		if _, err := expandEnv(map[string]string{"X": written}, nil); err == nil || !strings.Contains(err.Error(), "does not set") {
+			t.Errorf("%s gives %v", written, err)
+		}
 	}
 }

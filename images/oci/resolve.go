@@ -14,7 +14,11 @@ import (
 // Resolve returns the recipe with each file at the path that its destination
 // leads to in the base, and with the base's variables expanded.
 func (r Recipe) Resolve(ctx context.Context, cache *store.Store) (Recipe, error) {
-	r.Env = expandEnv(ctx, r.Env, r.Base)
+	env, err := expandEnv(r.Env, r.Base)
+	if err != nil {
+		return r, err
+	}
+	r.Env = env
 	if len(r.Files) == 0 {
 		return r, nil
 	}
