@@ -113,6 +113,7 @@ func (g *generator) inspect(f *listed) ([]spec.Dependency, error) {
 		names[spec.Requires], names[spec.Provides] = elfDependencies(file, path.Base(f.Path), f.executable)
 	} else if line, ok := bytes.CutPrefix(head, []byte("#!")); ok && f.Mode&0o111 != 0 {
 		line, _, _ = bytes.Cut(line, []byte("\n"))
+		line, _, _ = bytes.Cut(line, []byte{0}) // The kernel stops there too.
 		for i, word := range strings.Fields(string(line)) {
 			if path.IsAbs(word) && (i == 0 || i == 1 && bytes.Contains(line, []byte("/bin/env"))) {
 				names[spec.Requires] = append(names[spec.Requires], word)

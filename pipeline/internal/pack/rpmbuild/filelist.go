@@ -63,6 +63,9 @@ func (b *build) readExpanded(name string, at problem.Pos) ([]spec.Line, error) {
 		if err != nil {
 			return nil, err
 		}
+		if strings.Contains(expanded.Text, "\x00") {
+			return nil, at.Errorf("%s, named with -f, has a NUL byte in line %d, and an RPM cannot hold one", name, len(lines)+1).Hint("remove the byte")
+		}
 		lines = append(lines, expanded.Line)
 	}
 	return lines, nil

@@ -84,6 +84,9 @@ func mainHeader(pkg Package, payloadDigest string) ([]byte, error) {
 		tagPayloadFlags:            rpmpack.EntryString(strconv.Itoa(pkg.Codec.Level)),
 		rpmutils.PAYLOADDIGEST:     rpmpack.EntryStringSlice([]string{store.Hex(payloadDigest)}),
 	}
+	if meta.Epoch == rpmpack.NoEpoch && pkg.Tag("epoch") != "" { // rpmpack takes the highest epoch for none.
+		tags[rpmutils.EPOCH] = number(meta.Epoch)
+	}
 	for name, tag := range textTags {
 		if value := pkg.Tag(name); value != "" {
 			tags[tag] = rpmpack.EntryString(value)

@@ -101,12 +101,15 @@ func (p Packed) Intact(cache *store.Store) bool {
 // Pack compresses a package into the cache.
 func Pack(ctx context.Context, cache *store.Store, pkg Package) (Packed, error) {
 	packed := Packed{Name: pkg.Name, Version: pkg.Tag("version"), Release: pkg.Tag("release"), Arch: pkg.Arch, Source: pkg.isSource()}
-	var err error
+	err := pkg.checkReadable()
+	if err != nil {
+		return packed, err
+	}
 	packed.Payload, err = packPayload(ctx, cache, pkg)
 	if err != nil {
 		return packed, err
 	}
-	if span := packed.Payload.span(); max(span.Raw, span.Packed) > MaxSize-(256<<20) {
+	if packed.Payload.span().Raw > MaxSize {
 		return packed, TooLarge(pkg.Pos, pkg.Name)
 	}
 	digester := store.NewDigester()
@@ -117,6 +120,12 @@ func Pack(ctx context.Context, cache *store.Store, pkg Package) (Packed, error) 
 	header, err := mainHeader(pkg, packed.Payload.Whole.Digest)
 	if err != nil {
 		return packed, err
+	}
+	if err := pkg.checkHeader(header); err != nil {
+		return packed, err
+	}
+	if int64(len(header))+packed.Payload.Whole.Size > MaxSize {
+		return packed, TooLarge(pkg.Pos, pkg.Name)
 	}
 	kept, err := cache.PutBytes(header)
 	packed.Header = kept.Blob
