@@ -35,6 +35,9 @@ type contents struct {
 
 // pack writes a tar of the files at paths, under their names. It holds no time and no owner.
 func pack(ctx context.Context, export safefile.Output, paths map[string]string) (store.Blob, error) {
+	if len(paths) > maxEntries {
+		return store.Blob{}, problem.New("the export would have more than the limit of %d entries, so no site could import it", maxEntries).Hint("export the release in parts")
+	}
 	list, files := contents{Version: FormatVersion}, map[string]store.File{}
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
 		f, err := store.HashOnce(ctx, paths[name])

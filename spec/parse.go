@@ -94,6 +94,10 @@ type parser struct {
 	changelog    []Line
 	hasLua       map[Pos]bool
 	tagBytes     int
+	// These spare each line a pass over all earlier ones.
+	lists                           map[listTag]*strings.Builder
+	subpackages                     map[string]*Package
+	sourceNumbering, patchNumbering *numbering
 }
 
 func (p *parser) set(name, value string) { p.macros.Set(name, value, Site{}, macro.Trace{}) }
@@ -172,6 +176,10 @@ func (p *parser) run(data []byte) error {
 	p.descriptions = map[*Package]*Script{}
 	p.changelog = nil
 	p.tagBytes = 0
+	p.lists = map[listTag]*strings.Builder{}
+	p.subpackages = map[string]*Package{}
+	p.sourceNumbering = &numbering{lines: map[int]int{}}
+	p.patchNumbering = &numbering{lines: map[int]int{}}
 	p.hasLua = map[Pos]bool{}
 	p.section = func(l expanded) error { return p.preamble(main, l) }
 	r := &reader{macros: p.macros, open: p.open, emit: p.line}
@@ -209,6 +217,10 @@ func (p *parser) line(l expanded) error {
 		}
 	}
 	p.blockBuild(p.checkEmbedded(l.Line))
+	if strings.Contains(l.Text, "\x00") && !isComment(l.Text) {
+		p.blockBuild(l.Pos.Errorf("the line has a NUL byte, and an RPM cannot hold one").
+			Hint("remove it from the line, or from the macro or command that gives it"))
+	}
 	if word, rest := firstWord(l.Text); word != "" {
 		name := strings.ToLower(word)
 		started, err := p.startSection(name, rest, l)

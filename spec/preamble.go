@@ -87,12 +87,30 @@ func (p *parser) preamble(pkg *Package, l expanded) error {
 		if name == "prefix" {
 			p.macros.Set(name, l.Text, l.site, l.trace)
 		}
-		l.Text = strings.TrimSpace(pkg.Tag(name) + " " + l.Text)
+		l.Text = p.extendList(pkg, name, l.Text)
 	case !slices.Contains(macroTags, name) && !slices.Contains(plainTags, name):
 		known := slices.Concat(macroTags, listTags, plainTags, ignoredTags, slices.Collect(maps.Keys(dependencyTags)), []string{"source", "patch"})
 		return problem.New("unknown tag %q", written).Hint("%s", problem.Suggest(written, known))
 	}
 	return p.setTag(pkg, name, l)
+}
+
+// listTag is one of the listTags of one package.
+type listTag struct {
+	pkg  *Package
+	name string
+}
+
+// extendList returns a tag's value with more words, and does not copy the earlier ones.
+func (p *parser) extendList(pkg *Package, name, words string) string {
+	list := p.lists[listTag{pkg, name}]
+	if list == nil {
+		list = new(strings.Builder)
+		list.WriteString(pkg.Tag(name))
+		p.lists[listTag{pkg, name}] = list
+	}
+	list.WriteString(" " + words)
+	return strings.TrimSpace(list.String())
 }
 
 func isIdentity(tag string) bool {
@@ -167,35 +185,42 @@ func checkCharacters(tag string, l Line) error {
 	return nil
 }
 
+// numbering is what the next source or patch needs to know of the earlier ones.
+type numbering struct {
+	// lines has the line that sets each number.
+	lines map[int]int
+	next  int
+	// paths is the text of %sources or %patches.
+	paths strings.Builder
+}
+
 func (p *parser) addSource(kind, digits string, l Line) error {
 	list := &p.Sources
+	earlier := p.sourceNumbering
 	plural := "sources"
 	if kind == "patch" {
 		list = &p.Patches
+		earlier = p.patchNumbering
 		plural = "patches"
 	}
 	if len(*list) >= maxItems {
 		return tooMany(plural)
 	}
-	s := Source{Line: l}
-	for _, other := range *list {
-		s.Number = max(s.Number, other.Number+1)
-	}
+	s := Source{Line: l, Number: earlier.next}
 	if digits != "" {
 		s.Number, _ = strconv.Atoi(digits)
 	}
-	if i := slices.IndexFunc(*list, func(o Source) bool { return o.Number == s.Number }); i >= 0 {
-		return problem.New("%s %d is set twice", kind, s.Number).Hint("renumber it, or the one on line %d", (*list)[i].Pos.Line)
+	if line, taken := earlier.lines[s.Number]; taken {
+		return problem.New("%s %d is set twice", kind, s.Number).Hint("renumber it, or the one on line %d", line)
 	}
 	*list = append(*list, s)
+	earlier.lines[s.Number] = s.Pos.Line
+	earlier.next = max(earlier.next, s.Number+1)
 	prefix := strings.ToUpper(kind)
 	number := strconv.Itoa(s.Number)
 	p.set(prefix+number, rpmscript.SourceDir+"/"+s.FileName())
 	p.set(prefix+"URL"+number, s.Text)
-	path := "'" + rpmscript.SourceDir + "/" + s.FileName() + "' "
-	if d := p.macros.Lookup(plural); d != nil && len(*list) > 1 {
-		path = d.Body + path
-	}
-	p.set(plural, path)
+	earlier.paths.WriteString("'" + rpmscript.SourceDir + "/" + s.FileName() + "' ")
+	p.set(plural, earlier.paths.String())
 	return nil
 }

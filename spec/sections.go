@@ -111,13 +111,18 @@ func (p *parser) packageFor(section, letters, rest string) (*Package, []getopt.O
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, pkg := range p.Packages {
-		if pkg.Name == name {
-			return pkg, options, nil
-		}
+	if pkg := p.packageNamed(name); pkg != nil {
+		return pkg, options, nil
 	}
 	return nil, nil, problem.New("%%%s is for package %s, which does not exist", section, name).
 		Hint("declare it with %%package before this line")
+}
+
+func (p *parser) packageNamed(name string) *Package {
+	if name == p.Main().Name {
+		return p.Main()
+	}
+	return p.subpackages[name]
 }
 
 func (p *parser) startPackage(rest string, l expanded) error {
@@ -128,7 +133,7 @@ func (p *parser) startPackage(rest string, l expanded) error {
 	if len(p.Packages) >= maxItems {
 		return tooMany("packages")
 	}
-	if slices.ContainsFunc(p.Packages, func(pkg *Package) bool { return pkg.Name == name }) {
+	if p.packageNamed(name) != nil {
 		return problem.New("package %s exists already", name).Hint("give the subpackage a name of its own")
 	}
 	p.blockBuild(checkCharacters("name", Line{l.Pos, name, l.Undefined[min(1, len(l.Undefined)):]}))
@@ -139,6 +144,7 @@ func (p *parser) startPackage(rest string, l expanded) error {
 		}
 	}
 	p.Packages = append(p.Packages, pkg)
+	p.subpackages[name] = pkg
 	p.section = func(l expanded) error { return p.preamble(pkg, l) }
 	return nil
 }

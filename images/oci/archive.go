@@ -162,11 +162,11 @@ func unpack(ctx context.Context, cache *store.Store, file store.File) (unpacked,
 	entries := 0
 	err = compress.WalkTar(raw, 0, func(h *tar.Header, content io.Reader) (err error) {
 		allowance -= h.Size
+		entries++
 		if allowance < 0 || entries > maxEntries {
 			return problem.New("the image archive expands past the limit of %d entries, or of %d times its size", maxEntries, maxRatio).
 				Hint("check that it is an image; if so, leave it uncompressed")
 		}
-		entries++
 		name := path.Clean(h.Name)
 		switch h.Typeflag {
 		case tar.TypeSymlink:

@@ -63,11 +63,13 @@ func (r *run) guard(inputs []any, f func() any) (v any) {
 		return Unknown
 	}
 	depth := r.depth
+	operands := r.operands
 	err := try(func() { v = f() })
 	if err == nil {
 		return v
 	}
 	r.depth = depth
+	r.operands = operands
 	if !strings.Contains(str(r.settle(list(inputs), 0)), Unknown) {
 		var cause undefinedError
 		if !errors.As(err, &cause) {
@@ -81,11 +83,11 @@ func (r *run) guard(inputs []any, f func() any) (v any) {
 func (r *run) value(e *expr) any { return r.need(r.eval(e)) }
 
 func (r *run) eval(e *expr) any {
-	r.depth++
-	checkDepth(r.depth)
+	checkChain(r.operands)
+	r.operands++
 	r.spend(1)
 	v := r.compute(e)
-	r.depth--
+	r.operands--
 	r.line = e.line
 	// What builds a large value pays for it, so a loop cannot do so for long.
 	if e.kind == binaryExpr || e.kind == filterExpr || e.kind == callExpr || e.kind == sliceExpr {

@@ -9,12 +9,14 @@ import (
 
 // run is the state of one render.
 type run struct {
-	env                *Env
-	dialect            dialect
-	at                 problem.Pos
-	line, depth, steps int
-	scope              *scope
-	out                *output
+	env         *Env
+	dialect     dialect
+	at          problem.Pos
+	line, steps int
+	// depth counts the open blocks and calls, and operands the expressions that wait for a value.
+	depth, operands int
+	scope           *scope
+	out             *output
 }
 
 // output also records what Env.Value needs to choose the result's type.
@@ -61,8 +63,8 @@ func (r *run) capture(s *scope, body []statement) string {
 }
 
 func (r *run) exec(body []statement) {
-	r.depth++
 	checkDepth(r.depth)
+	r.depth++
 	for i := range body {
 		r.spend(1)
 		r.line = body[i].line
@@ -86,6 +88,10 @@ func (r *run) statement(s *statement) {
 			r.forget(s)
 		case truth(v):
 			r.exec(s.body)
+		case len(s.otherwise) == 0:
+		case s.otherwise[0].isElif:
+			r.line = s.otherwise[0].line
+			r.statement(&s.otherwise[0])
 		default:
 			r.exec(s.otherwise)
 		}

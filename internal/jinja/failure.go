@@ -9,6 +9,7 @@ import (
 // Limits on one render. A template that passes one is refused.
 const (
 	MaxDepth  = 200       // nesting of expressions, blocks, calls and data
+	MaxChain  = 10_000    // operators, filters or elif branches in a row
 	MaxRange  = 100_000   // items of a range
 	MaxSteps  = 5_000_000 // expressions evaluated and items visited
 	MaxOutput = 16 << 20  // bytes of the result and of any string in it
@@ -35,6 +36,12 @@ func checkSize(n int) {
 func checkDepth(n int) {
 	if n > MaxDepth {
 		panic(tooMuch("the depth of nesting", MaxDepth))
+	}
+}
+
+func checkChain(n int) {
+	if n > MaxChain {
+		panic(tooMuch("the length of a chain of operators, filters or elif branches", MaxChain))
 	}
 }
 

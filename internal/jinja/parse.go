@@ -21,6 +21,7 @@ type statement struct {
 	condition *expr
 	names     []binding
 	optional  bool // ignore missing
+	isElif    bool
 	body      []statement
 	otherwise []statement
 }
@@ -29,8 +30,10 @@ type statement struct {
 const captured = "the block"
 
 type parser struct {
-	tokens           []token
-	pos, line, depth int
+	tokens    []token
+	pos, line int
+	// depth counts the open levels of an expression, blocks the open blocks, and elifs their branches.
+	depth, blocks, elifs int
 }
 
 type source struct {
@@ -73,8 +76,8 @@ func unexpected(t token, want string) failure {
 }
 
 func (p *parser) nest() func() {
-	p.depth++
 	checkDepth(p.depth)
+	p.depth++
 	return func() { p.depth-- }
 }
 
@@ -132,7 +135,9 @@ func (p *parser) name() string {
 
 // body reads up to a tag with one of the given words, and returns that word.
 func (p *parser) body(ends ...string) ([]statement, string) {
-	defer p.nest()()
+	checkDepth(p.blocks)
+	p.blocks++
+	defer func() { p.blocks-- }()
 	var out []statement
 	for start := p.line; ; {
 		switch t := p.next(); t.kind {
@@ -187,14 +192,13 @@ func (p *parser) target() *expr {
 }
 
 func (p *parser) statement(tag string) statement {
-	defer p.nest()()
 	s := statement{tag: tag, line: p.line}
 	var end string
 	switch tag {
 	case "if":
 		s.condition = p.tuple(p.expression)
 		if s.body, end = p.block("endif", "elif", "else"); end == "elif" {
-			s.otherwise = []statement{p.statement("if")}
+			s.otherwise = []statement{p.elif()}
 		}
 	case "for":
 		s.target = p.target()
@@ -242,6 +246,15 @@ func (p *parser) statement(tag string) statement {
 	if end == "else" {
 		s.otherwise, _ = p.block("end" + tag)
 	}
+	return s
+}
+
+func (p *parser) elif() statement {
+	p.elifs++
+	defer func() { p.elifs-- }()
+	checkChain(p.elifs)
+	s := p.statement("if")
+	s.isElif = true
 	return s
 }
 

@@ -59,6 +59,9 @@ func (d decoder) value(n *yaml.Node, v reflect.Value, name string) error {
 		}
 		return nil
 	case reflect.Map, reflect.Struct:
+		if strings.Contains(n.Value, ":\u00a0") {
+			return d.at(n).Errorf("%s has a no-break space after a colon", name).Hint("type an ordinary space in its place")
+		}
 		if n.Kind != yaml.MappingNode {
 			return d.at(n).Errorf("%s must be a mapping", name).Hint("write `key: value` lines, with a space after each colon")
 		}

@@ -41,6 +41,7 @@ var faults = map[string]string{
 	"name: a\nkind: xz":                          "f:2: `kind` cannot be",
 	"name: [a]":                                  "f:1: `name` must be a single value",
 	"name:a":                                     "f:1: the file must be a mapping",
+	"name:\u00a0a":                               "f:1: the file has a no-break space",
 	"name: a\n---\nname: b":                      "f:3: a second YAML document",
 	"name: a\nlist: %x":                          "f:2: not valid YAML",
 	"values: &a {x: *a}":                         "f:1: expands past the limit",

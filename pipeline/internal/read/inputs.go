@@ -68,13 +68,14 @@ func ForRPM(w *workspace.Workspace, c *workspace.Component) (rpm RPM, err error)
 		}
 	}
 	var missing error
+	mayUse := mayUseOf(c.Spec)
 	for _, s := range slices.Concat(c.Spec.Sources, c.Spec.Patches) {
 		item, found, err := source(w, c, s)
 		switch {
 		case err != nil:
 			return rpm, err
 		case found:
-			rpm.Sources = append(slices.DeleteFunc(rpm.Sources, func(i Item) bool { return i.Name == item.Name }), item)
+			rpm.Sources = append(rpm.Sources, item)
 		case standsForFolder(c, s) && earlierArchive(c, s) != "":
 			missing = s.Pos.Errorf("the source %s does not exist, but %s does", s.Text, earlierArchive(c, s)).
 				Hint("put the new version's archive in %s; to build from the folder, remove the other", c.SourceDir)
@@ -86,11 +87,27 @@ func ForRPM(w *workspace.Workspace, c *workspace.Component) (rpm RPM, err error)
 			}
 			rpm.Folder = folder
 			rpm.siblings = append(rpm.siblings, siblings...)
-		case missing == nil && mayUse(c.Spec, s):
+		case missing == nil && mayUse(s):
 			missing = s.Pos.Errorf("the source %s does not exist", s.Text).Hint("put it in %s, or give its URL", c.SourceDir)
 		}
 	}
+	rpm.Sources = lastOfEachName(rpm.Sources)
 	return rpm, missing
+}
+
+// lastOfEachName drops the items that a later one replaces.
+func lastOfEachName(items []Item) []Item {
+	last := make(map[string]int, len(items))
+	for i, item := range items {
+		last[item.Name] = i
+	}
+	kept := items[:0]
+	for i, item := range items {
+		if last[item.Name] == i {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 func standsForFolder(c *workspace.Component, s spec.Source) bool {

@@ -1,10 +1,12 @@
 package read
 
 import (
+	"index/suffixarray"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
@@ -31,10 +33,27 @@ func ReadsSourceDir(s *spec.Spec) bool {
 	if regexp.MustCompile(`dirname +["']?` + regexp.QuoteMeta(rpmscript.SourceDir)).MatchString(text) {
 		return true
 	}
+	declared := map[string]bool{}
 	for _, source := range slices.Concat(s.Sources, s.Patches) {
-		text = strings.ReplaceAll(text, rpmscript.SourceDir+"/"+source.FileName(), "")
+		declared["/"+source.FileName()] = true
 	}
-	return strings.Contains(text, rpmscript.SourceDir) || strings.Contains(text, "RPM_SOURCE_DIR")
+	for _, rest := range strings.Split(text, rpmscript.SourceDir)[1:] {
+		if !startsWithAny(rest, declared) {
+			return true
+		}
+	}
+	return strings.Contains(text, "RPM_SOURCE_DIR")
+}
+
+// startsWithAny reports whether text starts with one of the paths, each a slash and a file's name.
+func startsWithAny(text string, paths map[string]bool) bool {
+	const longestName = 255
+	for end := range min(len(text), 1+longestName) {
+		if paths[text[:end+1]] {
+			return true
+		}
+	}
+	return false
 }
 
 // namedInSourceDir returns the paths below %{_sourcedir} that the scripts spell out.
@@ -48,13 +67,21 @@ func namedInSourceDir(s *spec.Spec) (names []string) {
 	return names
 }
 
-// mayUse is false for a source that a build is sure not to read, such as a
-// signature that only a source RPM would hold.
-func mayUse(s *spec.Spec, source spec.Source) bool {
+// mayUseOf returns a test that is false for a source that a build is sure not
+// to read, such as a signature that only a source RPM would hold.
+func mayUseOf(s *spec.Spec) func(spec.Source) bool {
 	text := ScriptText(s)
-	return source.Number == 0 || strings.Contains(text, source.FileName()) || ReadsSourceDir(s) || ListsSources(s) ||
-		slices.ContainsFunc(s.Patches, func(p spec.Source) bool { return p.Pos == source.Pos }) ||
-		regexp.MustCompile(`%(auto)?setup\b.* -\w*[ab]`).MatchString(text)
+	usesAny := sync.OnceValue(func() bool {
+		return ReadsSourceDir(s) || ListsSources(s) || regexp.MustCompile(`%(auto)?setup\b.* -\w*[ab]`).MatchString(text)
+	})
+	index := sync.OnceValue(func() *suffixarray.Index { return suffixarray.New([]byte(text)) })
+	isPatch := map[spec.Pos]bool{}
+	for _, patch := range s.Patches {
+		isPatch[patch.Pos] = true
+	}
+	return func(source spec.Source) bool {
+		return source.Number == 0 || isPatch[source.Pos] || usesAny() || len(index().Lookup([]byte(source.FileName()), 1)) > 0
+	}
 }
 
 // ListsSources reports whether a %files section takes a source as a document or a list.

@@ -218,7 +218,7 @@ func (e *expansion) body(d *Def) (string, error) {
 	if !d.automatic {
 		e.trace.use(d)
 		e.trace.absorb(d.made)
-		if err := e.spend(len(e.trace.Used) * (1 + len(d.made.Used)) / 8); err != nil {
+		if err := e.spend(callCost * len(d.made.Used)); err != nil {
 			return "", err
 		}
 	}

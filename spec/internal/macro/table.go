@@ -38,7 +38,8 @@ type Def struct {
 
 // Trace tells what an expansion depended on.
 type Trace struct {
-	Used []*Def
+	Used   []*Def
+	isUsed map[*Def]bool
 	// Undefined lists the macros that were left as they stand, as written.
 	Undefined []string
 	// Unsupported names a construct that the result depends on and that could
@@ -57,9 +58,14 @@ type Failure string
 func (f Failure) Error() string { return string(f) }
 
 func (t *Trace) use(d *Def) {
-	if !slices.Contains(t.Used, d) {
-		t.Used = append(t.Used, d)
+	if t.isUsed[d] {
+		return
 	}
+	if t.isUsed == nil {
+		t.isUsed = map[*Def]bool{}
+	}
+	t.isUsed[d] = true
+	t.Used = append(t.Used, d)
 }
 
 func (t *Trace) absorb(other Trace) {
@@ -85,8 +91,9 @@ type Host struct {
 // Table holds the definitions in force. It is not safe for concurrent use.
 type Table struct {
 	host Host
-	// base is shared and never changes. A name in stacks hides it.
-	base, stacks map[string][]*Def
+	// parent is shared and no longer changes. A name in stacks hides it.
+	parent *Table
+	stacks map[string][]*Def
 	locals       []*Def
 	level        int
 	// spent counts the work of all expansions, to bound it.
@@ -100,7 +107,7 @@ var standardText string
 //go:embed find-lang.sh
 var findLang string
 
-var standard = sync.OnceValue(func() map[string][]*Def {
+var standard = sync.OnceValue(func() *Table {
 	t := &Table{stacks: map[string][]*Def{}}
 	if err := t.load("standard macros", standardText, false); err != nil {
 		panic(err)
@@ -115,24 +122,25 @@ var standard = sync.OnceValue(func() map[string][]*Def {
 	t.Set("__find_lang", "sh -c "+process.Quote(strings.Join(script, " "))+" find_lang", Site{}, Trace{})
 	t.stacks[autoreleaseKey] = t.stacks[autorelease]
 	delete(t.stacks, autorelease)
-	return t.stacks
+	return t
 })
 
 // New returns a table with the standard macros.
 func New(host Host) *Table {
-	return &Table{host: host, base: standard(), stacks: map[string][]*Def{}, external: map[string]string{}}
+	return &Table{host: host, parent: standard(), stacks: map[string][]*Def{}, external: map[string]string{}}
 }
 
-// Clone returns a table that can change without affecting t.
+// Clone returns a table that can change without affecting t. It copies
+// no definitions, so t must not change while it is in use.
 func (t *Table) Clone() *Table {
-	return &Table{host: t.host, base: t.base, stacks: maps.Clone(t.stacks), external: maps.Clone(t.external)}
+	return &Table{host: t.host, parent: t, stacks: map[string][]*Def{}, external: maps.Clone(t.external)}
 }
 
 func (t *Table) stack(name string) []*Def {
-	if s, ok := t.stacks[name]; ok {
+	if s, ok := t.stacks[name]; ok || t.parent == nil {
 		return s
 	}
-	return t.base[name]
+	return t.parent.stack(name)
 }
 
 // Lookup returns the definition in force, or nil.

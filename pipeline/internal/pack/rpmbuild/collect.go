@@ -52,10 +52,16 @@ func (b *build) collect(ctx context.Context) ([]rpmfile.Package, error) {
 
 func (b *build) refuseUnlisted(lists []*fileList) error {
 	root := lists[0].root
+	listed := map[string]bool{}
+	for _, list := range lists {
+		for name := range list.files {
+			listed[name] = true
+		}
+	}
 	var unlisted []string
 	err := filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(path, root)
-		if err == nil && !d.IsDir() && !slices.ContainsFunc(lists, func(l *fileList) bool { return l.files[name] != nil }) {
+		if err == nil && !d.IsDir() && !listed[name] {
 			unlisted = append(unlisted, name)
 		}
 		return nil

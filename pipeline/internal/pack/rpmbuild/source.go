@@ -129,10 +129,12 @@ func sourceFile(in Input, flags uint32) *rpmfile.File {
 // splitSources parts the declared files from the rest of %{_sourcedir}. That
 // travels in an archive, because a source RPM holds no folders or links.
 func (req SourceRequest) splitSources(specName string) (declared, rest []Input) {
-	tags := slices.Concat(req.Spec.Sources, req.Spec.Patches)
+	isDeclared := map[string]bool{}
+	for _, s := range slices.Concat(req.Spec.Sources, req.Spec.Patches) {
+		isDeclared[s.FileName()] = true
+	}
 	for _, in := range req.Sources {
-		isDeclared := slices.ContainsFunc(tags, func(s spec.Source) bool { return s.FileName() == in.Name })
-		if isDeclared && in.Mode.IsRegular() && in.Name != specName {
+		if isDeclared[in.Name] && in.Mode.IsRegular() && in.Name != specName {
 			declared = append(declared, in)
 		} else {
 			rest = append(rest, in)

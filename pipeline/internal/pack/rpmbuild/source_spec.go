@@ -94,6 +94,10 @@ func (req SourceRequest) specLines(s *spec.Spec, restName string) ([]string, err
 	unpackRest := "tar -xopf %{SOURCE" + restNumber + "} -C %{_sourcedir}"
 	folders := strings.NewReplacer(s.Macro("buildroot"), "%{buildroot}", rpmscript.SourceDir, "%{_sourcedir}",
 		rpmscript.BuildDir, "%{_builddir}", rpmscript.TopDir, "%{_topdir}")
+	sourcesAt := map[spec.Pos][]spec.Source{}
+	for _, source := range slices.Concat(s.Sources, s.Patches) {
+		sourcesAt[source.Pos] = append(sourcesAt[source.Pos], source)
+	}
 	restDeclared := restName == ""
 	for _, l := range s.Lines {
 		if l.Heading && !restDeclared {
@@ -110,7 +114,7 @@ func (req SourceRequest) specLines(s *spec.Spec, restName string) ([]string, err
 		if err != nil {
 			return nil, err
 		}
-		l.Text = withoutURLSecrets(s, filled[0])
+		l.Text = withoutURLSecrets(sourcesAt[l.Pos], filled[0].Text)
 		lines = append(lines, folders.Replace(escapeLine(l)))
 		if l.Heading && s.Steps[l.Section] != nil {
 			lines = append(lines, fmt.Sprintf("export SOURCE_DATE_EPOCH=%d TZ=UTC RPM_BUILD_NCPUS=\"${RPM_BUILD_NCPUS:-1}\"", req.Time.Unix()))
@@ -134,18 +138,16 @@ func isIgnored(l spec.SectionLine) bool {
 }
 
 // withoutURLSecrets returns a line's text, less the password or token of a source that it declares.
-func withoutURLSecrets(s *spec.Spec, l spec.Line) string {
-	for _, source := range slices.Concat(s.Sources, s.Patches) {
+func withoutURLSecrets(declared []spec.Source, text string) string {
+	for _, source := range declared {
 		safe := source
 		safe.Text = redact.WithoutSecrets(source.Text)
 		if safe.FileName() != source.FileName() {
 			safe.Text = source.FileName()
 		}
-		if source.Pos == l.Pos {
-			l.Text = strings.Replace(l.Text, source.Text, safe.Text, 1)
-		}
+		text = strings.Replace(text, source.Text, safe.Text, 1)
 	}
-	return l.Text
+	return text
 }
 
 func escape(text string) string { return strings.ReplaceAll(text, "%", "%%") }
