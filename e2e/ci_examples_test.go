@@ -73,12 +73,14 @@ func (s *ciSite) runGitHubJob(workflow githubWorkflow, name string, context map[
 			builtIn["PATH"] = strings.TrimSpace(read(t, builtIn["GITHUB_PATH"])) + ":/usr/bin:/bin"
 		case "actions/checkout@v6":
 			equal(t, name+" has a checkout", true, runsSpecs(name))
+			equal(t, name+"'s submodules", step.With["submodules"], "recursive")
 			s.checkOut(runner)
 		case "docker/login-action@v4":
 			user := map[string]string{"read": ciPuller, "write": ciPusher}[job.Permissions["packages"]]
 			auth := base64.StdEncoding.EncodeToString([]byte(user + ":token"))
 			write(t, state+"/config.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, step.With["registry"], auth))
 		case "actions/upload-artifact@v6":
+			equal(t, name+" uploads names that start with a dot", step.With["include-hidden-files"], "true")
 			s.copyInto(s.artifacts, runner.path(step.With["path"]))
 		case "actions/download-artifact@v7":
 			equal(t, "the job that takes artifacts", name, "publish")
@@ -171,6 +173,7 @@ func (s *ciSite) runGitLabJob(pipeline gitlabPipeline, name string, index int) {
 	}
 	env := map[string]string{
 		"CI_COMMIT_TAG": "2027.1", "CI_PROJECT_DIR": runner.dir, "CI_MERGE_REQUEST_DIFF_BASE_SHA": "origin/main",
+		"CI_API_V4_URL": s.gitlabAPI, "CI_PROJECT_ID": "7", "CI_PIPELINE_ID": "12", "CI_JOB_TOKEN": ciJobToken,
 		"CI_NODE_INDEX": strconv.Itoa(index), "CI_NODE_TOTAL": strconv.Itoa(job.Parallel),
 		"REGISTRY_HOST": pipeline.Variables["REGISTRY_HOST"], "REGISTRY_USER": ciPuller, "REGISTRY_PASSWORD": "token",
 	}
@@ -184,6 +187,8 @@ func (s *ciSite) runGitLabJob(pipeline gitlabPipeline, name string, index int) {
 	for _, path := range job.Artifacts.Paths {
 		// A copy with no component leaves nothing.
 		if _, err := os.Stat(runner.path(path)); err == nil {
+			// GitLab caps an artifact's size, so none may grow with the release.
+			equal(s.t, path+" is small", len(run(s.t, "find", runner.path(path), "-type", "f", "-size", "+1k")), 0)
 			s.copyInto(s.artifacts, runner.path(path))
 		}
 	}
@@ -205,5 +210,7 @@ func TestTheGitLabExampleReleases(t *testing.T) {
 		}
 	}
 	equal(t, "a job with no right to push read the registry", s.pulls.Load() > 0, true)
+	s.copyInto(s.artifacts, filepath.Join(s.packages, "yum/2027.1/yum.tar"))
+	run(t, "sh", "-ec", `cd "$0"; sha256sum -c yum.tar.sha256; tar -xf yum.tar`, s.artifacts)
 	s.servesTheRelease()
 }

@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"errors"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -20,6 +22,8 @@ type ciSite struct {
 	t                 *testing.T
 	source, artifacts string
 	registry, yumURL  string
+	// packages is the folder of the generic packages that gitlabAPI serves.
+	packages, gitlabAPI string
 	// local turns an example's addresses into the site's.
 	local *strings.Replacer
 	// pulls counts the requests of the user who cannot push.
@@ -29,8 +33,9 @@ type ciSite struct {
 }
 
 const (
-	ciPuller = "puller"
-	ciPusher = "pusher"
+	ciPuller   = "puller"
+	ciPusher   = "pusher"
+	ciJobToken = "job-token"
 )
 
 func newCISite(t *testing.T) *ciSite {
@@ -41,7 +46,8 @@ func newCISite(t *testing.T) *ciSite {
 	for _, args := range []string{"init -q", "add .", "-c user.name=Release -c user.email=release@example.com commit -qm Start", "update-ref refs/remotes/origin/main HEAD"} {
 		run(t, "git", append([]string{"-C", w.dir}, strings.Fields(args)...)...)
 	}
-	s := &ciSite{t: t, source: w.dir, artifacts: t.TempDir()}
+	s := &ciSite{t: t, source: w.dir, artifacts: t.TempDir(), packages: t.TempDir()}
+	s.gitlabAPI = "http://" + serve(t, http.StripPrefix("/projects/7/packages/generic", http.HandlerFunc(s.servePackage)))
 	behind, _ := startRegistry(t)
 	s.registry = serve(t, s.guard(rig.Forward(behind)))
 	s.yumURL = "http://" + serve(t, http.FileServer(http.Dir(s.artifacts))) + "/yum"
@@ -83,6 +89,23 @@ func (s *ciSite) guard(next http.Handler) http.Handler {
 			w.WriteHeader(http.StatusForbidden)
 		}
 	})
+}
+
+// servePackage stands in for GitLab's generic packages.
+func (s *ciSite) servePackage(w http.ResponseWriter, r *http.Request) {
+	if _, token, _ := r.BasicAuth(); token != ciJobToken {
+		w.WriteHeader(http.StatusUnauthorized)
+		return
+	}
+	file := filepath.Join(s.packages, r.URL.Path)
+	if r.Method != http.MethodPut {
+		http.ServeFile(w, r, file)
+		return
+	}
+	data, err := io.ReadAll(r.Body)
+	if err := errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, data, 0o644)); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+	}
 }
 
 // secrets returns those of an environment, as docs/ci.md assigns them.

@@ -39,7 +39,7 @@ jobs:
           chmod +x "$tools/caasrel"
           echo "$tools" >> "$GITHUB_PATH"
       - uses: actions/checkout@v6
-        with: {fetch-depth: 0, persist-credentials: false} # --base needs the merge base.
+        with: {fetch-depth: 0, submodules: recursive, persist-credentials: false} # --base needs the merge base.
       - run: caasrel check --base "origin/$GITHUB_BASE_REF"
       - run: caasrel build --locked --dry-run --dry-run-registry localhost:5000/caas
 
@@ -51,7 +51,7 @@ jobs:
     steps:
       - *install
       - uses: actions/checkout@v6
-        with: {persist-credentials: false}
+        with: {submodules: recursive, persist-credentials: false}
       # A part checks only itself, so check the whole first.
       - run: caasrel check
       - id: plan
@@ -70,7 +70,7 @@ jobs:
     steps:
       - *install
       - uses: actions/checkout@v6
-        with: {persist-credentials: false}
+        with: {submodules: recursive, persist-credentials: false}
       - &login
         uses: docker/login-action@v4
         with:
@@ -84,6 +84,8 @@ jobs:
         with:
           name: part-${{ matrix.component }}
           path: parts
+          include-hidden-files: true # A rendered file's name may start with a dot.
+          overwrite: true # The job may be run again.
 
   # The other jobs have no checkout, and run no spec.
   publish:
@@ -140,4 +142,4 @@ jobs:
           RPM_KEY: ${{ secrets.RPM_KEY }}
           CAASREL_RPM_PASSWORD: ${{ secrets.CAASREL_RPM_PASSWORD }}
       - uses: actions/upload-artifact@v6
-        with: {name: yum, path: yum}
+        with: {name: yum, path: yum, include-hidden-files: true, overwrite: true}

@@ -8,6 +8,9 @@ variables:
   PRODUCTION: $REGISTRY_HOST/caas
   YUM_URL: https://rpms.example.com/caas
   RELEASE: $CI_COMMIT_TAG
+  # Parts are too large for artifacts, so they go to the project's generic packages, and only their digests are artifacts.
+  PACKAGES: $CI_API_V4_URL/projects/$CI_PROJECT_ID/packages/generic
+  GIT_SUBMODULE_STRATEGY: recursive
 
 default:
   image: buildpack-deps:bookworm
@@ -33,6 +36,7 @@ default:
   extends: .release
   variables:
     GIT_STRATEGY: empty
+    GIT_SUBMODULE_STRATEGY: none
 
 # The first three jobs run specs, so they have no environment, and none of its secrets.
 rehearse:
@@ -66,7 +70,13 @@ build:
   dependencies: [plan]
   script:
     - sed -n "$CI_NODE_INDEX~${CI_NODE_TOTAL}p" components.txt > mine.txt
-    - xargs -r -a mine.txt caasrel build --locked --no-sign --key env://COSIGN_PUB --registry "$STAGING" --out "parts/$CI_NODE_INDEX"
+    - test -s mine.txt || exit 0
+    - xargs -a mine.txt caasrel build --locked --no-sign --key env://COSIGN_PUB --registry "$STAGING" --out part
+    - tar -cf part.tar -C part .
+    - digest=$(sha256sum part.tar | cut -c1-64)
+    - curl -fsS -u "job:$CI_JOB_TOKEN" -T part.tar "$PACKAGES/part-$digest/$CI_PIPELINE_ID/part.tar"
+    - mkdir -p parts
+    - touch "parts/$digest"
   artifacts:
     paths: [parts]
 
@@ -78,7 +88,16 @@ publish:
   script:
     # An artifact could hold a caasrel.yaml, so work where none can be.
     - cd "$(mktemp -d)"
-    - caasrel publish "$CI_PROJECT_DIR"/parts/* --name "$RELEASE" --registry "$STAGING" --bundles --key env://COSIGN_KEY --rpm-key env://RPM_KEY
+    # Any job of the project can replace a package, so check each against its digest.
+    - |
+      for file in "$CI_PROJECT_DIR"/parts/*; do
+        digest=$(basename "$file")
+        curl -fsSL -u "job:$CI_JOB_TOKEN" -o part.tar "$PACKAGES/part-$digest/$CI_PIPELINE_ID/part.tar"
+        echo "$digest  part.tar" | sha256sum -c --strict || exit 1
+        mkdir -p "parts/$digest"
+        tar -xf part.tar -C "parts/$digest" --no-same-owner
+      done
+    - caasrel publish parts/* --name "$RELEASE" --registry "$STAGING" --bundles --key env://COSIGN_KEY --rpm-key env://RPM_KEY
 
 # From here on, a job needs only the registry.
 approve:
@@ -106,5 +125,8 @@ repository:
   dependencies: []
   script:
     - caasrel repo "oci://$PRODUCTION:$RELEASE" --out yum --url "$YUM_URL" --key env://COSIGN_PUB --rpm-key env://RPM_KEY
+    - tar -cf yum.tar yum
+    - sha256sum yum.tar > yum.tar.sha256
+    - curl -fsS -u "job:$CI_JOB_TOKEN" -T yum.tar "$PACKAGES/yum/$RELEASE/yum.tar"
   artifacts:
-    paths: [yum]
+    paths: [yum.tar.sha256]
