@@ -104,7 +104,7 @@ func TestNativeBuildersMakeTheIndexOfOneBuild(t *testing.T) {
 		merged.ok(merge...)
 	}
 	step("images", []string{"--image", "--no-push"})
-	step("dist", []string{"--rpm"}, "images", "--name", "2027.1")
+	step("dist", []string{"--rpm"}, "images", "--name", "2027.1", "--partial")
 
 	other, _ := startRegistry(t)
 	whole := checkout()

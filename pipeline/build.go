@@ -43,6 +43,8 @@ type Result struct {
 	*releases.Record
 	// Dir is the output folder.
 	Dir string `json:"-"`
+	// Pushed counts the images that were new to the registry.
+	Pushed int `json:"-"`
 	// Artifacts says of each RPM and image whether it was built or reused.
 	Artifacts []Artifact `json:"artifacts,omitempty"`
 }
@@ -75,6 +77,12 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 		return nil, err
 	}
 	defer target.Close()
+	// Whoever names components asks for a part.
+	if len(opts.Components) == 0 || from != nil {
+		if err := target.RequireWhole(); err != nil {
+			return nil, err
+		}
+	}
 	if target.RemoteCache != nil && !opts.NoCache && !opts.Rebuild {
 		in.cache.Remote = target.RemoteCache
 	}
@@ -110,11 +118,11 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	if err := in.sources.Lock.Save(); err != nil {
 		return nil, err
 	}
-	record, err := target.Release(ctx, prepared, contents.Defaults())
+	released, err := target.Release(ctx, prepared, contents.Defaults())
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Record: record, Dir: target.History.Dir, Artifacts: prepared.Artifacts()}, nil
+	return &Result{Record: released.Record, Dir: released.Dir, Pushed: released.Pushed, Artifacts: prepared.Artifacts()}, nil
 }
 
 // packFor renders and packs while the keys open, and stops if one does not.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/publish"
 	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -33,7 +32,7 @@ func Publish(ctx context.Context, opts MergeOptions) (*Result, error) {
 	return join(ctx, opts, publish.Sign)
 }
 
-func join(ctx context.Context, opts MergeOptions, publishParts func(context.Context, publish.Parts) (*releases.Record, string, error)) (*Result, error) {
+func join(ctx context.Context, opts MergeOptions, publishParts func(context.Context, publish.Parts) (*publish.Published, error)) (*Result, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
@@ -55,14 +54,9 @@ func join(ctx context.Context, opts MergeOptions, publishParts func(context.Cont
 			return nil, err
 		}
 	}
-	record, dir, err := publishParts(ctx, publish.Parts{Parts: parts, Workspace: w, Env: opts.Env, Network: opts.Network, Options: opts.Publishing})
+	published, err := publishParts(ctx, publish.Parts{Parts: parts, Workspace: w, Env: opts.Env, Network: opts.Network, Options: opts.Publishing})
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range record.Components {
-		if len(c.Inputs) == 0 {
-			progress.Notef(ctx, "warning: no part built %s: the release has only those of its images that others embed", c.Name)
-		}
-	}
-	return &Result{Record: record, Dir: dir}, nil
+	return &Result{Record: published.Record, Dir: published.Dir, Pushed: published.Pushed}, nil
 }

@@ -65,15 +65,12 @@ type inputs struct {
 	close func()
 }
 
-func readInputs(ctx context.Context, opts Options) (*inputs, error) { return readWith(ctx, opts, nil) }
-
-// readWith replaces the versions of some components.
-func readWith(ctx context.Context, opts Options, versions map[string]read.Version) (*inputs, error) {
+func readInputs(ctx context.Context, opts Options) (*inputs, error) {
 	if opts.Jobs < 0 {
 		return nil, problem.Usage("--jobs cannot be negative").Hint("pass 1 or more")
 	}
 	release, err := read.Run(read.Request{
-		Workspace: opts.Workspace, Arches: opts.Arches, Dists: opts.Dists, Versions: versions,
+		Workspace: opts.Workspace, Arches: opts.Arches, Dists: opts.Dists,
 		SourceDateEpoch: process.Getenv(opts.Env, "SOURCE_DATE_EPOCH"),
 	})
 	if err != nil {

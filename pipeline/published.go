@@ -17,7 +17,7 @@ import (
 )
 
 // readForBuild reads the workspace. For a hotfix it also opens the earlier release,
-// whose architectures, distributions and versions then count.
+// whose architectures and distributions then count.
 func readForBuild(ctx context.Context, opts BuildOptions) (*inputs, *releases.Release, error) {
 	if opts.From == "" {
 		in, err := readInputs(ctx, opts.Options)
@@ -52,7 +52,7 @@ func readForBuild(ctx context.Context, opts BuildOptions) (*inputs, *releases.Re
 	if err := refuseOtherTargets(opts, from); err != nil {
 		return nil, nil, err
 	}
-	in, err := readWith(ctx, opts.Options, published.Versions(from, opts.Components))
+	in, err := readInputs(ctx, opts.Options)
 	return in, from, err
 }
 

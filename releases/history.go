@@ -3,8 +3,6 @@ package releases
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/caasrel/caasrel/images"
@@ -130,14 +128,12 @@ func (h *History) FindBuild(ctx context.Context, q Query) ([]Match, error) {
 
 // builds returns the record's builds of a version that could serve an architecture.
 func (r *Release) builds(q Query) (found []Match) {
-	isNoarch := func(file string) bool { return strings.HasSuffix(file, ".noarch.rpm") }
 	for _, c := range r.Components {
 		if c.Package != q.Component.Package || c.Epoch != q.Component.Epoch || c.Version != q.Component.Version {
 			continue
 		}
 		for _, build := range c.builds() {
-			servesAll := len(build.RPMs) > 0 && !slices.ContainsFunc(build.RPMs, func(file string) bool { return !isNoarch(file) })
-			if build.Release == q.Build.Release && (build.Arch == q.Build.Arch || servesAll) {
+			if build.Release == q.Build.Release && build.serves(q.Build.Arch) {
 				found = append(found, Match{r, c, build})
 			}
 		}

@@ -53,6 +53,9 @@ func Merge(ctx context.Context, parts []*Release, name string, to Destination) (
 	if err := whole.joinTexts(ctx, parts); err != nil {
 		return nil, err
 	}
+	if err := to.requireWhole(ctx, record); err != nil {
+		return nil, err
+	}
 	return Publish(ctx, *whole, to)
 }
 

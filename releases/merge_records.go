@@ -73,6 +73,7 @@ func (to Destination) joinRecords(parts []*Release, order distOrder, name string
 		whole.Components = append(whole.Components, *components[name])
 	}
 	whole.addEarlierRPMKeys(parts)
+	whole.SetLacks(lacksOf(parts))
 	return whole, nil
 }
 

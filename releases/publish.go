@@ -23,6 +23,8 @@ type Destination struct {
 	Repo bool
 	// Named saves the record in NamedDir too.
 	Named bool
+	// Partial lets joined parts take a name although they are not the whole release.
+	Partial bool
 	// Overwrite lets a registry's tags move.
 	Overwrite bool
 	// Key signs all that it has not signed yet. Either key may be nil.
@@ -38,6 +40,8 @@ type Destination struct {
 	RemoteCache *cache.Remote
 	// Holder, if set, has the folders that the caller has locked. Dir may be one of them.
 	Holder *safefile.Holder
+	// Pushed, if set, is told how many images were new to the registry.
+	Pushed func(images int)
 }
 
 func (to Destination) pushes() bool { return to.Registry != nil && !to.ReadOnly }
@@ -62,7 +66,7 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 	if err := to.refuseRevoked(ctx, draft.Record); err != nil {
 		return nil, err
 	}
-	unindexed, err := to.checkRegistry(ctx, draft.Record)
+	free, err := to.checkRegistry(ctx, draft.Record)
 	if err != nil {
 		return nil, err
 	}
@@ -82,24 +86,29 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 			return nil, err
 		}
 	}
+	absent := absentOutput(to.Dir, &draft)
 	staged, err := to.stage(ctx, &draft)
 	defer staged.discard()
 	if err != nil {
 		return nil, err
 	}
 	if to.pushes() {
-		if err := to.pushRelease(ctx, &draft, unindexed); err != nil {
+		if err := to.pushRelease(ctx, &draft, free.unindexed); err != nil {
 			return nil, to.listRepositories(ctx, draft.Record, err)
+		}
+		if to.Pushed != nil {
+			to.Pushed(free.untagged)
 		}
 	}
 	if to.Dir == "" {
 		return draft.Record, nil
 	}
+	defer excludeAdded(ctx, to.Dir, absent)
 	return draft.Record, to.fill(ctx, &draft, staged)
 }
 
 // signRecord signs the record. If its name is published with a record that differs
-// only in the commit, it takes that one, so that building again changes nothing.
+// only in the commit and in what it lacks, it takes that one, so that building again changes nothing.
 func (to Destination) signRecord(ctx context.Context, draft *Draft) error {
 	var earlier []*Release
 	if to.pushes() && draft.Record.Name != "" && !draft.Record.DryRun {
@@ -117,6 +126,7 @@ func (to Destination) signRecord(ctx context.Context, draft *Draft) error {
 	for _, r := range earlier {
 		ours := *draft.Record
 		ours.Commit = r.Commit
+		ours.Lacks = r.Lacks
 		if to.Key != nil && bytes.Equal(ours.encode(), r.raw) && r.Trusted(to.Key.PublicKey) {
 			draft.Record = &ours
 			draft.signature = r.signature

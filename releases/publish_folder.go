@@ -3,11 +3,9 @@ package releases
 import (
 	"bytes"
 	"context"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/progress"
@@ -26,9 +24,10 @@ func (to Destination) enterFolder(ctx context.Context, record *Record) (unlock f
 			return nil, err
 		}
 	}
-	if err := prepareDir(to.Dir); err != nil {
+	if err := ignoreOwnFolder(to.Dir); err != nil {
 		return nil, err
 	}
+	sweep(to.Dir)
 	unlock, err = to.Holder.Lock(ctx, to.Dir, func() { progress.Notef(ctx, "waiting for another caasrel that writes to %s", to.Dir) })
 	if err != nil {
 		return nil, err
@@ -55,8 +54,12 @@ func (to Destination) checkFolder(ctx context.Context, record *Record) error {
 	return conflicts.orNil()
 }
 
-// fill writes the output folder, and its record last.
+// fill writes the output folder, and its record last. Wherever it is killed, the next run can finish it.
 func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles) error {
+	// This comes first, because its ledger marks the folder as one that caasrel has begun to write.
+	if err := to.outputFolder().writeRendered(draft); err != nil {
+		return err
+	}
 	if draft.Record.Registry == "" && len(draft.Record.Images()) > 0 {
 		layout := images.CachedLayout(filepath.Join(to.Dir, LayoutDir), to.Cache)
 		if err := layout.Batch(func() error { return to.pushImages(ctx, layout, draft.images(), true) }); err != nil {
@@ -68,6 +71,13 @@ func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles
 			return err
 		}
 	}
+	// The index takes the RPMs' names, so the record that lets the next build reuse them must be there before it.
+	if (to.Repo || draft.index != nil) && !to.Scratch {
+		digest := store.Hex(store.Digest(draft.Record.encode()))
+		if err := draft.save(filepath.Join(to.Dir, historyDir, digest[:16]+".json")); err != nil {
+			return err
+		}
+	}
 	if err := to.writeIndex(ctx, draft); err != nil {
 		return err
 	}
@@ -75,9 +85,6 @@ func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles
 		if err := to.writeKey(); err != nil {
 			return err
 		}
-	}
-	if err := to.outputFolder().writeRendered(draft); err != nil {
-		return err
 	}
 	if err := saveApprovals(to.Dir, draft.approvals...); err != nil {
 		return err
@@ -99,10 +106,6 @@ func (to Destination) saveRecords(draft *Draft) error {
 			paths = append(paths, named)
 		}
 	}
-	if (to.Repo || draft.index != nil) && !to.Scratch {
-		digest := store.Hex(store.Digest(draft.Record.encode()))
-		paths = append(paths, filepath.Join(to.Dir, historyDir, digest[:16]+".json"))
-	}
 	for _, path := range append(paths, filepath.Join(to.Dir, RecordName)) {
 		if err := draft.save(path); err != nil {
 			return err
@@ -111,13 +114,8 @@ func (to Destination) saveRecords(draft *Draft) error {
 	return nil
 }
 
-// prepareDir makes an output folder that git ignores, or clears what a killed
-// run left in one.
-func prepareDir(dir string) error {
-	entries, _ := os.ReadDir(dir)
-	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !safefile.IsTemp(e.Name()) }) {
-		return safefile.Write(filepath.Join(dir, ".gitignore"), []byte(ignoreAll), 0o644)
-	}
+// sweep clears what a killed run left in an output folder.
+func sweep(dir string) {
 	folders := []string{".", RPMDir, SourceRPMDir, historyDir, LayoutDir, LayoutDir + "/blobs/sha256"}
 	inRPMDir, _ := os.ReadDir(filepath.Join(dir, RPMDir))
 	for _, e := range inRPMDir {
@@ -128,5 +126,4 @@ func prepareDir(dir string) error {
 	for _, below := range folders {
 		safefile.Sweep(filepath.Join(dir, below))
 	}
-	return nil
 }

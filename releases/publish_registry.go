@@ -14,37 +14,49 @@ import (
 	"github.com/caasrel/caasrel/internal/progress"
 )
 
-// checkRegistry refuses the names that stand for other content, and returns those that have no index tag yet.
-func (to Destination) checkRegistry(ctx context.Context, record *Record) (unindexed []name, err error) {
+// freeNames are those of a release that a registry does not have yet.
+type freeNames struct {
+	// unindexed have no index tag.
+	unindexed []name
+	// untagged counts the images that have no tag.
+	untagged int
+}
+
+// checkRegistry refuses the names that stand for other content, and returns the free ones.
+func (to Destination) checkRegistry(ctx context.Context, record *Record) (free freeNames, err error) {
 	if to.Registry == nil {
-		return nil, nil
+		return free, nil
 	}
 	names := record.names()
 	if to.ReadOnly {
 		names = slices.DeleteFunc(names, func(n name) bool { return n.kind != versionName })
 	}
 	if to.Overwrite {
-		return names, nil
+		return freeNames{names, len(record.Images())}, nil
 	}
 	type verdict struct {
 		indexed   bool
+		tagged    bool
 		conflicts Conflicts
 	}
 	verdicts, err := parallel.Requests(ctx, names, func(ctx context.Context, n name) (verdict, error) {
 		found, current, err := to.lookUp(ctx, n)
-		return verdict{len(found) > 0, to.contradictions(n, found, current, record.DryRun)}, err
+		return verdict{len(found) > 0, current != "", to.contradictions(n, found, current, record.DryRun)}, err
 	})
 	if err != nil {
-		return nil, err
+		return free, err
 	}
 	var conflicts Conflicts
 	for i, v := range verdicts {
 		conflicts = append(conflicts, v.conflicts...)
 		if !v.indexed {
-			unindexed = append(unindexed, names[i])
+			free.unindexed = append(free.unindexed, names[i])
+		}
+		if names[i].kind == imageName && !v.tagged {
+			free.untagged++
 		}
 	}
-	return unindexed, conflicts.orNil()
+	return free, conflicts.orNil()
 }
 
 // lookUp returns a name's index entries, and for an image the digest that its tag stands for.
@@ -107,11 +119,11 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft, unindexed [
 	}
 	return to.index.underLease(ctx, artifact, to.leased(draft.Record), func(ctx context.Context) error {
 		// Check again: another job may have set its tags and released its lease since the first check.
-		unindexed, err := to.checkRegistry(ctx, draft.Record)
+		free, err := to.checkRegistry(ctx, draft.Record)
 		if err != nil {
 			return err
 		}
-		return to.setTags(ctx, draft, artifact, page, indexTagsOf(unindexed, draft.Record.DryRun))
+		return to.setTags(ctx, draft, artifact, page, indexTagsOf(free.unindexed, draft.Record.DryRun))
 	})
 }
 

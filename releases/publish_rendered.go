@@ -1,7 +1,6 @@
 package releases
 
 import (
-	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -52,12 +51,11 @@ func (f outputFolder) mayWriteRendered(draft *Draft) error {
 }
 
 // writeRendered writes templates' output, and removes what the same components no longer render.
-func (f outputFolder) writeRendered(draft *Draft) (err error) {
+func (f outputFolder) writeRendered(draft *Draft) error {
 	ledger, err := f.ledger()
 	if err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, ledger.Save()) }()
 	built := map[string]bool{}
 	leftBehind := map[string]bool{}
 	for _, c := range draft.Record.Components {
@@ -73,12 +71,16 @@ func (f outputFolder) writeRendered(draft *Draft) (err error) {
 			}
 		}
 	}
-	for name, data := range draft.Rendered {
-		if leftBehind[componentOf(name)] {
-			continue
-		}
-		// A killed run may have written it already.
+	files := maps.Clone(draft.Rendered)
+	maps.DeleteFunc(files, func(name string, _ []byte) bool { return leftBehind[componentOf(name)] })
+	// A file is listed before it is written, so that the run after a killed one knows it as caasrel's.
+	for name, data := range files {
 		ledger.Record(name, data)
+	}
+	if err := ledger.Save(); err != nil {
+		return err
+	}
+	for name, data := range files {
 		if err := ledger.Write(name, data); err != nil {
 			return err
 		}

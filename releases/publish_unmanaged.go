@@ -20,9 +20,6 @@ import (
 	"github.com/caasrel/caasrel/releases/sbom"
 )
 
-// ignoreAll is the .gitignore of a folder that caasrel has made.
-const ignoreAll = "*\n"
-
 // outputFolder is a destination's folder before a release is written to it.
 type outputFolder struct {
 	Destination
@@ -40,7 +37,7 @@ func (to Destination) outputFolder() outputFolder {
 
 // wasUsed reports whether caasrel has written to the folder, or begun to.
 func (f outputFolder) wasUsed() bool {
-	return f.last != nil || safefile.Holds(filepath.Join(f.Dir, ".gitignore"), []byte(ignoreAll))
+	return f.last != nil || ignoresAll(f.Dir) || safefile.Head(filepath.Join(f.Dir, safefile.LedgerName)) != nil
 }
 
 // refuseUnmanaged fails if the release would replace a file that caasrel did not write.

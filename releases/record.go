@@ -23,6 +23,7 @@ const (
 	SourceRPMDir    = "srpms"
 	LayoutDir       = "oci"
 	RenderedDir     = "rendered"
+	DryRunDir       = "dry-run"
 	PublicKeyName   = "cosign.pub"
 	RepoName        = yum.RepoName
 )
@@ -53,6 +54,8 @@ type Record struct {
 	Components []Component `json:"components"`
 	// Unsigned is set by a build that leaves the signing to another job.
 	Unsigned *Unsigned `json:"unsigned,omitempty"`
+	// Lacks is set on a part. It lists the rest of the release that it is a part of.
+	Lacks []Missing `json:"lacks,omitempty"`
 }
 
 // Commit is a git commit. Clean is false if the work tree differed from it.

@@ -71,6 +71,16 @@ func (c Component) Embeds() (all []map[string]string) {
 	return all
 }
 
+// BuildFor returns its build for a distribution and an architecture.
+func (c Component) BuildFor(dist, arch string) (Build, bool) {
+	for _, build := range c.builds() {
+		if build.Dist == dist && build.Arch == arch {
+			return build, true
+		}
+	}
+	return Build{}, false
+}
+
 // Change is an entry of a changelog. Date is YYYY-MM-DD.
 type Change struct {
 	Date   string `json:"date"`

@@ -18,7 +18,7 @@ var buildFlagGroups = []flagGroup{
 	{"Macros and values", []string{"define", "macros", "with", "without", "set", "values"}},
 	{"Sources and reuse", []string{"locked", "offline", "no-cache", "rebuild", "jobs"}},
 	{"Checks", []string{"inventory", "extra-vars", "kubernetes", "strict", "list-unchecked", "smoke"}},
-	{"Publishing", []string{"name", "registry", "out", "repo", "no-push"}},
+	{"Publishing", []string{"name", "partial", "registry", "out", "repo", "no-push"}},
 	{"Signing", []string{"key", "rpm-key", "bundles", "revoked", "no-sign"}},
 	{"Dry runs", []string{"dry-run", "dry-run-registry", "overwrite"}},
 	{"Network", []string{"ca-file", "plain-http", "timeout"}},

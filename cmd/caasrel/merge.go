@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/caasrel/caasrel/pipeline"
-	"github.com/caasrel/caasrel/releases"
 )
 
 func (a *app) mergeCommand() *cobra.Command {
@@ -43,7 +41,6 @@ func (a *app) merge(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	a.warnOfMissingComponents(ctx, result)
 	return a.result(result, func() {
 		a.printf("Merged %s.\n", count(len(paths), "part"))
 		a.printBuild(result)
@@ -57,12 +54,4 @@ func (a *app) partsOptions(paths []string) (pipeline.MergeOptions, error) {
 		opts.Parts = append(opts.Parts, a.recordPath(path))
 	}
 	return opts, err
-}
-
-func (a *app) warnOfMissingComponents(ctx context.Context, result *pipeline.Result) {
-	for _, name := range a.componentNames(ctx) {
-		if !slices.ContainsFunc(result.Components, func(c releases.Component) bool { return c.Name == name }) {
-			a.notef("warning: no part has %s, which is a component of this workspace", name)
-		}
-	}
 }

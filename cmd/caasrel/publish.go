@@ -27,7 +27,6 @@ by merge. It needs no workspace, and runs nothing from the folders.`,
 			if err != nil {
 				return err
 			}
-			a.warnOfMissingComponents(ctx, result)
 			return a.result(result, func() { a.printBuild(result) })
 		}),
 	}

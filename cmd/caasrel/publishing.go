@@ -15,6 +15,7 @@ func (a *app) addPublishingFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&a.publishing.Out, "out", "", "write the output to `DIR` (default: dist)")
 	flags.StringVar(&a.publishing.Name, "name", "", "keep the record as `NAME`, in releases/ and the registry")
+	flags.BoolVar(&a.publishing.Partial, "partial", false, "let a release that is not whole take its name")
 	flags.StringVar(&a.publishing.Registry, "registry", "", "push to `HOST/PATH`")
 	flags.StringArrayVar(&a.keys, "key", nil, "sign with this cosign `KEY`; repeat it with public keys to trust")
 	flags.StringVar(&a.publishing.RPMKey, "rpm-key", "", "sign RPMs and the repository with this `KEY`")

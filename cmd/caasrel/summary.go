@@ -24,6 +24,10 @@ func (a *app) printBuild(result *pipeline.Result) {
 	switch {
 	case len(all) == 0:
 		a.printf("No image was pushed.\n")
+	case record.Registry != "" && result.Pushed == 0:
+		a.printf("No image was pushed: %s has %s already, %s.\n", record.Registry, count(len(all), "image"), signed)
+	case record.Registry != "" && result.Pushed < len(all):
+		a.printf("Pushed %s to %s, and reused %d that it had, %s.\n", count(result.Pushed, "image"), record.Registry, len(all)-result.Pushed, signed)
 	case record.Registry != "":
 		a.printf("Pushed %s to %s, %s.\n", count(len(all), "image"), record.Registry, signed)
 	case record.DryRun:

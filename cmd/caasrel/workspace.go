@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -77,7 +78,7 @@ func (a *app) arches() ([]spec.Arch, error) {
 
 func (a *app) workspaceOptions(ctx context.Context) (root string, opts workspace.Options, err error) {
 	if root, err = workspace.FindRoot(a.dir); err != nil {
-		return "", opts, err
+		return "", opts, cmp.Or(workspace.SpecsFurtherDown(a.dir), err)
 	}
 	config, err := workspace.ReadConfig(root)
 	if err != nil {

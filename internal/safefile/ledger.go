@@ -14,8 +14,8 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 )
 
-// ledgerName is the list, in an output folder, of the rendered files that caasrel wrote there.
-const ledgerName = ".caasrel-rendered.json"
+// LedgerName is the list, in an output folder, of the rendered files that caasrel wrote there.
+const LedgerName = ".caasrel-rendered.json"
 
 // Ledger tells caasrel's files from a user's where their content cannot, as with
 // the output of a template. Names are paths from its folder.
@@ -29,7 +29,7 @@ type Ledger struct {
 // ReadLedger returns the ledger of dir, which is empty if there is none.
 func ReadLedger(dir string) (*Ledger, error) {
 	l := &Ledger{dir: dir, digests: map[string]string{}}
-	path := filepath.Join(dir, ledgerName)
+	path := filepath.Join(dir, LedgerName)
 	data, err := Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return l, nil
@@ -108,5 +108,5 @@ func (l *Ledger) Remove(name string) error {
 // Save writes the list. Even an empty one matters: it says that none of the files is caasrel's.
 func (l *Ledger) Save() error {
 	data, _ := json.MarshalIndent(l.digests, "", "  ") // Strings cannot fail.
-	return Write(filepath.Join(l.dir, ledgerName), append(data, '\n'), 0o644)
+	return Write(filepath.Join(l.dir, LedgerName), append(data, '\n'), 0o644)
 }

@@ -161,7 +161,7 @@ func (w *Workspace) findSpecs() ([]specFile, error) {
 		}
 		specs := specsAt(folder, nil)
 		if len(specs) == 0 {
-			w.broken = append(w.broken, brokenSpec{folder, w.noSpecsIn(folder)})
+			w.broken = append(w.broken, Gap{folder, w.noSpecsIn(folder)})
 		}
 		found = append(found, specs...)
 	}

@@ -14,6 +14,9 @@ import (
 // what git ignores and what `ignoreSpecs` covers.
 func (w *Workspace) LeftOut() []error {
 	s := search{w: w, excluded: w.excluded(), seen: map[string]bool{}, warnings: slices.Clone(w.copies)}
+	for _, gap := range w.unreadableFolders() {
+		s.warnings = append(s.warnings, gap.Err)
+	}
 	for _, file := range w.specs {
 		s.firstVisit(file.path)
 	}
@@ -40,13 +43,6 @@ func (w *Workspace) LeftOut() []error {
 	return s.warnings
 }
 
-// groupsComponents reports whether the folders in dir are expected to be components.
-func (w *Workspace) groupsComponents(dir string) bool {
-	holdsDir := func(folder string) bool { return paths.Within(folder, dir) }
-	return slices.ContainsFunc(append(w.Listed(), w.Path(componentsDir)), holdsDir) &&
-		!slices.ContainsFunc(w.specs, func(s specFile) bool { return s.dir != w.Root && holdsDir(s.dir) })
-}
-
 // search walks the folders of a workspace, through links.
 type search struct {
 	w        *Workspace
@@ -67,7 +63,11 @@ func (s *search) firstVisit(path string) bool {
 }
 
 func (s *search) warn(path, why, hint string) {
-	s.warnings = append(s.warnings, problem.In(path, "%s", why).Hint("%s, or list it under `ignoreSpecs` in %s", hint, ConfigName))
+	s.warnings = append(s.warnings, ignorable(path, why, hint))
+}
+
+func ignorable(path, why, hint string) error {
+	return problem.In(path, "%s", why).Hint("%s, or list it under `ignoreSpecs` in %s", hint, ConfigName)
 }
 
 func (s *search) spec(path string) {
@@ -81,10 +81,8 @@ func (s *search) folder(dir string) {
 		return
 	}
 	entries, err := os.ReadDir(dir)
-	if err != nil {
+	if err != nil && !s.w.groupsComponents(dir) {
 		s.warn(dir, "this folder cannot be searched for specs", "check its permissions")
-	} else if len(entries) == 0 && s.w.groupsComponents(filepath.Dir(dir)) {
-		s.warn(dir, "this folder is empty", "if it is a submodule, run `git submodule update --init`")
 	}
 	ignored := s.w.ignored()
 	for _, e := range entries {
@@ -101,8 +99,6 @@ func (s *search) folder(dir string) {
 			s.link(path)
 		case isSpecName(e.Name()):
 			s.spec(path)
-		case !exists(path) && s.w.groupsComponents(dir):
-			s.warn(path, "this link leads nowhere", "mend it")
 		}
 	}
 }

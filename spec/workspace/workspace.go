@@ -45,18 +45,13 @@ type Workspace struct {
 	specs  []specFile
 	copies []error
 	// broken holds the errors of loose specs, which do not stop work on the others.
-	broken []brokenSpec
+	broken []Gap
 	// ignored is git's rule for the root, and otherRules those for submodules and for folders behind links.
 	ignored    func() ignoreRule
 	otherRules *once.Map[string, ignoreRule]
 	// walks and templates keep what was read, by folder and by component.
 	walks     *once.Map[string, []Entry]
 	templates *once.Map[*Component, []*Template]
-}
-
-type brokenSpec struct {
-	path string
-	err  error
 }
 
 // ReadConfig reads root's caasrel.yaml, which need not exist.
@@ -149,7 +144,7 @@ func (w *Workspace) loadComponents() ([]*Component, error) {
 		c, err := w.loadComponent(s, manifest)
 		loose := filepath.Dir(filepath.Dir(s.path)) != w.Path(componentsDir) && !exists(manifest)
 		if err != nil && loose && !problem.IsUsage(err) {
-			w.broken = append(w.broken, brokenSpec{s.path, err})
+			w.broken = append(w.broken, Gap{s.path, err})
 			continue
 		}
 		if err != nil {
@@ -203,12 +198,12 @@ func (w *Workspace) Find(name string) (*Component, error) {
 		}
 	}
 	for _, b := range w.broken {
-		if strings.EqualFold(stem(b.path), name) {
-			return nil, b.err
+		if strings.EqualFold(stem(b.Path), name) {
+			return nil, b.Err
 		}
 	}
 	if len(w.broken) > 0 {
-		return nil, w.broken[0].err // It may be the one that was meant.
+		return nil, w.broken[0].Err // It may be the one that was meant.
 	}
 	return nil, problem.Usage("there is no component %q", name).Hint("%s", problem.Suggest(name, Names(w.All())))
 }
@@ -218,11 +213,10 @@ func (w *Workspace) Select(names []string) ([]*Component, error) {
 	if len(names) == 0 {
 		var errs []error
 		for _, b := range w.broken {
-			errs = append(errs, b.err)
+			errs = append(errs, b.Err)
 		}
 		if len(errs)+len(w.Components) == 0 {
-			return nil, problem.In(w.Root, "the workspace has no components").
-				Hint("add components/NAME/NAME.spec, or run `caasrel init`")
+			return nil, w.noComponents()
 		}
 		return w.Components, errors.Join(errs...)
 	}
@@ -241,6 +235,14 @@ func (w *Workspace) Select(names []string) ([]*Component, error) {
 		}
 	}
 	return chosen, nil
+}
+
+func (w *Workspace) noComponents() error {
+	var none error = problem.In(w.Root, "the workspace has no components").Hint("add components/NAME/NAME.spec, or run `caasrel init`")
+	if len(w.specs) > 0 || len(w.Config.IgnoreSpecs) > 0 {
+		return none // Its specs were left out on purpose.
+	}
+	return cmp.Or(SpecsFurtherDown(w.Root), none)
 }
 
 // Names returns the components' names.

@@ -20,26 +20,28 @@ type Parts struct {
 	Options
 }
 
-// Merge joins parts that were built apart, and returns the record and the output folder.
+// Merge joins parts that were built apart.
 // It uses only a registry that the options name.
-func Merge(ctx context.Context, p Parts) (*releases.Record, string, error) {
+func Merge(ctx context.Context, p Parts) (*Published, error) {
 	p.DryRun = p.Parts[0].DryRun
 	if err := p.Validate(); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	if cosign, _ := p.keyLocations(p.Workspace, p.Env); cosign == "" && p.Registry != "" && !p.NoSign && !p.DryRun {
-		return nil, "", problem.Usage("there is no key to sign the release with").Hint("pass the parts' key as --key, or pass --no-sign")
+		return nil, problem.Usage("there is no key to sign the release with").Hint("pass the parts' key as --key, or pass --no-sign")
 	}
 	to, err := p.destination(ctx, p.Repo)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	record, err := releases.Merge(ctx, p.Parts, p.Name, to)
-	return record, to.Dir, err
+	published := &Published{Dir: to.Dir}
+	to.Pushed = published.setPushed
+	published.Record, err = releases.Merge(ctx, p.Parts, p.Name, to)
+	return published, err
 }
 
 func (p Parts) destination(ctx context.Context, needsRPMKey bool) (to releases.Destination, err error) {
-	to = releases.Destination{History: p.history(p.Workspace), Repo: p.Repo, Named: p.Name != "" && !p.DryRun}
+	to = releases.Destination{History: p.history(p.Workspace), Repo: p.Repo, Partial: p.Partial, Named: p.Name != "" && !p.DryRun}
 	to.Bundles = p.Bundles || p.Workspace.Config.Signing.Bundles
 	if p.Registry != "" {
 		if to.Registry, err = images.Registry(strings.TrimSuffix(p.Registry, "/"), p.Network); err != nil {

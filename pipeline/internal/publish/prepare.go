@@ -84,6 +84,7 @@ func (t *Target) Prepare(ctx context.Context, found *published.Found, artifacts 
 		record.Components = append(record.Components, p.take(ctx, entry))
 	}
 	slices.SortStableFunc(record.Components, func(a, b releases.Component) int { return strings.Compare(a.Name, b.Name) })
+	record.SetLacks(t.whole())
 	p.prefetch(ctx)
 	return prepared, nil
 }

@@ -23,6 +23,8 @@ type Options struct {
 	Out string
 	// Name, if set, has the record kept under that name.
 	Name string
+	// Partial lets a release take its name although it lacks some of the workspace.
+	Partial bool
 	// Registry is HOST/PATH. The default is CAASREL_REGISTRY, or else the workspace's.
 	Registry string
 	// Repo makes the RPMs' folder a yum repository.
@@ -72,14 +74,25 @@ func isRemote(address string) bool { return address != "" && !web.IsLoopback(ima
 func (o Options) history(w *workspace.Workspace) *releases.History {
 	h := &releases.History{Dir: cmp.Or(o.Out, w.Path("dist")), NamedDir: w.Path(workspace.RecordsDir), Lasting: o.Repo || o.Name != ""}
 	if o.DryRun {
-		h.Dir = filepath.Join(h.Dir, "dry-run")
+		h.Dir = filepath.Join(h.Dir, releases.DryRunDir)
 		h.Scratch = true
 	}
 	return h
 }
 
+// Published is a release that is in its place.
+type Published struct {
+	Record *releases.Record
+	// Dir is the output folder.
+	Dir string
+	// Pushed counts the images that were new to the registry.
+	Pushed int
+}
+
+func (p *Published) setPushed(images int) { p.Pushed = images }
+
 // Release publishes a prepared release. defaults has the roles' defaults by component.
-func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[string]map[string]string) (*releases.Record, error) {
+func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[string]map[string]string) (*Published, error) {
 	draft := *prepared.draft
 	record := *draft.Record
 	record.Components = slices.Clone(record.Components)
@@ -94,11 +107,13 @@ func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[s
 			return nil, err
 		}
 	}
-	published, err := releases.Publish(ctx, draft, releases.Destination{
+	published := &Published{Dir: t.History.Dir}
+	var err error
+	published.Record, err = releases.Publish(ctx, draft, releases.Destination{
 		History: t.History, ReadOnly: !t.pushes(), Named: t.Name != "" && !t.DryRun, Repo: t.Repo, Overwrite: t.Overwrite,
 		Key: prepared.keys.cosign, RPMKey: prepared.keys.rpm, Trusted: prepared.keys.trusted,
 		Bundles: t.Bundles || t.workspace().Config.Signing.Bundles,
-		Revoked: prepared.keys.revoked, RemoteCache: t.RemoteCache, Holder: t.Holder,
+		Revoked: prepared.keys.revoked, RemoteCache: t.RemoteCache, Holder: t.Holder, Pushed: published.setPushed,
 	})
 	return published, t.Explain(err, prepared.found)
 }

@@ -15,24 +15,24 @@ import (
 	"github.com/caasrel/caasrel/releases"
 )
 
-// Sign signs and publishes parts that were built with no key, and returns the record and the output folder.
-func Sign(ctx context.Context, p Parts) (*releases.Record, string, error) {
+// Sign signs and publishes parts that were built with no key.
+func Sign(ctx context.Context, p Parts) (*Published, error) {
 	p.Registry = cmp.Or(p.Registry, process.Getenv(p.Env, "CAASREL_REGISTRY"), p.Workspace.Config.Registry)
 	if p.Registry == "" {
-		return nil, "", problem.Usage("there is no registry to publish to").Hint("pass --registry HOST/PATH")
+		return nil, problem.Usage("there is no registry to publish to").Hint("pass --registry HOST/PATH")
 	}
 	if cosign, _ := p.keyLocations(p.Workspace, p.Env); cosign == "" || p.NoSign {
-		return nil, "", problem.Usage("there is no key to sign the release with").Hint("pass --key")
+		return nil, problem.Usage("there is no key to sign the release with").Hint("pass --key")
 	}
 	to, err := p.destination(ctx, true)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	to.Named = to.Named || slices.ContainsFunc(p.Parts, func(part *releases.Release) bool { return part.Name != "" })
 	to.Signs = true
 	scratch, remove, err := safefile.Scratch()
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	defer remove()
 	// The user's cache is left out, since a spec's scripts may have written to it.
@@ -51,6 +51,8 @@ func Sign(ctx context.Context, p Parts) (*releases.Record, string, error) {
 	trusted := func() ([]*images.PublicKey, error) { return to.Trusted, nil }
 	to.RemoteCache = &cache.Remote{Registry: to.Registry, Repository: releases.IndexRepository, Trusted: trusted}
 	copies.Remote = to.RemoteCache
-	record, err := releases.Sign(ctx, p.Parts, p.Name, releases.Signing{Destination: to, Copies: copies, SignRPM: signRPM})
-	return record, to.Dir, err
+	published := &Published{Dir: to.Dir}
+	to.Pushed = published.setPushed
+	published.Record, err = releases.Sign(ctx, p.Parts, p.Name, releases.Signing{Destination: to, Copies: copies, SignRPM: signRPM})
+	return published, err
 }

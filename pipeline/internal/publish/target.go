@@ -52,6 +52,7 @@ type Target struct {
 	// RemoteCache is nil without a registry, and in a dry run.
 	RemoteCache *cache.Remote
 	openedKeys  func() (keySet, error)
+	gaps        func() []workspace.Gap
 	close       func()
 	tagged      once.Map[string, *oci.Artifact]
 }
@@ -60,6 +61,7 @@ type Target struct {
 func Open(ctx context.Context, req Request) (*Target, error) {
 	t := &Target{Request: req, close: func() {}}
 	w := t.workspace()
+	t.gaps = sync.OnceValue(w.Gaps)
 	out := filepath.Clean(cmp.Or(t.Out, w.Path("dist")))
 	if slices.ContainsFunc(w.Components, func(c *workspace.Component) bool { return safefile.Same(c.Dir, out) }) {
 		return nil, problem.Usage("--out %s is a component's own folder, so the output would become its input", out).

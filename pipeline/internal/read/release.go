@@ -1,7 +1,6 @@
 package read
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -22,16 +21,8 @@ type Request struct {
 	Arches []spec.Arch
 	// Dists replace those of the configuration.
 	Dists []string
-	// Versions replace those that some components have in the workspace.
-	Versions map[string]Version
 	// SourceDateEpoch is the variable of that name, and may be empty.
 	SourceDateEpoch string
-}
-
-// Version is what templates see of a component.
-type Version struct {
-	Upstream, Release, Tag string
-	ImageTags              map[string]string
 }
 
 // Release is the description of a release.
@@ -88,29 +79,13 @@ func Run(req Request) (*Release, error) {
 }
 
 func (req Request) readFor(dist string, arch spec.Arch) (*workspace.Workspace, error) {
-	if dist == "" && arch == req.Workspace.Options.Spec.Arch && req.Versions == nil {
+	if dist == "" && arch == req.Workspace.Options.Spec.Arch {
 		return req.Workspace, nil
 	}
-	w, err := req.Workspace.With(func(o *workspace.Options) {
+	return req.Workspace.With(func(o *workspace.Options) {
 		o.Spec.Arch = arch
 		o.Spec.Defines = slices.Concat(o.Spec.Defines, distMacros(dist))
 	})
-	if err != nil {
-		return nil, err
-	}
-	for _, c := range w.Components {
-		version, replaced := req.Versions[c.Name]
-		if !replaced {
-			continue
-		}
-		c.Upstream.Text = version.Upstream
-		c.Release.Text = version.Release
-		c.Tag = version.Tag
-		for i, image := range c.Manifest.Images {
-			c.Manifest.Images[i].Tag = cmp.Or(version.ImageTags[image.Name], image.Tag)
-		}
-	}
-	return w, nil
 }
 
 // AllTargets reads the workspace for every architecture, and for its own distributions as well as those that were asked for.

@@ -1,7 +1,6 @@
 package published
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -27,22 +26,6 @@ func Hotfix(w *workspace.Workspace, named []*workspace.Component, from *releases
 		released := slices.ContainsFunc(from.Components, func(entry releases.Component) bool { return entry.Name == c.Name })
 		return !slices.Contains(named, c) && (!follows || !released)
 	}), nil
-}
-
-// Versions returns what templates are to see of the components that come from a release.
-func Versions(from *releases.Release, built []string) map[string]read.Version {
-	versions := map[string]read.Version{}
-	for _, c := range from.Components {
-		if slices.Contains(built, c.Name) {
-			continue
-		}
-		version := read.Version{Upstream: cmp.Or(c.Upstream, c.Version), Release: cmp.Or(c.Counter, c.Release), Tag: c.Tag, ImageTags: map[string]string{}}
-		for _, image := range c.Images {
-			version.ImageTags[image.Name] = image.Tag
-		}
-		versions[c.Name] = version
-	}
-	return versions
 }
 
 // take adds every component of the release From that is not wanted.
@@ -75,5 +58,5 @@ func (f *finder) take(ctx context.Context, found *Found) error {
 		}
 		found.Taken = append(found.Taken, entry)
 	}
-	return nil
+	return f.refuseChanged(ctx, found.Taken)
 }
