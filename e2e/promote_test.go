@@ -201,17 +201,26 @@ func TestImportRefusesABadBundleWithNoNetwork(t *testing.T) {
 	}
 }
 
-func TestImportIndexesRPMsWhoseMetadataIsForOtherVersions(t *testing.T) {
+func TestASitesHostsFollowEachImportWithNoRPMKey(t *testing.T) {
 	t.Parallel()
 	registry, _ := startRegistry(t)
-	w, _ := buildSigned(t, "", "--repo", "--name", "old")
+	w, _ := buildSigned(t, registry+"/dev", "--repo", "--name", "1")
 	w.ok("bump", "app")
-	w.build("--rpm", "--image", "--repo", "--key", inShared("keys/cosign.key"), "--rpm-key", inShared("keys/rpm.asc"))
-	site, root := newWorkspace(t, ""), t.TempDir()
-	w.ok(trusting("export", "releases/old.json", "-o", site.path("old.tar"))...)
-	site.ok(trusting("import", "old.tar", "--to", registry+"/site")...)
-	contains(t, read(t, site.path("dist/rpms/caasrel.repo")), "\ngpgcheck=1", "repo_gpgcheck=0")
-	contains(t, succeed(t, dnf(t, site, root, "install", "app")), "app-1.0.0-1")
+	w.build("--repo", "--name", "2", "--registry", registry+"/dev", "--key", inShared("keys/cosign.key"), "--rpm-key", inShared("keys/rpm.asc"))
+	site, host, root := newWorkspace(t, ""), newWorkspace(t, ""), t.TempDir()
+	arrive := func(name string) {
+		site.ok(trusting("export", "oci://"+registry+"/dev:"+name, "-o", name+".tar")...)
+		site.ok(trusting("import", name+".tar", "--to", registry+"/site")...)
+	}
+	arrive("1")
+	settings := read(t, site.path("dist/rpms/caasrel.repo"))
+	contains(t, settings, "\ngpgcheck=1", "repo_gpgcheck=1")
+	write(t, host.path("dist/rpms/caasrel.repo"), settings)
+	contains(t, succeed(t, dnf(t, host, root, "install", "app")), "app-1.0.0-1")
+	arrive("2")
+	contains(t, succeed(t, dnf(t, host, root, "upgrade")), "app-1.0.0-2")
+	arrive("1")
+	contains(t, succeed(t, dnf(t, host, root, "distro-sync")), "Downgraded", "app-1.0.0-1")
 }
 
 const indexRepository = "caasrel-markers"

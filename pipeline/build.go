@@ -134,6 +134,7 @@ func packFor(ctx context.Context, req pack.Request, target *publish.Target, foun
 	req.Published = target.Published(found)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return target.OpenKeys(!found.AllReused(req.RPMs)) })
+	group.Go(func() error { return target.CheckRPMKey(ctx, found) })
 	group.Go(func() (err error) {
 		artifacts, err = renderAndPack(ctx, req)
 		return err

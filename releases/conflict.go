@@ -17,6 +17,8 @@ type Conflict struct {
 	Where string
 	// Unsigned is set if the published RPM is signed, and the new one is not.
 	Unsigned bool
+	// PublishedUnsigned is set if the published RPM is unsigned, and the rest of the release is signed.
+	PublishedUnsigned bool
 	// Racing is set if another job is publishing the other content right now.
 	Racing bool
 	// Revoked is set if a revoked key signed what is published. The content may then be the same.

@@ -8,7 +8,6 @@ import (
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/safefile"
-	"github.com/caasrel/caasrel/releases/internal/yum"
 )
 
 // Draft is a release with all of its content, ready to be published.
@@ -31,8 +30,10 @@ type Draft struct {
 	approvals []approval
 	// from, if set, may have a cosign signature of the record's manifest.
 	from *images.Store
-	// index is set for a release that is imported. It has the signed yum metadata that came with it, by folder.
-	index map[string]yum.Metadata
+	// yumIndex, if set, is kept with the release.
+	yumIndex yumIndex
+	// imported makes the folder a repository of this release alone.
+	imported bool
 }
 
 // NewDraft returns a draft with no content yet.

@@ -1,8 +1,11 @@
 package releases
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,12 +13,14 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/releases/internal/yum"
+	"github.com/caasrel/caasrel/releases/keys/pgp"
 )
 
 // Export verifies the release, and writes it as one tar file at path.
-func (r *Release) Export(ctx context.Context, trust Trust, path string) (File, error) {
+// rpmKey, if set, signs the yum index in it, for a release that has none.
+func (r *Release) Export(ctx context.Context, trust Trust, path string, rpmKey *pgp.Key) (File, error) {
 	output, err := safefile.OutputAt(path, isExport)
 	if err != nil {
 		return File{}, err
@@ -52,12 +57,14 @@ func (r *Release) Export(ctx context.Context, trust Trust, path string) (File, e
 			return File{}, err
 		}
 	}
-	metadata, err := r.signedMetadata()
+	index, err := r.indexToExport(ctx, rpmKey, func(file string) string { return cmp.Or(paths[file], filepath.Join(scratch, file)) })
 	if err != nil {
-		progress.Notef(ctx, "the signed yum metadata stays behind, and import will index the RPMs: %v", err)
+		return File{}, err
 	}
-	for _, name := range metadataNames(metadata) {
-		paths[name] = filepath.Join(r.Dir, name)
+	for name, data := range index.files() {
+		if err := safefile.Write(filepath.Join(scratch, name), data, 0o644); err != nil {
+			return File{}, err
+		}
 	}
 	err = fs.WalkDir(os.DirFS(scratch), ".", func(name string, d fs.DirEntry, err error) error {
 		if err == nil && d.Type().IsRegular() {
@@ -80,8 +87,8 @@ func (r *Record) fileNames() (names []string) {
 }
 
 // Import verifies an export with no network. Only then does it push the release,
-// and write its yum repository and its record in the folder out.
-func Import(ctx context.Context, export string, registry *images.Store, trust Trust, out string) (*Record, error) {
+// and write its yum repository and its record in the folder out. noSign allows a repository of unsigned RPMs.
+func Import(ctx context.Context, export string, registry *images.Store, trust Trust, out string, noSign bool) (*Record, error) {
 	scratch, remove, err := safefile.Scratch()
 	if err != nil {
 		return nil, err
@@ -104,14 +111,20 @@ func Import(ctx context.Context, export string, registry *images.Store, trust Tr
 	if err != nil {
 		return nil, problem.In(export, "%w", err).Hint(exportAgain)
 	}
-	covered := slices.Concat(r.fileNames(), metadataNames(metadata), []string{RecordName, RecordName + SignatureSuffix, RecordName + SigstoreSuffix})
+	covered := slices.Concat(r.fileNames(), slices.Collect(maps.Keys(metadata.files())), []string{RecordName, RecordName + SignatureSuffix, RecordName + SigstoreSuffix})
 	for _, e := range entries {
 		// Of the layout, only what the record leads to, and its approvals, are ever read.
 		if !slices.Contains(covered, e.File) && !strings.HasPrefix(e.File, LayoutDir+"/") {
 			return nil, problem.In(export, "no signature covers %q", e.File).Hint(exportAgain)
 		}
 	}
-	draft.index = metadata
+	draft.yumIndex = metadata
+	draft.imported = true
 	draft.Record = r.movedTo(registry.Address())
-	return Publish(ctx, *draft, Destination{History: &History{Registry: registry, Dir: out}, Trusted: trust.Keys})
+	record, err := Publish(ctx, *draft, Destination{History: &History{Registry: registry, Dir: out}, Trusted: trust.Keys, NoSign: noSign})
+	if errors.Is(err, yum.ErrIndexNeedsKey) {
+		return nil, problem.In(export, "has no signed yum index, and the hosts of the repository in %s need one", out).
+			Hint("run `caasrel export --rpm-key` with the release's key, or pass another folder as --out")
+	}
+	return record, err
 }

@@ -1,19 +1,44 @@
 package releases
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"path/filepath"
 
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/releases/internal/yum"
+	"github.com/caasrel/caasrel/releases/keys/pgp"
 )
 
-// signedMetadata returns the yum metadata of each folder where a key of the record
+// indexToExport returns the index that lets a site serve the release signed. key may be nil.
+func (r *Release) indexToExport(ctx context.Context, key *pgp.Key, pathOf func(file string) string) (yumIndex, error) {
+	if !r.allRPMsSigned() {
+		return nil, nil
+	}
+	if key != nil {
+		if !r.hasRPMKey(key) {
+			return nil, problem.In(r.Path, "the release does not name the RPM key %s, so a site would not trust its index", key.Fingerprint()).
+				Hint("pass the key that signed its RPMs as --rpm-key")
+		}
+		return r.signIndex(ctx, key, pathOf)
+	}
+	if index, err := r.signedIndex(ctx); index != nil || err != nil {
+		return index, err
+	}
+	index, _ := r.signedMetadata() // A repository that lists other releases too is of no use here.
+	if len(index) < len(r.RPMDirs()) {
+		progress.Notef(ctx, "warning: the release has no signed yum index, so a site with a signed repository will refuse the export: pass --rpm-key")
+	}
+	return index, nil
+}
+
+// signedMetadata returns the metadata of each of the folder's repositories where a key of the record
 // signed it for just these RPMs. The error names the folders whose signed metadata does not fit.
-func (r *Release) signedMetadata() (map[string]yum.Metadata, error) {
-	found := map[string]yum.Metadata{}
+func (r *Release) signedMetadata() (yumIndex, error) {
+	found := yumIndex{}
 	if r.Dir == "" {
 		return found, nil
 	}
@@ -33,25 +58,4 @@ func (r *Release) signedMetadata() (map[string]yum.Metadata, error) {
 		found[dir] = metadata
 	}
 	return found, errors.Join(errs...)
-}
-
-func (r *Release) checkMetadata(metadata yum.Metadata, dir string) error {
-	if !yum.Keys(r.RPMKeys()).Signed(metadata) {
-		return fmt.Errorf("%s is not signed by the release's RPM key", yum.IndexName)
-	}
-	listed, err := metadata.Packages()
-	if err == nil && !maps.Equal(listed, r.packagesIn(dir)) {
-		return fmt.Errorf("%s is for other RPMs than this release's", yum.IndexName)
-	}
-	return err
-}
-
-// metadataNames returns the files' paths from the output folder.
-func metadataNames(byDir map[string]yum.Metadata) (names []string) {
-	for dir, metadata := range byDir {
-		for name := range metadata {
-			names = append(names, path.Join(dir, yum.MetadataDir, name))
-		}
-	}
-	return names
 }

@@ -21,6 +21,8 @@ const (
 	// recordAnnotation and signatureAnnotation have the digests of those two layers.
 	recordAnnotation    = "caasrel.record"
 	signatureAnnotation = "caasrel.signature"
+	// yumIndexAnnotation has the digest of the layer with a named release's yumIndex.
+	yumIndexAnnotation = "caasrel.yum-index"
 	// imageAnnotation names the image that has a base's layers.
 	imageAnnotation = "caasrel.image"
 )
@@ -129,6 +131,11 @@ func (d *Draft) artifact() (*images.Artifact, error) {
 		signature := oci.InMemory("", d.signature)
 		blobs = append(blobs, signature)
 		annotations[signatureAnnotation] = signature.Digest.String()
+	}
+	if len(d.yumIndex) > 0 && d.Record.Name != "" {
+		index := oci.InMemory("", d.yumIndex.encode())
+		blobs = append(blobs, index)
+		annotations[yumIndexAnnotation] = index.Digest.String()
 	}
 	return oci.NewArtifact(append(blobs, d.storedFiles()...), annotations)
 }

@@ -19,6 +19,12 @@ func (r *Release) Promote(ctx context.Context, registry *images.Store, trust Tru
 	if err != nil {
 		return nil, err
 	}
+	// The copy of a registry's manifest must have the same layers, or it would lose its signature.
+	if r.inFolder {
+		draft.yumIndex = r.indexInFolder(r.Dir)
+	} else if draft.yumIndex, err = r.indexInRegistry(ctx); err != nil {
+		return nil, err
+	}
 	draft.Record = r.movedTo(registry.Address())
 	output, err := draft.Record.outputAt(path)
 	if err != nil {
@@ -68,6 +74,9 @@ func (r *Release) Pull(ctx context.Context, trust Trust, dir string) (*Record, e
 	}
 	draft, err := r.verifiedDraft(ctx, trust)
 	if err != nil {
+		return nil, err
+	}
+	if draft.yumIndex, err = r.signedIndex(ctx); err != nil {
 		return nil, err
 	}
 	return Publish(ctx, *draft, Destination{History: &History{Dir: dir}, Trusted: trust.Keys})

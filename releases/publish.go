@@ -21,6 +21,8 @@ type Destination struct {
 	ReadOnly bool
 	// Repo makes the folder's RPMs a yum repository.
 	Repo bool
+	// NoSign allows a repository of unsigned RPMs.
+	NoSign bool
 	// Named saves the record in NamedDir too.
 	Named bool
 	// Partial lets joined parts take a name although they are not the whole release.
@@ -75,6 +77,9 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 		return nil, err
 	}
 	defer unlock()
+	if err := to.refusePartlySigned(draft.Record); err != nil {
+		return nil, err
+	}
 	if err := to.refuseUnmanaged(ctx, &draft); err != nil {
 		return nil, err
 	}
@@ -92,6 +97,13 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 	if err != nil {
 		return nil, err
 	}
+	if err := to.addYumIndex(ctx, &draft, staged); err != nil {
+		return nil, err
+	}
+	repos, err := to.planRepos(ctx, &draft, staged)
+	if err != nil {
+		return nil, err
+	}
 	if to.pushes() {
 		if err := to.pushRelease(ctx, &draft, free.unindexed); err != nil {
 			return nil, to.listRepositories(ctx, draft.Record, err)
@@ -104,7 +116,7 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 		return draft.Record, nil
 	}
 	defer excludeAdded(ctx, to.Dir, absent)
-	return draft.Record, to.fill(ctx, &draft, staged)
+	return draft.Record, to.fill(ctx, &draft, staged, repos)
 }
 
 // signRecord signs the record. If its name is published with a record that differs

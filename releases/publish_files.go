@@ -1,6 +1,7 @@
 package releases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -30,6 +31,17 @@ func (staged stagedFiles) discard() {
 			f.pending.Discard()
 		}
 	}
+}
+
+// pathsIn returns a function that tells where a file of the folder dir can be read before it is committed.
+func (staged stagedFiles) pathsIn(dir string) func(file string) string {
+	pending := map[string]string{}
+	for _, f := range staged {
+		if f.pending != nil {
+			pending[f.File.File] = f.pending.Name()
+		}
+	}
+	return func(file string) string { return cmp.Or(pending[file], filepath.Join(dir, file)) }
 }
 
 // stage writes the files that the folder lacks, under temporary names.

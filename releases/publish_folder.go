@@ -55,7 +55,7 @@ func (to Destination) checkFolder(ctx context.Context, record *Record) error {
 }
 
 // fill writes the output folder, and its record last. Wherever it is killed, the next run can finish it.
-func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles) error {
+func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles, repos []*yum.Plan) error {
 	// This comes first, because its ledger marks the folder as one that caasrel has begun to write.
 	if err := to.outputFolder().writeRendered(draft); err != nil {
 		return err
@@ -72,13 +72,13 @@ func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles
 		}
 	}
 	// The index takes the RPMs' names, so the record that lets the next build reuse them must be there before it.
-	if (to.Repo || draft.index != nil) && !to.Scratch {
+	if (to.Repo || draft.imported) && !to.Scratch {
 		digest := store.Hex(store.Digest(draft.Record.encode()))
 		if err := draft.save(filepath.Join(to.Dir, historyDir, digest[:16]+".json")); err != nil {
 			return err
 		}
 	}
-	if err := to.writeIndex(ctx, draft); err != nil {
+	if err := to.writeRepos(ctx, draft, repos); err != nil {
 		return err
 	}
 	if to.Key != nil {
@@ -116,7 +116,7 @@ func (to Destination) saveRecords(draft *Draft) error {
 
 // sweep clears what a killed run left in an output folder.
 func sweep(dir string) {
-	folders := []string{".", RPMDir, SourceRPMDir, historyDir, LayoutDir, LayoutDir + "/blobs/sha256"}
+	folders := []string{".", RPMDir, SourceRPMDir, historyDir, yumIndexDir, LayoutDir, LayoutDir + "/blobs/sha256"}
 	inRPMDir, _ := os.ReadDir(filepath.Join(dir, RPMDir))
 	for _, e := range inRPMDir {
 		if e.IsDir() {

@@ -38,7 +38,7 @@ func ignoreOwnFolder(dir string) error {
 func absentOutput(dir string, draft *Draft) (absent []string) {
 	names := []string{
 		RecordName, RecordName + SignatureSuffix, RecordName + SigstoreSuffix, PublicKeyName, safefile.LedgerName,
-		RPMDir, SourceRPMDir, LayoutDir, RenderedDir, historyDir, approvalsDir, unsignedDir,
+		RPMDir, SourceRPMDir, LayoutDir, RenderedDir, historyDir, yumIndexDir, approvalsDir, unsignedDir,
 	}
 	for _, name := range slices.Concat(names, draft.Record.fileNames(), slices.Sorted(maps.Keys(draft.Rendered))) {
 		top, _, _ := strings.Cut(name, "/")

@@ -137,7 +137,7 @@ func (f outputFolder) mayWriteFiles(ctx context.Context, draft *Draft) error {
 }
 
 func (f outputFolder) mayWriteIndexes(draft *Draft) error {
-	if draft.index == nil && !f.Repo {
+	if !draft.imported && !f.Repo {
 		return nil
 	}
 	for _, dir := range draft.Record.RPMDirs() {

@@ -28,6 +28,8 @@ type RepoOptions struct {
 	URL string
 	// Key, if set, signs the index. No RPM is signed again.
 	Key *pgp.Key
+	// NoSign allows unsigned RPMs, in a repository of which hosts check nothing.
+	NoSign bool
 }
 
 // Repo is a yum repository that WriteRepo wrote.
@@ -58,6 +60,8 @@ type repoContent struct {
 	// dists has the file names of each distribution. That of releases which name none is "".
 	dists map[string][]string
 	keys  yum.Keys
+	// from has the releases that give each distribution packages.
+	from map[string][]*Release
 }
 
 type repoRPM struct {
@@ -73,6 +77,9 @@ func WriteRepo(ctx context.Context, chosen []RepoSource, opts RepoOptions) (*Rep
 	}
 	for _, c := range chosen {
 		if err := c.Trust.Revoked.CheckSigners(nil, opts.Key); err != nil {
+			return nil, err
+		}
+		if err := CheckRPMKey(opts.Key, c.Release.rpmBuilds()); err != nil {
 			return nil, err
 		}
 	}
@@ -115,7 +122,7 @@ func checkRepoURL(address string) error {
 }
 
 func gatherRPMs(ctx context.Context, chosen []RepoSource) (repoContent, error) {
-	content := repoContent{rpms: map[string]repoRPM{}, dists: map[string][]string{}}
+	content := repoContent{rpms: map[string]repoRPM{}, dists: map[string][]string{}, from: map[string][]*Release{}}
 	byName := map[string]repoRPM{}
 	for _, c := range chosen {
 		r := c.Release
@@ -136,6 +143,9 @@ func gatherRPMs(ctx context.Context, chosen []RepoSource) (repoContent, error) {
 			if _, known := content.rpms[file]; !known && yum.IsPackage(name) {
 				content.rpms[file] = byName[name]
 				content.dists[rpm.Dist] = append(content.dists[rpm.Dist], name)
+				if !slices.Contains(content.from[rpm.Dist], r) {
+					content.from[rpm.Dist] = append(content.from[rpm.Dist], r)
+				}
 			}
 		}
 	}
@@ -155,22 +165,53 @@ func (c repoContent) write(ctx context.Context, opts RepoOptions) (*RepoResult, 
 	dists := slices.Sorted(maps.Keys(c.dists))
 	state.URL = cmp.Or(strings.TrimRight(opts.URL, "/"), state.URL)
 	state.Dists = slices.Compact(slices.Sorted(slices.Values(append(state.Dists, dists...))))
-	if err := c.add(ctx, opts.Dir, missing, state); err != nil {
+	staged, err := c.stage(ctx, opts.Dir, missing)
+	defer staged.discard()
+	if err != nil {
 		return nil, err
 	}
 	result := &RepoResult{}
+	var plans []*yum.Plan
 	for _, dist := range dists {
-		repo := yum.Repository{Dir: filepath.Join(opts.Dir, dist), Packages: c.dists[dist], Keys: c.keys, Key: opts.Key, Hash: store.HashOnce}
-		if state.URL != "" {
-			repo.URL = strings.TrimSuffix(state.URL+"/"+dist, "/")
-		}
-		if err := repo.Write(ctx); err != nil {
+		plan, err := c.plan(ctx, opts, state.URL, dist, staged)
+		if err != nil {
 			return nil, err
 		}
-		result.Repos = append(result.Repos, Repo{dist, repo.Dir, slices.Sorted(slices.Values(repo.Packages))})
+		plans = append(plans, plan)
+		result.Repos = append(result.Repos, Repo{dist, filepath.Join(opts.Dir, dist), slices.Sorted(slices.Values(c.dists[dist]))})
+	}
+	if err := state.add(opts.Dir, staged); err != nil {
+		return nil, err
+	}
+	for _, plan := range plans {
+		if err := plan.Write(ctx); err != nil {
+			return nil, err
+		}
 	}
 	result.Pruned, err = state.prune(ctx, opts.Dir, c)
 	return result, err
+}
+
+// plan makes the repository of one distribution. address is where opts.Dir is served, if that is known.
+func (c repoContent) plan(ctx context.Context, opts RepoOptions, address, dist string, staged stagedFiles) (*yum.Plan, error) {
+	repo := yum.Repository{Dir: filepath.Join(opts.Dir, dist), Keys: c.keys, Key: opts.Key, NoSign: opts.NoSign}
+	if address != "" {
+		repo.URL = strings.TrimSuffix(address+"/"+dist, "/")
+	}
+	pathOf := staged.pathsIn(opts.Dir)
+	for _, name := range c.dists[dist] {
+		file := path.Join(dist, name)
+		repo.Packages = append(repo.Packages, yum.File{Name: name, Path: pathOf(file), Blob: c.rpms[file].Blob})
+	}
+	// With its own index, a rollback to one release keeps the repository signed.
+	if opts.Key == nil && len(c.from[dist]) == 1 && yum.WantsSignedIndex(repo.Dir) {
+		index, err := c.from[dist][0].signedIndex(ctx)
+		if err != nil {
+			return nil, err
+		}
+		repo.Signed = index[path.Join(RPMDir, dist)]
+	}
+	return repo.Plan(ctx)
 }
 
 // missing returns the files to write. It fails if one would take a name that the folder has given to other content.
@@ -208,10 +249,10 @@ func (c repoContent) missing(ctx context.Context, dir string, state *repoState) 
 	return files, nil
 }
 
-// add gives no file its name until all are fetched and verified.
-func (c repoContent) add(ctx context.Context, dir string, files []string, state *repoState) error {
+// stage fetches and verifies files, and gives none its name yet.
+func (c repoContent) stage(ctx context.Context, dir string, files []string) (stagedFiles, error) {
 	safefile.Sweep(dir)
-	staged, err := parallel.Map(ctx, files, func(ctx context.Context, file string) (stagedFile, error) {
+	return parallel.Map(ctx, files, func(ctx context.Context, file string) (stagedFile, error) {
 		rpm := c.rpms[file]
 		pending, err := safefile.Begin(dir)
 		if err != nil {
@@ -220,24 +261,4 @@ func (c repoContent) add(ctx context.Context, dir string, files []string, state 
 		err = writeJoined(ctx, pending, filepath.Join(dir, file), rpm.from.Chunks(rpm.RPM), rpm.Blob)
 		return stagedFile{File{file, rpm.Blob}, pending}, err
 	})
-	defer stagedFiles(staged).discard()
-	if err != nil {
-		return err
-	}
-	for _, file := range files {
-		state.Files[file] = c.rpms[file].Digest
-	}
-	if err := state.save(dir); err != nil {
-		return err
-	}
-	for _, f := range staged {
-		at := filepath.Join(dir, f.File.File)
-		if err := os.MkdirAll(filepath.Dir(at), 0o755); err != nil {
-			return safefile.Explain(at, err)
-		}
-		if err := f.pending.Commit(at, 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -55,6 +55,26 @@ func (s *repoState) save(dir string) error {
 	return safefile.WriteSynced(filepath.Join(dir, repoStateName), append(data, '\n'), 0o644)
 }
 
+// add lists the staged RPMs, and then gives them their names.
+func (s *repoState) add(dir string, staged stagedFiles) error {
+	for _, f := range staged {
+		s.Files[f.File.File] = f.Digest
+	}
+	if err := s.save(dir); err != nil {
+		return err
+	}
+	for _, f := range staged {
+		at := filepath.Join(dir, f.File.File)
+		if err := os.MkdirAll(filepath.Dir(at), 0o755); err != nil {
+			return safefile.Explain(at, err)
+		}
+		if err := f.pending.Commit(at, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // prune removes the RPMs that earlier runs wrote and that are no longer wanted. A file that someone has replaced stays.
 func (s *repoState) prune(ctx context.Context, dir string, keep repoContent) ([]string, error) {
 	dropped := slices.DeleteFunc(s.Dists, func(dist string) bool { return keep.dists[dist] != nil })

@@ -34,6 +34,12 @@ func Sign(ctx context.Context, parts []*Release, name string, s Signing) (*Recor
 		if err := s.inspect(ctx, part); err != nil {
 			return nil, err
 		}
+		if err := CheckRPMKey(s.RPMKey, part.rpmBuilds()); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.CheckKeyChange(ctx, s.RPMKey, s.Trusted); err != nil {
+		return nil, err
 	}
 	for i, part := range parts {
 		if part.Key != "" {

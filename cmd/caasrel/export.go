@@ -14,7 +14,7 @@ import (
 
 func (a *app) exportCommand() *cobra.Command {
 	var f verifyFlags
-	var output string
+	var output, rpmKey string
 	cmd := &cobra.Command{
 		Use:   "export RECORD -o FILE",
 		Short: "Write a release as one file, for a site with no internet",
@@ -28,8 +28,12 @@ clone, the file is added to .git/info/exclude.`,
 			if err != nil {
 				return err
 			}
+			key, err := a.openRPMKey(ctx, rpmKey)
+			if err != nil {
+				return err
+			}
 			a.yieldStdout(a.abs(output))
-			export, err := release.Export(ctx, trust, a.abs(output))
+			export, err := release.Export(ctx, trust, a.abs(output), key)
 			if err != nil {
 				return err
 			}
@@ -43,6 +47,7 @@ clone, the file is added to .git/info/exclude.`,
 	}
 	a.addVerifyFlags(cmd, &f)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the export to `FILE`")
+	cmd.Flags().StringVar(&rpmKey, "rpm-key", "", "sign a yum index with `KEY`, if the release has none")
 	_ = cmd.MarkFlagRequired("output")
 	return cmd
 }
@@ -50,6 +55,7 @@ clone, the file is added to .git/info/exclude.`,
 func (a *app) importCommand() *cobra.Command {
 	var f verifyFlags
 	var address, out string
+	var noSign bool
 	cmd := &cobra.Command{
 		Use:   "import FILE --to HOST/PATH --key KEY",
 		Short: "Verify an export, push its images and unpack its RPMs",
@@ -66,7 +72,7 @@ does, and write its yum repository and the record for the new registry.`,
 			if err != nil {
 				return err
 			}
-			record, err := releases.Import(ctx, a.abs(args[0]), to, trust, a.abs(out))
+			record, err := releases.Import(ctx, a.abs(args[0]), to, trust, a.abs(out), noSign)
 			if err != nil {
 				return err
 			}
@@ -77,5 +83,6 @@ does, and write its yum repository and the record for the new registry.`,
 	addApprovalFlag(cmd, &f)
 	addDestinationFlag(cmd, &address)
 	cmd.Flags().StringVar(&out, "out", "dist", "write the RPMs and the record to `DIR`")
+	cmd.Flags().BoolVar(&noSign, "no-sign", false, "allow a repository of unsigned RPMs")
 	return cmd
 }

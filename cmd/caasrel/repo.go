@@ -10,6 +10,7 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/releases/keys"
+	"github.com/caasrel/caasrel/releases/keys/pgp"
 )
 
 func (a *app) repoCommand() *cobra.Command {
@@ -27,13 +28,18 @@ are removed. No RPM is signed again. Later runs keep the URL.`,
     --key cosign.pub --rpm-key rpm.asc`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.action(func(ctx context.Context, records []string) error {
-			return a.writeRepo(ctx, records, f, opts, cmp.Or(rpmKey, a.getenv(keys.RPMVariable)))
+			if !opts.NoSign {
+				rpmKey = cmp.Or(rpmKey, a.getenv(keys.RPMVariable))
+			}
+			return a.writeRepo(ctx, records, f, opts, rpmKey)
 		}),
 	}
 	a.addVerifyFlags(cmd, &f)
 	cmd.Flags().StringVar(&opts.Dir, "out", "", "write the repository to `DIR`")
 	cmd.Flags().StringVar(&opts.URL, "url", "", "hosts reach the folder at `URL`")
 	cmd.Flags().StringVar(&rpmKey, "rpm-key", "", "sign the index with this OpenPGP `KEY`")
+	cmd.Flags().BoolVar(&opts.NoSign, "no-sign", false, "allow a repository of unsigned RPMs")
+	cmd.MarkFlagsMutuallyExclusive("no-sign", "rpm-key")
 	_ = cmd.MarkFlagRequired("out")
 	return cmd
 }
@@ -51,13 +57,11 @@ func (a *app) writeRepo(ctx context.Context, records []string, f verifyFlags, op
 		}
 		chosen = append(chosen, releases.RepoSource{Release: release, Trust: trust})
 	}
-	if rpmKey != "" {
-		key, err := keys.RPM(ctx, a.env, rpmKey)
-		if err != nil {
-			return err
-		}
-		opts.Key = key
+	key, err := a.openRPMKey(ctx, rpmKey)
+	if err != nil {
+		return err
 	}
+	opts.Key = key
 	result, err := releases.WriteRepo(ctx, chosen, opts)
 	if err != nil {
 		return err
@@ -70,4 +74,12 @@ func (a *app) writeRepo(ctx context.Context, records []string, f verifyFlags, op
 			a.printf("pruned %s\n", count(len(result.Pruned), "RPM"))
 		}
 	})
+}
+
+// openRPMKey returns nil if the location is empty.
+func (a *app) openRPMKey(ctx context.Context, location string) (*pgp.Key, error) {
+	if location == "" {
+		return nil, nil
+	}
+	return keys.RPM(ctx, a.env, location)
 }

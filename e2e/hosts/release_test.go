@@ -89,6 +89,10 @@ func (r release) publish(t *testing.T) {
 		repo = append(repo, "oci://"+registry+":"+published.name)
 	}
 	caasrel(t, append(repo, signing...)...)
+	// The repository has no TLS, so hosts do not fetch its keys.
+	for _, h := range allHosts {
+		write(t, h.file("/etc/pki/rpm-gpg/RPM-GPG-KEY-caasrel"), read(t, at("yum", "RPM-GPG-KEY-caasrel")))
+	}
 	run(t, "rpm", append([]string{"--install", "--nodeps", "--noscripts", "--root", r.root()}, r.rpms(t, "*")...)...)
 	t.Logf("published release %s in %s", r.name, time.Since(began).Round(time.Second))
 }

@@ -45,7 +45,7 @@ func (t *Target) Explain(err error, found *published.Found) error {
 }
 
 func (t *Target) explain(c *workspace.Component, conflict releases.Conflict, found *published.Found) error {
-	if conflict.Racing || conflict.Revoked {
+	if conflict.Racing || conflict.Revoked || conflict.PublishedUnsigned {
 		return problem.Locate(conflict, c.Release.Pos)
 	}
 	if conflict.Unsigned && found != nil && found.Untrusted(c.Name) {

@@ -30,7 +30,7 @@ func Merge(ctx context.Context, p Parts) (*Published, error) {
 	if cosign, _ := p.keyLocations(p.Workspace, p.Env); cosign == "" && p.Registry != "" && !p.NoSign && !p.DryRun {
 		return nil, problem.Usage("there is no key to sign the release with").Hint("pass the parts' key as --key, or pass --no-sign")
 	}
-	to, err := p.destination(ctx, p.Repo)
+	to, err := p.destination(ctx, p.Repo || p.RPMKey != "")
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func Merge(ctx context.Context, p Parts) (*Published, error) {
 }
 
 func (p Parts) destination(ctx context.Context, needsRPMKey bool) (to releases.Destination, err error) {
-	to = releases.Destination{History: p.history(p.Workspace), Repo: p.Repo, Partial: p.Partial, Named: p.Name != "" && !p.DryRun}
+	to = releases.Destination{History: p.history(p.Workspace), Repo: p.Repo, NoSign: p.NoSign, Partial: p.Partial, Named: p.Name != "" && !p.DryRun}
 	to.Bundles = p.Bundles || p.Workspace.Config.Signing.Bundles
 	if p.Registry != "" {
 		if to.Registry, err = images.Registry(strings.TrimSuffix(p.Registry, "/"), p.Network); err != nil {

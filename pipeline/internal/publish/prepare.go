@@ -81,7 +81,7 @@ func (t *Target) Prepare(ctx context.Context, found *published.Found, artifacts 
 		}
 	}
 	for _, entry := range found.Taken {
-		record.Components = append(record.Components, p.take(ctx, entry))
+		record.Components = append(record.Components, p.take(entry))
 	}
 	slices.SortStableFunc(record.Components, func(a, b releases.Component) int { return strings.Compare(a.Name, b.Name) })
 	record.SetLacks(t.whole())
@@ -94,16 +94,16 @@ func (p preparation) isTaken(component string) bool {
 }
 
 // take adds a component as another release has it.
-func (p preparation) take(ctx context.Context, entry releases.Component) releases.Component {
+func (p preparation) take(entry releases.Component) releases.Component {
 	rpms, taken := entry.RPMs, entry.Images
 	entry.RPMs = []releases.RPM{}
 	entry.Images = []releases.Image{}
 	entry.Rendered = nil
 	for _, rpm := range entry.SourceRPMs {
-		p.reuseRPM(ctx, p.From, rpm, rpm.Dist)
+		p.reuseRPM(p.From, rpm, rpm.Dist)
 	}
 	for _, rpm := range rpms {
-		entry.RPMs = append(entry.RPMs, p.reuseRPM(ctx, p.From, rpm, rpm.Dist))
+		entry.RPMs = append(entry.RPMs, p.reuseRPM(p.From, rpm, rpm.Dist))
 	}
 	for _, image := range p.artifacts.Images {
 		if i := slices.IndexFunc(taken, func(e releases.Image) bool { return e.Name == image.Name }); i >= 0 {

@@ -40,6 +40,7 @@ type Options struct {
 	Revoked []string
 	// NoSign signs nothing. If any key is trusted, it also pushes nothing, and
 	// leaves the release for Publish. Otherwise it allows a push without a key.
+	// It also allows a repository of unsigned RPMs.
 	NoSign bool
 	// NoPush reads the registry, and writes the images to the output folder, for merge to publish.
 	NoPush bool
@@ -110,7 +111,7 @@ func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[s
 	published := &Published{Dir: t.History.Dir}
 	var err error
 	published.Record, err = releases.Publish(ctx, draft, releases.Destination{
-		History: t.History, ReadOnly: !t.pushes(), Named: t.Name != "" && !t.DryRun, Repo: t.Repo, Overwrite: t.Overwrite,
+		History: t.History, ReadOnly: !t.pushes(), Named: t.Name != "" && !t.DryRun, Repo: t.Repo, NoSign: t.NoSign, Overwrite: t.Overwrite,
 		Key: prepared.keys.cosign, RPMKey: prepared.keys.rpm, Trusted: prepared.keys.trusted,
 		Bundles: t.Bundles || t.workspace().Config.Signing.Bundles,
 		Revoked: prepared.keys.revoked, RemoteCache: t.RemoteCache, Holder: t.Holder, Pushed: published.setPushed,

@@ -7,13 +7,28 @@ import (
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
 	"github.com/caasrel/caasrel/releases"
 )
+
+// CheckRPMKey waits for the RPM key, and fails if hosts could not check what it signs.
+func (t *Target) CheckRPMKey(ctx context.Context, found *published.Found) error {
+	k, err := t.openedKeys()
+	if err != nil {
+		return err
+	}
+	var builds []releases.Build
+	for _, build := range found.Builds {
+		builds = append(builds, build.Entry())
+	}
+	if err := releases.CheckRPMKey(k.rpm, builds); err != nil {
+		return err
+	}
+	return t.History.CheckKeyChange(ctx, k.rpm, k.trusted)
+}
 
 // addBuild adds one variant of a component, with its RPMs if those are wanted.
 func (p preparation) addBuild(ctx context.Context, entry *releases.Component, build *published.Build) (err error) {
@@ -55,7 +70,7 @@ func (p preparation) rpmsOf(ctx context.Context, build *published.Build) (entrie
 			}
 		}
 		for _, rpm := range rpms {
-			entries = append(entries, p.reuseRPM(ctx, build.Match.Release, rpm, build.Dist))
+			entries = append(entries, p.reuseRPM(build.Match.Release, rpm, build.Dist))
 			p.reused[rpm.Digest] = !p.Rebuild
 		}
 		return entries, nil
@@ -75,14 +90,11 @@ func (p preparation) rpmsOf(ctx context.Context, build *published.Build) (entrie
 }
 
 // reuseRPM takes a published RPM as it is. It is never signed again, so the record names its key too.
-func (p preparation) reuseRPM(ctx context.Context, from *releases.Release, rpm releases.RPM, dist string) releases.RPM {
+func (p preparation) reuseRPM(from *releases.Release, rpm releases.RPM, dist string) releases.RPM {
 	entry := p.draft.AddRPM(from, rpm, dist)
 	p.draft.Files[entry.File] = published.Checked(p.Cache, p.draft.Files[entry.File])
 	p.reused[rpm.Digest] = true
 	p.draft.Record.AddKeyOf(rpm, from.RPMKeys())
-	if rpm.SignedBy == "" && p.keys.rpm != nil {
-		progress.Notef(ctx, "warning: %s is published unsigned, and stays so: bump its component to have it signed", rpm.FileName())
-	}
 	return entry
 }
 

@@ -44,7 +44,7 @@ func (p preparation) addSourceRPM(ctx context.Context, component *releases.Compo
 			return notRepeatable(build.Component, made.FileName())
 		}
 	}
-	component.AddSourceRPM(p.reuseRPM(ctx, from, entry, build.Dist))
+	component.AddSourceRPM(p.reuseRPM(from, entry, build.Dist))
 	p.reused[entry.Digest] = !p.Rebuild
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/releases/keys/pgp"
 )
 
@@ -61,7 +62,7 @@ func (a Audit) Run(ctx context.Context) (faults []Fault) {
 	if metadata.Signed() && !keys.Signed(metadata) {
 		faults = append(faults, fault(indexPath, "it is not signed by a key in %s", keyName))
 	}
-	signedRPMs := false
+	signedRPMs, unsignedRPMs := false, false
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
 		ours, known := a.Packages[name]
 		if !known {
@@ -71,6 +72,7 @@ func (a Audit) Run(ctx context.Context) (faults []Fault) {
 			faults = append(faults, fault(indexPath, "it lists %s with another digest than the record", name))
 		}
 		if ours.SignedBy == "" {
+			unsignedRPMs = true
 			continue
 		}
 		signedRPMs = true
@@ -78,15 +80,16 @@ func (a Audit) Run(ctx context.Context) (faults []Fault) {
 			faults = append(faults, fault(keyName, "it lacks the key that signed %s", name))
 		}
 	}
+	// A repository that lists an unsigned package is one of which hosts check nothing.
+	signedRPMs = signedRPMs && !unsignedRPMs
 	if signedRPMs && !metadata.Signed() {
 		progress.Notef(ctx, "warning: the index in %s is not signed, so dnf checks only the packages", a.Dir)
 	}
-	return slices.Concat(faults, a.checkKeys(ctx, keys, metadata), a.checkSettings(signedRPMs, metadata.Signed()))
+	return slices.Concat(faults, a.checkKeys(keys, metadata), a.checkSettings(signedRPMs, metadata.Signed()))
 }
 
 // checkKeys looks for keys that dnf would import and no trusted record names.
-// One that is in use may be a later release's, so it gets only a warning.
-func (a Audit) checkKeys(ctx context.Context, keys Keys, metadata Metadata) (faults []Fault) {
+func (a Audit) checkKeys(keys Keys, metadata Metadata) (faults []Fault) {
 	for _, key := range keys {
 		ring := Keys{key}.Ring()
 		if len(ring) == 0 {
@@ -97,7 +100,9 @@ func (a Audit) checkKeys(ctx context.Context, keys Keys, metadata Metadata) (fau
 			switch {
 			case a.Trusted.has(entity):
 			case a.Named.has(entity) || a.uses(openpgp.EntityList{entity}, metadata):
-				progress.Notef(ctx, "warning: %s holds the key %016X, which no record with a trusted signature names", filepath.Join(a.Dir, keyName), id)
+				err := problem.New("it holds the key %016X, which no record with a trusted signature names", id).
+					Hint("pass as --key each cosign key that has signed a release in this folder; if none names that key, remove it and its packages")
+				faults = append(faults, Fault{keyName, err})
 			default:
 				faults = append(faults, fault(keyName, "it holds the key %016X, which no record names and nothing here needs", id))
 			}
@@ -128,21 +133,18 @@ func (a Audit) checkSettings(signedRPMs, signedIndex bool) (faults []Fault) {
 	if sections != 1 {
 		return []Fault{fault(RepoName, "it defines %d repositories, not one", sections)}
 	}
-	on := func(name string) bool {
-		return slices.Contains([]string{"1", "yes", "true", "on"}, strings.ToLower(options[name]))
-	}
-	if signedRPMs && !on("gpgcheck") {
+	if signedRPMs && !isOn(options["gpgcheck"]) {
 		faults = append(faults, fault(RepoName, "gpgcheck is off, and the packages are signed"))
 	}
-	if signedIndex && !on("repo_gpgcheck") {
+	if signedIndex && !isOn(options["repo_gpgcheck"]) {
 		faults = append(faults, fault(RepoName, "repo_gpgcheck is off, and the index is signed"))
 	}
-	if !signedIndex && on("repo_gpgcheck") {
+	if !signedIndex && isOn(options["repo_gpgcheck"]) {
 		faults = append(faults, fault(RepoName, "repo_gpgcheck is on, and %s is missing", signatureName))
 	}
-	want := strings.TrimRight(options["baseurl"], "/") + "/" + keyName
-	if (signedRPMs || signedIndex) && options["gpgkey"] != want {
-		faults = append(faults, fault(RepoName, "gpgkey is not %s under baseurl", keyName))
+	want := settings{url: strings.TrimRight(options["baseurl"], "/")}.keyURL()
+	if (signedRPMs || signedIndex) && options["gpgkey"] != want && options["gpgkey"] != hostKeyURL {
+		faults = append(faults, fault(RepoName, "gpgkey is not %s", redact.WithoutSecrets(want)))
 	}
 	return faults
 }

@@ -48,8 +48,22 @@ func encode(document any) ([]byte, error) {
 	return slices.Concat([]byte(xml.Header), data, []byte("\n")), err
 }
 
+// SignedMetadata describes packages apart from any folder. It bears the date of
+// the newest, so that the same packages give the same metadata.
+func SignedMetadata(ctx context.Context, files []File, key *pgp.Key) (Metadata, error) {
+	packages, err := describeAll(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	var newest uint32
+	for _, p := range packages {
+		newest = max(newest, p.primary.Time.Build)
+	}
+	return newMetadata(ctx, packages, key, func(checksum) int64 { return int64(newest) })
+}
+
 // newMetadata describes packages, and signs that if there is a key.
-func newMetadata(ctx context.Context, dir string, packages []described, key *pgp.Key) (Metadata, error) {
+func newMetadata(ctx context.Context, packages []described, key *pgp.Key, revisionOf func(primary checksum) int64) (Metadata, error) {
 	var primary []primaryPackage
 	var files, other []detail
 	for _, p := range packages {
@@ -73,7 +87,7 @@ func newMetadata(ctx context.Context, dir string, packages []described, key *pgp
 		}
 		repomd.Data = append(repomd.Data, entry)
 	}
-	repomd.Revision = revision(dir, repomd.Data[0].Checksum)
+	repomd.Revision = revisionOf(repomd.Data[0].Checksum)
 	for i := range repomd.Data {
 		repomd.Data[i].Timestamp = repomd.Revision
 	}

@@ -30,7 +30,20 @@ type Metadata map[string][]byte
 
 // ReadMetadata reads the metadata in dir, and checks the lists against the index. It returns nil if there is no index.
 func ReadMetadata(dir string) (Metadata, error) {
-	read := func(name string) ([]byte, error) { return safefile.Read(filepath.Join(dir, MetadataDir, name)) }
+	return readMetadata(func(name string) ([]byte, error) { return safefile.Read(filepath.Join(dir, MetadataDir, name)) })
+}
+
+// Checked checks metadata from elsewhere as ReadMetadata does, and returns only the files that its index names.
+func (m Metadata) Checked() (Metadata, error) {
+	return readMetadata(func(name string) ([]byte, error) {
+		if m[name] == nil {
+			return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+		}
+		return m[name], nil
+	})
+}
+
+func readMetadata(read func(name string) ([]byte, error)) (Metadata, error) {
 	data, err := read(IndexName)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
@@ -90,7 +103,7 @@ func (m Metadata) Packages() (map[string]string, error) {
 	}
 	listed := map[string]string{}
 	for _, p := range primary.Packages {
-		listed[p.Location.Href] = p.Checksum.Type + ":" + p.Checksum.Hex
+		listed[p.Location.Href] = p.Checksum.digest()
 	}
 	return listed, nil
 }

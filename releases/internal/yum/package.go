@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/xml"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	rpmutils "github.com/sassoftware/go-rpmutils"
 
+	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
@@ -30,6 +30,8 @@ type checksum struct {
 	PkgID string `xml:"pkgid,attr,omitempty"`
 	Hex   string `xml:",chardata"`
 }
+
+func (c checksum) digest() string { return c.Type + ":" + c.Hex }
 
 type location struct {
 	Href string `xml:"href,attr"`
@@ -188,7 +190,11 @@ type described struct {
 	primary      primaryPackage
 	files, other detail
 	signer       uint64
+	optional     bool
 }
+
+func (p described) name() string { return p.primary.Location.Href }
+func (p described) dist() string { return DistOf(p.primary.Version.Release) }
 
 func readHeader(path string) (header, error) {
 	f, err := safefile.Open(path)
@@ -203,17 +209,19 @@ func readHeader(path string) (header, error) {
 	return header{read}, nil
 }
 
-func describe(ctx context.Context, hash Hasher, path string) (described, error) {
-	content, err := hash(ctx, path)
-	if err != nil {
-		return described{}, err
-	}
-	h, err := readHeader(path)
+// describeAll returns the packages in the order of their names.
+func describeAll(ctx context.Context, files []File) ([]described, error) {
+	sorted := slices.SortedFunc(slices.Values(files), func(a, b File) int { return strings.Compare(a.Name, b.Name) })
+	return parallel.Map(ctx, sorted, func(_ context.Context, f File) (described, error) { return describe(f) })
+}
+
+func describe(content File) (described, error) {
+	h, err := readHeader(content.Path)
 	if err != nil {
 		return described{}, err
 	}
 	p := primaryPackage{
-		Type: "rpm", Name: h.text(rpmutils.NAME), Arch: h.text(rpmutils.ARCH), Location: location{filepath.Base(path)},
+		Type: "rpm", Name: h.text(rpmutils.NAME), Arch: h.text(rpmutils.ARCH), Location: location{content.Name},
 		Version:  version{strconv.Itoa(int(h.number(rpmutils.EPOCH))), h.text(rpmutils.VERSION), h.text(rpmutils.RELEASE)},
 		Checksum: checksum{"sha256", "YES", store.Hex(content.Digest)},
 		Summary:  h.text(rpmutils.SUMMARY), Description: h.text(rpmutils.DESCRIPTION), Packager: h.text(rpmutils.PACKAGER), URL: h.text(rpmutils.URL),
@@ -234,5 +242,5 @@ func describe(ctx context.Context, hash Hasher, path string) (described, error) 
 	format.Files = slices.DeleteFunc(slices.Clone(files.Files), func(f file) bool {
 		return !strings.HasPrefix(f.Path, "/etc/") && !strings.Contains(f.Path, "bin/")
 	})
-	return described{p, files, other, h.signer()}, nil
+	return described{p, files, other, h.signer(), content.Optional}, nil
 }

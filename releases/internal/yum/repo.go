@@ -5,14 +5,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases/keys/pgp"
@@ -25,14 +25,18 @@ const (
 	RepoName    = "caasrel.repo"
 )
 
-// Hasher returns a file with its digest.
-type Hasher func(ctx context.Context, path string) (store.File, error)
+// File is a package. Path is where it can be read now, which need not be its place in the repository.
+type File struct {
+	Name, Path string
+	store.Blob
+	// Optional marks one that merely lies in the folder. The index leaves it out if hosts would refuse it.
+	Optional bool
+}
 
 // Repository is what a folder is to offer.
 type Repository struct {
-	Dir string
-	// Packages are the names of the files in Dir to list.
-	Packages []string
+	Dir      string
+	Packages []File
 	// URL is where Dir is served. If it is empty, the .repo file keeps the one it has.
 	URL string
 	// Keys may have signed the packages. The key file gets those that did.
@@ -41,9 +45,12 @@ type Repository struct {
 	Revoked Keys
 	// Key, if set, signs the index.
 	Key *pgp.Key
-	// Metadata, if set, describes Packages already.
-	Metadata Metadata
-	Hash     Hasher
+	// Signed, if set, is metadata that one of Keys has signed. With no Key, it is used if it lists just the packages.
+	Signed Metadata
+	// NoSign allows unsigned packages, in a repository of which hosts check nothing.
+	NoSign bool
+	// Scratch says that no host uses the folder, so that its present state binds nothing.
+	Scratch bool
 }
 
 // IsPackage reports whether a repository lists a file of this name.
@@ -62,108 +69,107 @@ func PackagesIn(dir string) (names []string) {
 	return names
 }
 
-// Write writes the metadata, the key file and the .repo file. The caller holds the folder's lock.
-func (r Repository) Write(ctx context.Context) (err error) {
-	packages, err := parallel.Map(ctx, slices.Sorted(slices.Values(r.Packages)), func(ctx context.Context, name string) (described, error) {
-		return describe(ctx, r.Hash, filepath.Join(r.Dir, name))
-	})
+// Plan is a repository that hosts can use, and that is not written yet.
+type Plan struct {
+	dir           string
+	metadata      Metadata
+	settings      settings
+	keys, oldKeys Keys
+}
+
+// Plan makes the metadata, and fails if hosts could not use the result. It writes nothing.
+// The caller holds the folder's lock until it has written the plan.
+func (r Repository) Plan(ctx context.Context) (*Plan, error) {
+	packages, err := describeAll(ctx, r.Packages)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	packages = r.withoutRevoked(ctx, packages)
-	metadata := r.Metadata
-	if metadata == nil {
-		if metadata, err = newMetadata(ctx, r.Dir, packages, r.Key); err != nil {
-			return err
-		}
+	plan := &Plan{dir: r.Dir, oldKeys: readKeys(r.Dir)}
+	var before served
+	if !r.Scratch {
+		before = readServed(r.Dir)
 	}
-	var signers []uint64
-	for _, p := range packages {
-		if p.signer != 0 && !slices.Contains(signers, p.signer) {
-			signers = append(signers, p.signer)
-		}
-	}
-	present := readKeys(r.Dir)
-	known := slices.Concat(r.Keys, present)
+	known := slices.Concat(r.Keys, plan.oldKeys)
 	if r.Key != nil {
 		known = slices.Insert(known, 0, string(r.Key.Public))
 	}
-	keys := known.only(append([]uint64{metadata.signer()}, signers...))
-	if len(signers) > 0 {
-		r.warnOfSigners(ctx, packages, keys)
-	}
-	r.warnOfDists(ctx, packages)
-	s := settings{
-		url:       cmp.Or(r.URL, keptURL(r.Dir), (&url.URL{Scheme: "file", Path: r.Dir}).String()),
-		checkRPMs: len(signers) > 0, checkIndex: metadata.Signed(),
-	}
-	return r.replace(ctx, metadata, s, keys, present)
-}
-
-func (r Repository) withoutRevoked(ctx context.Context, packages []described) []described {
-	ring := r.Revoked.Ring()
-	return slices.DeleteFunc(packages, func(p described) bool {
-		revoked := len(ring.KeysById(p.signer)) > 0
-		if revoked {
-			progress.Notef(ctx, "warning: the index leaves out %s, which a revoked key signed: remove it", filepath.Join(r.Dir, p.primary.Location.Href))
+	packages = r.withoutRevoked(ctx, packages)
+	unsigned := slices.IndexFunc(packages, func(p described) bool { return p.signer == 0 && !p.optional })
+	if unsigned >= 0 {
+		if err := r.mayListUnsigned(packages[unsigned].name(), before); err != nil {
+			return nil, err
 		}
-		return revoked
-	})
+		r.Signed = nil
+	} else {
+		packages = r.withoutRefused(ctx, packages, known)
+	}
+	if err := r.refuseMixedDists(packages); err != nil {
+		return nil, err
+	}
+	if plan.metadata, err = r.metadata(ctx, packages, before); err != nil {
+		return nil, err
+	}
+	signers := []uint64{plan.metadata.signer()}
+	for _, p := range packages {
+		if !slices.Contains(signers, p.signer) {
+			signers = append(signers, p.signer)
+		}
+	}
+	plan.keys = known.only(signers)
+	plan.settings = settings{
+		url:        cmp.Or(r.URL, keptURL(r.Dir), (&url.URL{Scheme: "file", Path: r.Dir}).String()),
+		checkRPMs:  unsigned < 0 && len(plan.keys) > 0,
+		checkIndex: plan.metadata.Signed(),
+	}
+	return plan, r.refuseUnknownToHosts(plan, signers, before)
 }
 
-// replace writes in such an order that a client can install at every moment.
-func (r Repository) replace(ctx context.Context, metadata Metadata, s settings, keys, oldKeys Keys) error {
-	previous, _ := ReadMetadata(r.Dir) // Damaged metadata serves no client.
-	if previous.Signed() && !metadata.Signed() {
-		progress.Notef(ctx, "warning: the index in %s is no longer signed, so hosts with repo_gpgcheck=1 need the new %s", r.Dir, RepoName)
+// metadata signs a new index, or else takes a signed one that lists just the packages.
+func (r Repository) metadata(ctx context.Context, packages []described, before served) (Metadata, error) {
+	fresh, err := newMetadata(ctx, packages, r.Key, func(primary checksum) int64 { return revision(r.Dir, primary) })
+	if err != nil || r.Key != nil {
+		return fresh, err
 	}
-	both := slices.Clone(keys)
-	for _, key := range oldKeys {
+	digests := map[string]string{}
+	for _, p := range packages {
+		digests[p.name()] = p.primary.Checksum.digest()
+	}
+	for _, signed := range []Metadata{r.Signed, before.metadata} {
+		listed, err := signed.Packages()
+		if err == nil && maps.Equal(listed, digests) && r.Keys.Signed(signed) && !r.Revoked.Signed(signed) {
+			return signed, nil
+		}
+	}
+	if before.checkIndex {
+		return nil, problem.In(r.Dir, "%w", ErrIndexNeedsKey).Hint("give the RPM key to `repo --rpm-key` or `build --rpm-key`, or write to another folder")
+	}
+	return fresh, nil
+}
+
+// Write writes the metadata, the key file and the .repo file, in such an order that a client can install at every moment.
+func (p *Plan) Write(ctx context.Context) error {
+	if p.settings.checkRPMs && p.settings.keyURL() == hostKeyURL {
+		progress.Notef(ctx, "%s has no TLS, so hosts do not fetch its keys: copy %s to %s on each", p.settings.url, filepath.Join(p.dir, keyName), hostKeyPath)
+	}
+	previous, _ := ReadMetadata(p.dir) // Damaged metadata serves no client.
+	both := slices.Clone(p.keys)
+	for _, key := range p.oldKeys {
 		if !slices.Contains(both, key) {
 			both = append(both, key)
 		}
 	}
-	if err := both.write(r.Dir); err != nil {
+	if err := both.write(p.dir); err != nil {
 		return err
 	}
-	meanwhile := s
-	meanwhile.checkIndex = s.checkIndex && (previous == nil || previous.Signed())
-	if err := meanwhile.write(r.Dir); err != nil {
+	meanwhile := p.settings
+	meanwhile.checkIndex = p.settings.checkIndex && (previous == nil || previous.Signed())
+	if err := meanwhile.write(p.dir); err != nil {
 		return err
 	}
-	if err := metadata.install(r.Dir, previous); err != nil {
+	if err := p.metadata.install(p.dir, previous); err != nil {
 		return err
 	}
-	return errors.Join(s.write(r.Dir), keys.write(r.Dir))
-}
-
-// warnOfSigners names each package that gpgcheck=1 will refuse.
-func (r Repository) warnOfSigners(ctx context.Context, packages []described, keys Keys) {
-	ring := keys.Ring()
-	for _, p := range packages {
-		path := filepath.Join(r.Dir, p.primary.Location.Href)
-		if p.signer == 0 {
-			progress.Notef(ctx, "warning: %s is unsigned among signed packages, so dnf will refuse it", path)
-		} else if len(ring.KeysById(p.signer)) == 0 {
-			progress.Notef(ctx, "warning: dnf will refuse %s: add the public key %016X, which signed it, to %s", path, p.signer, keyName)
-		}
-	}
-}
-
-// distTag finds the usual values of %{?dist} in a release.
-var distTag = regexp.MustCompile(`[._+]((?:el|fc|amzn|azl|mga|oe|ph|sles?|suse)\d+)`)
-
-func (r Repository) warnOfDists(ctx context.Context, packages []described) {
-	var dists []string
-	for _, p := range packages {
-		if match := distTag.FindStringSubmatch(p.primary.Version.Release); match != nil && !slices.Contains(dists, match[1]) {
-			dists = append(dists, match[1])
-		}
-	}
-	if len(dists) > 1 {
-		progress.Notef(ctx, "warning: %s mixes the distributions %s, and dnf takes the highest version of any: use `build --dist`, which gives each a repository",
-			r.Dir, strings.Join(dists, " and "))
-	}
+	return errors.Join(p.settings.write(p.dir), p.keys.write(p.dir))
 }
 
 // Remove removes what Write wrote, the index first.

@@ -25,16 +25,40 @@ func newRepository(t *testing.T) (Repository, string) {
 	must(t, err)
 	var file bytes.Buffer
 	must(t, rpm.Write(&file))
-	r := Repository{Dir: t.TempDir(), Packages: []string{"app.rpm"}, URL: "https://rpms.example.com", Hash: store.HashOnce}
-	must(t, os.WriteFile(filepath.Join(r.Dir, "app.rpm"), file.Bytes(), 0o644))
-	must(t, r.Write(t.Context()))
-	return r, store.Digest(file.Bytes())
+	r := Repository{Dir: t.TempDir(), URL: "https://rpms.example.com", NoSign: true}
+	app := File{Name: "app.rpm", Path: filepath.Join(r.Dir, "app.rpm"), Blob: store.Blob{Digest: store.Digest(file.Bytes()), Size: int64(file.Len())}}
+	r.Packages = []File{app}
+	must(t, os.WriteFile(app.Path, file.Bytes(), 0o644))
+	write(t, r)
+	return r, app.Digest
+}
+
+func write(t *testing.T, r Repository) {
+	t.Helper()
+	plan, err := r.Plan(t.Context())
+	must(t, err)
+	must(t, plan.Write(t.Context()))
+}
+
+func TestTheKeyIsFetchedOnlyWhereNobodyCanReplaceIt(t *testing.T) {
+	for address, fetched := range map[string]bool{
+		"https://rpms.example.com": true, "file:///srv/yum": true, "http://127.0.0.1:8080": true,
+		"http://rpms.example.com": false, "HTTP://rpms.example.com": false, "ftp://rpms.example.com": false, "http://$server/yum path": false,
+	} {
+		want := hostKeyURL
+		if fetched {
+			want = address + "/" + keyName
+		}
+		if got := (settings{url: address}).keyURL(); got != want {
+			t.Errorf("%s: got %s, want %s", address, got, want)
+		}
+	}
 }
 
 func TestTheURLStaysUntilAnotherIsGiven(t *testing.T) {
 	r, _ := newRepository(t)
 	r.URL = ""
-	must(t, r.Write(t.Context()))
+	write(t, r)
 	if got := keptURL(r.Dir); got != "https://rpms.example.com" {
 		t.Errorf("got %q", got)
 	}

@@ -2,11 +2,14 @@ package yum
 
 import (
 	"fmt"
+	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/internal/web"
 )
 
 // settings are what the .repo file tells dnf.
@@ -15,14 +18,31 @@ type settings struct {
 	checkRPMs, checkIndex bool
 }
 
+// Where a host keeps its copy of the key file, if it cannot fetch that safely.
+const (
+	hostKeyPath = "/etc/pki/rpm-gpg/" + keyName
+	hostKeyURL  = "file://" + hostKeyPath
+)
+
+// keyURL names the served key file only where nobody on the way can replace it along with the packages.
+func (s settings) keyURL() string {
+	u, err := url.Parse(s.url)
+	if err == nil && (u.Scheme == "https" || u.Scheme == "file" || web.IsLoopback(u.Host)) {
+		return s.url + "/" + keyName
+	}
+	return hostKeyURL
+}
+
 func (s settings) write(dir string) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "# Where this folder is served, change the URLs to match.\n[caasrel]\nname=caasrel\nbaseurl=%s\nenabled=1\n", s.url)
+	text.WriteString("# Where this folder is served, change the URLs to match.\n")
+	fmt.Fprintf(&text, "# Never fetch the key over plain HTTP: copy it to each host, and name it as %s.\n", hostKeyURL)
+	fmt.Fprintf(&text, "[caasrel]\nname=caasrel\nbaseurl=%s\nenabled=1\n", s.url)
 	// By default dnf would go on asking for pruned packages for two days.
 	text.WriteString("metadata_expire=5m\n")
 	fmt.Fprintf(&text, "gpgcheck=%s\n", flag(s.checkRPMs))
 	if s.checkRPMs || s.checkIndex {
-		fmt.Fprintf(&text, "repo_gpgcheck=%s\ngpgkey=%s/%s\n", flag(s.checkIndex), s.url, keyName)
+		fmt.Fprintf(&text, "repo_gpgcheck=%s\ngpgkey=%s\n", flag(s.checkIndex), s.keyURL())
 	}
 	return safefile.Write(filepath.Join(dir, RepoName), []byte(text.String()), 0o644)
 }
@@ -32,6 +52,10 @@ func flag(on bool) string {
 		return "1"
 	}
 	return "0"
+}
+
+func isOn(value string) bool {
+	return slices.Contains([]string{"1", "yes", "true", "on"}, strings.ToLower(value))
 }
 
 // readOptions returns the options of the .repo file in dir. As in dnf, the last of a name counts.

@@ -23,6 +23,8 @@ type Key struct {
 	// Public is the armoured public key, for `rpm --import`.
 	Public  []byte
 	signing *packet.PrivateKey
+	// primary is the key that signs, or the one of which that is a subkey.
+	primary *packet.PublicKey
 	// signer holds an RSA key, in memory or in a KMS. It is nil for OpenPGP's other algorithms.
 	signer signature.Signer
 }
@@ -115,7 +117,7 @@ func Load(origin string, data []byte, password string) (*Key, error) {
 	if key.PrivateKey.Decrypt([]byte(password)) != nil {
 		return nil, problem.In(origin, "the password does not open this key").Hint("set CAASREL_RPM_PASSWORD to the key's password")
 	}
-	loaded := &Key{signing: key.PrivateKey}
+	loaded := &Key{signing: key.PrivateKey, primary: ring[0].PrimaryKey}
 	if private, ok := key.PrivateKey.PrivateKey.(*rsa.PrivateKey); ok {
 		if loaded.signer, err = signature.LoadRSAPKCS1v15Signer(private, crypto.SHA256); err != nil {
 			return nil, err

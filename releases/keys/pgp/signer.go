@@ -33,6 +33,7 @@ func FromSigner(origin string, signer signature.Signer) (*Key, error) {
 	created := time.Unix(signerKeyCreated, 0)
 	key := &Key{signing: &packet.PrivateKey{PublicKey: *packet.NewRSAPublicKey(created, rsaPublic)}, signer: signer}
 	primary := &key.signing.PublicKey
+	key.primary = primary
 	user := packet.NewUserId(userName, "", "")
 	binding := &packet.Signature{
 		Version: primary.Version, SigType: packet.SigTypePositiveCert, PubKeyAlgo: primary.PubKeyAlgo,

@@ -8,6 +8,11 @@
     name: pause
     public: true
 
+- name: Refuse to fetch the RPM key without TLS
+  ansible.builtin.fail:
+    msg: caas_repo_gpgkey has no TLS. Copy the key to each host, and name it with file://
+  when: caas_repo_url | length > 0 and caas_repo_gpgkey is search('(?i)(http|ftp)://')
+
 # It is disabled, so that `dnf upgrade` cannot take a host past the playbook.
 - name: Add the release's repository
   ansible.builtin.copy:
