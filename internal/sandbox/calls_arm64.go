@@ -1,0 +1,15 @@
+package sandbox
+
+import "golang.org/x/sys/unix"
+
+const auditArch = unix.AUDIT_ARCH_AARCH64
+
+var chownCalls = []uint32{unix.SYS_FCHOWN, unix.SYS_FCHOWNAT}
+
+var pathCalls = map[uint32]pathCall{
+	unix.SYS_OPENAT:     {opens: true, fromFolder: true},
+	unix.SYS_FSTATAT:    {fromFolder: true},
+	unix.SYS_STATX:      {fromFolder: true},
+	unix.SYS_FACCESSAT:  {fromFolder: true},
+	unix.SYS_FACCESSAT2: {fromFolder: true},
+}

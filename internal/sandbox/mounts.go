@@ -1,0 +1,88 @@
+package sandbox
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Within reports whether path is dir, or lies below it.
+func Within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// view is a policy's mounts as the kernel will see them: with no link in any path, and
+// with each folder before what lies in it.
+type view struct {
+	mounts []Mount
+	// links lead from a path as it was named to the real one.
+	links map[string]string
+}
+
+func resolve(mounts []Mount) view {
+	v := view{links: map[string]string{}}
+	for _, m := range mounts {
+		real, err := filepath.EvalSymlinks(m.Path)
+		if err != nil {
+			continue
+		}
+		if m.At == "" && m.Access != Hidden {
+			v.addLinks(filepath.Clean(m.Path))
+		}
+		m.Path = real
+		m.At = cmp.Or(m.At, real)
+		v.mounts = slices.DeleteFunc(v.mounts, func(earlier Mount) bool { return earlier.At == m.At })
+		v.mounts = append(v.mounts, m)
+	}
+	slices.SortFunc(v.mounts, func(a, b Mount) int { return strings.Compare(a.At, b.At) })
+	return v
+}
+
+// addLinks records the first link on the way to path, and goes on from where it leads.
+func (v view) addLinks(path string) {
+	walked := "/"
+	for name := range strings.SplitSeq(path, "/") {
+		walked = filepath.Join(walked, name)
+		if _, err := os.Readlink(walked); err != nil {
+			continue
+		}
+		real, err := filepath.EvalSymlinks(walked)
+		if err != nil {
+			return
+		}
+		v.links[walked] = real
+		walked = real
+	}
+}
+
+// accessAt returns what the deepest of some sorted mounts allows at a path.
+func accessAt(mounts []Mount, path string) Access {
+	for _, m := range slices.Backward(mounts) {
+		if Within(path, m.At) {
+			return m.Access
+		}
+	}
+	return Hidden
+}
+
+// Withheld returns those of some absolute paths that exist on this machine, but not for the program.
+func (p Policy) Withheld(paths []string) (withheld []string) {
+	if p.Kind == None {
+		return nil
+	}
+	v := resolve(p.Mounts)
+	for _, path := range paths {
+		real, err := filepath.EvalSymlinks(path)
+		isKernels := slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(dir string) bool { return Within(path, dir) || Within(real, dir) })
+		if err != nil || isKernels || accessAt(v.mounts, real) != Hidden {
+			continue
+		}
+		// The folders on the way to a mount are there, although they look empty.
+		if !slices.ContainsFunc(v.mounts, func(m Mount) bool { return m.Access != Hidden && Within(m.At, real) }) {
+			withheld = append(withheld, path)
+		}
+	}
+	return withheld
+}
