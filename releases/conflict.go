@@ -15,6 +15,8 @@ type Conflict struct {
 	RPM, Image string
 	// Where is the record or the index that lists the name, and empty for a registry.
 	Where string
+	// Changed names the inputs that differ, if the name is a version's.
+	Changed []string
 	// Unsigned is set if the published RPM is signed, and the new one is not.
 	Unsigned bool
 	// PublishedUnsigned is set if the published RPM is unsigned, and the rest of the release is signed.

@@ -83,7 +83,7 @@ func (h *History) FindBuild(ctx context.Context, q Query) ([]Match, error) {
 			}
 		}
 		agrees := n.agrees(theirs)
-		return agrees && (theirs.build.InputsV2 == "" || theirs.build.InputsV2 == n.build.InputsV2), !agrees, nil
+		return agrees && (theirs.build.InputsV2 == "" || theirs.build.hasInputsOf(n.build)), !agrees, nil
 	}
 	found, leases, err := h.entriesFor(ctx, ours, q.Build.RPMs)
 	if err != nil {
@@ -117,10 +117,13 @@ func (h *History) FindBuild(ctx context.Context, q Query) ([]Match, error) {
 		case same:
 			matches = append(matches, match)
 		case !contradicts || match.Build.Arch != q.Build.Arch || i >= published:
-		case match.Release.inRegistry:
-			return nil, Conflicts{ours.takenIn(h.Registry)}
 		default:
-			return nil, Conflicts{ours.listedIn(match.Release.Path)}
+			conflict := ours.listedIn(match.Release.Path)
+			if match.Release.inRegistry {
+				conflict = ours.takenIn(h.Registry)
+			}
+			conflict.Changed = q.Build.ChangedInputs(match.Build)
+			return nil, Conflicts{conflict}
 		}
 	}
 	return matches, nil

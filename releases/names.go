@@ -48,7 +48,7 @@ func (n name) agrees(other name) bool {
 		return n.build.Inputs == other.build.Inputs
 	}
 	// Two distributions may share a release. The names of their RPMs then decide.
-	return n.build.InputsV2 == other.build.InputsV2 || n.build.Dist != other.build.Dist
+	return n.build.hasInputsOf(other.build) || n.build.Dist != other.build.Dist
 }
 
 // SourcesAgree reports whether each source that both maps have has one digest. A URL that

@@ -2,11 +2,13 @@ package releases
 
 import (
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases/sbom"
 	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 
@@ -53,6 +55,32 @@ type Build struct {
 	Embeds map[string]string `json:"embeds,omitempty"`
 	// RPMs are file names. There are none if only images were built.
 	RPMs []string `json:"rpms,omitempty"`
+	// NamedInputs has a short digest of each input, also of those that the two digests leave
+	// out, such as variables. Records of 716c138 and before have none.
+	NamedInputs map[string]string `json:"namedInputs,omitempty"`
+	// Environment is zero if no script ran, or if the record does not say how.
+	Environment sbom.Environment `json:"environment,omitzero"`
+}
+
+// ChangedInputs names the inputs in which two builds differ, as far as both name theirs.
+func (b Build) ChangedInputs(other Build) (names []string) {
+	if len(b.NamedInputs) == 0 || len(other.NamedInputs) == 0 {
+		return nil
+	}
+	for _, inputs := range []map[string]string{b.NamedInputs, other.NamedInputs} {
+		for name := range inputs {
+			if b.NamedInputs[name] != other.NamedInputs[name] {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// hasInputsOf compares two builds that both have InputsV2.
+func (b Build) hasInputsOf(other Build) bool {
+	return b.InputsV2 == other.InputsV2 && len(b.ChangedInputs(other)) == 0
 }
 
 // EVR returns [EPOCH:]VERSION-RELEASE.

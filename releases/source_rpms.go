@@ -34,8 +34,8 @@ type SourceMatch struct {
 	RPM     RPM
 }
 
-// FindSourceRPM returns the published source RPMs of that name whose component has a build with those InputsV2.
-func (h *History) FindSourceRPM(ctx context.Context, fileName, inputs string) (found []SourceMatch, err error) {
+// FindSourceRPM returns the published source RPMs of that name whose component has a build with the same inputs.
+func (h *History) FindSourceRPM(ctx context.Context, fileName string, inputs Build) (found []SourceMatch, err error) {
 	h.init()
 	if h.Registry != nil {
 		entry, err := h.index.get(ctx, rpmTag(fileName))
@@ -60,9 +60,9 @@ func (h *History) FindSourceRPM(ctx context.Context, fileName, inputs string) (f
 	return found, nil
 }
 
-func (r *Release) sourceRPMs(fileName, inputs string) (found []SourceMatch) {
+func (r *Release) sourceRPMs(fileName string, inputs Build) (found []SourceMatch) {
 	for _, c := range r.Components {
-		sameInputs := slices.ContainsFunc(c.Builds, func(b Build) bool { return b.InputsV2 == inputs })
+		sameInputs := slices.ContainsFunc(c.Builds, inputs.hasInputsOf)
 		for _, rpm := range c.SourceRPMs {
 			if sameInputs && rpm.FileName() == fileName {
 				found = append(found, SourceMatch{r, rpm})

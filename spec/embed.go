@@ -15,18 +15,21 @@ import (
 
 // embed returns a file's text for a macro such as %sysusers_create_package.
 // Where there is none to be had yet, it returns a line that stands for it.
-func (p *parser) embed(path string) string {
+func (p *parser) embed(path string) (string, error) {
 	local := strings.Replace(path, rpmscript.SourceDir, p.opts.SourceDir, 1)
 	local = paths.Resolve(p.opts.SourceDir, local)
+	if err := p.mayRead(local); err != nil {
+		return "", err
+	}
 	if p.mayBeRendered(path, local) {
-		return rpmscript.TextOf + path
+		return rpmscript.TextOf + path, nil
 	}
 	data, err := overlay.Read(p.opts.Overlay, local)
 	text := strings.TrimRight(textfile.Clean(data), "\n")
 	if err != nil || strings.TrimSpace(text) == "" {
-		return rpmscript.TextOf + path
+		return rpmscript.TextOf + path, nil
 	}
-	return text
+	return text, nil
 }
 
 // mayBeRendered reports whether a declared source has what may be its template beside

@@ -27,6 +27,8 @@ type Options struct {
 	// Shell runs %( ) in a folder. If it is nil, %( ) is unsupported. For a
 	// command that ran and failed, it returns the output and a [ShellFailure].
 	Shell func(dir, command string) (string, error)
+	// CheckReadable, if set, may refuse a file that the spec includes, loads or embeds.
+	CheckReadable func(path string) error
 	// Env is what %{getenv:NAME} sees, each entry "NAME=value".
 	Env []string
 	// Overlay replaces files on disk, so that an edit can be tried before it is made.
@@ -161,8 +163,18 @@ func (p *parser) onDisk(path string) string {
 	return filepath.Join(p.opts.SourceDir, path)
 }
 
+func (p *parser) mayRead(path string) error {
+	if p.opts.CheckReadable == nil {
+		return nil
+	}
+	return p.opts.CheckReadable(path)
+}
+
 func (p *parser) open(path string) (string, []byte, error) {
 	path = p.onDisk(path)
+	if err := p.mayRead(path); err != nil {
+		return path, nil, err
+	}
 	if !slices.Contains(p.Includes, path) {
 		p.Includes = append(p.Includes, path)
 	}

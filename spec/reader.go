@@ -1,7 +1,9 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -221,7 +223,11 @@ func (r *reader) include(path string, trace macro.Trace) error {
 	}
 	resolved, data, err := r.open(path)
 	if err != nil {
-		return problem.New("cannot include %s", err.Error()).Hint("put the file beside the spec")
+		hint := "put the file beside the spec"
+		if !errors.Is(err, fs.ErrNotExist) {
+			hint = cmp.Or(problem.HintOf(err), hint)
+		}
+		return problem.New("cannot include %s", err.Error()).Hint("%s", hint)
 	}
 	r.depth++
 	defer func() { r.depth-- }()

@@ -227,14 +227,23 @@ func (s *Spec) ExternalMacro(name string) (body string, ok bool) {
 	return def.Body, true
 }
 
-// ExternalMacrosBehind returns ExternalMacros, with those that a use of one more macro would add.
-func (s *Spec) ExternalMacrosBehind(name string) map[string]string {
-	if !s.Defines(name) {
-		return s.ExternalMacros()
+// Outside is a value that a spec took from a command, a variable or the disk.
+type Outside = macro.Outside
+
+// Outside returns what the spec took from outside, in order.
+func (s *Spec) Outside() []Outside { return s.macros.Outside() }
+
+// AfterUsing returns the spec as it would be had it also used some macros, as far as it defines them.
+// Only ExternalMacros and Outside then differ.
+func (s *Spec) AfterUsing(names ...string) *Spec {
+	after := *s
+	after.macros = s.macros.Clone()
+	for _, name := range names {
+		if s.Defines(name) {
+			after.macros.Use(name, Site{Pos: Pos{File: s.Path}})
+		}
 	}
-	macros := s.macros.Clone()
-	_, _, _ = macros.Expand("%{"+name+"}", Site{Pos: Pos{File: s.Path}}) // What was used before an error counts.
-	return macros.External()
+	return &after
 }
 
 func sites(trace macro.Trace) []Site {

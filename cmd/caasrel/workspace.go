@@ -17,12 +17,14 @@ import (
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/pipeline"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/script"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // workspaceFlags say how a workspace is read.
 type workspaceFlags struct {
 	defines, macroFiles, with, without, set, valueFiles, arches []string
+	noSandbox                                                   bool
 }
 
 func (a *app) addWorkspaceFlags(cmd *cobra.Command) {
@@ -34,6 +36,7 @@ func (a *app) addWorkspaceFlags(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.set, "set", nil, "set a template value, as `PATH=VALUE`")
 	flags.StringArrayVar(&f.valueFiles, "values", nil, "read template values from `FILE`")
 	flags.StringSliceVar(&f.arches, "arch", nil, "architectures, as a `LIST` (default: this machine's)")
+	flags.BoolVar(&f.noSandbox, "no-sandbox", false, "run the specs' code on the bare machine")
 	cmd.ValidArgsFunction = a.completeComponents
 }
 
@@ -51,7 +54,7 @@ func (a *app) componentNames(ctx context.Context) []string {
 	if err != nil {
 		return nil
 	}
-	opts.Spec.Shell = nil
+	opts.Shell = nil
 	w, err := workspace.Load(root, opts)
 	if err != nil {
 		return nil
@@ -90,7 +93,9 @@ func (a *app) workspaceOptions(ctx context.Context) (root string, opts workspace
 	}
 	a.secrets = append(redact.OfCredentials(a.env), redact.OfPassed(a.env, config.PassEnv)...)
 	f, env := a.workspace, a.scriptEnv(config)
-	opts = workspace.Options{Set: f.set, Spec: spec.Options{Arch: arches[0], Defines: slices.Clone(f.defines), Env: env, Shell: macroShell(ctx, env, a.secrets)}}
+	opts = workspace.Options{Set: f.set, Spec: spec.Options{Arch: arches[0], Defines: slices.Clone(f.defines), Env: env}}
+	opts.Shell = &script.Shell{Context: ctx, Secrets: a.secrets}
+	opts.NoSandbox = f.noSandbox
 	for prefix, names := range map[string][]string{"with": f.with, "without": f.without} {
 		for _, name := range names {
 			opts.Spec.Defines = append(opts.Spec.Defines, "_"+prefix+"_"+name+" --"+prefix+"-"+name)

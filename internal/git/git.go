@@ -84,3 +84,27 @@ func (r Repo) Ignored(ctx context.Context) (paths map[string]bool, ok bool) {
 	}
 	return paths, err == nil && !paths["."]
 }
+
+// Folders returns the top of the work tree around the folder, and where git keeps that repository. Outside one, it returns none.
+func (r Repo) Folders(ctx context.Context) (top string, gitDirs []string) {
+	if !r.Present() {
+		return "", nil
+	}
+	out, err := r.output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
+	if err != nil {
+		return "", nil
+	}
+	folders := strings.Split(out, "\n")
+	return folders[0], folders[1:]
+}
+
+// Untracked returns the absolute paths below the folder that git does not track, whether it ignores them or not.
+func (r Repo) Untracked(ctx context.Context) (paths []string) {
+	out, _ := r.output(ctx, "ls-files", "-z", "--others", "--directory")
+	for name := range strings.SplitSeq(out, "\x00") {
+		if name != "" {
+			paths = append(paths, filepath.Join(r.Dir, name))
+		}
+	}
+	return paths
+}

@@ -52,3 +52,16 @@ func Getenv(env []string, name string) string {
 	}
 	return ""
 }
+
+// Unique returns env with only the last entry of each name.
+func Unique(env []string) (unique []string) {
+	seen := map[string]bool{}
+	for _, entry := range slices.Backward(env) {
+		if name, _, _ := strings.Cut(entry, "="); !seen[name] {
+			seen[name] = true
+			unique = append(unique, entry)
+		}
+	}
+	slices.Reverse(unique)
+	return unique
+}

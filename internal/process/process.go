@@ -4,7 +4,6 @@ package process
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -29,25 +28,6 @@ func KillGroup(cmd *exec.Cmd) error {
 		return nil
 	}
 	return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-}
-
-// Tether is the first line of a shell script for RunTethered. It leaves a
-// watcher that kills the script's group once caasrel's end of a pipe closes.
-const Tether = `( { read -r _ <&3 || kill -s KILL 0; } >/dev/null 2>&1 & ); exec 3<&-`
-
-// RunTethered runs a script whose children end with it, and with caasrel even
-// after a SIGKILL.
-func RunTethered(cmd *exec.Cmd) error {
-	theirs, ours, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer ours.Close()
-	defer theirs.Close()
-	cmd.ExtraFiles = []*os.File{theirs}
-	err = cmd.Run()
-	_ = KillGroup(cmd)
-	return err
 }
 
 // Shell returns the shell for a spec's commands. On RPM hosts /bin/sh is bash, and

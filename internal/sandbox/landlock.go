@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/caasrel/caasrel/internal/paths"
 )
 
 // The versions of Landlock that matter here.
@@ -67,7 +69,7 @@ func enterLandlock(policy Policy) error {
 // allowAround allows path, less what is hidden below it. Landlock cannot take a right back
 // further down, so a folder with something hidden is allowed entry by entry.
 func (r ruleset) allowAround(path string, rights uint64, mounts []Mount) error {
-	hides := func(m Mount) bool { return m.Access == Hidden && Within(m.Path, path) }
+	hides := func(m Mount) bool { return m.Access == Hidden && paths.Within(path, m.Path) }
 	if !slices.ContainsFunc(mounts, hides) {
 		return r.allow(path, rights)
 	}

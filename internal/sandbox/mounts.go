@@ -6,12 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-// Within reports whether path is dir, or lies below it.
-func Within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
+	"github.com/caasrel/caasrel/internal/paths"
+)
 
 // view is a policy's mounts as the kernel will see them: with no link in any path, and
 // with each folder before what lies in it.
@@ -57,30 +54,35 @@ func (v view) addLinks(path string) {
 	}
 }
 
-// accessAt returns what the deepest of some sorted mounts allows at a path.
+// accessAt returns what the deepest of some sorted mounts allows of the machine's file at a path.
 func accessAt(mounts []Mount, path string) Access {
 	for _, m := range slices.Backward(mounts) {
-		if Within(path, m.At) {
-			return m.Access
+		if !paths.Within(m.At, path) {
+			continue
 		}
+		// What was moved there stands in the way of the machine's own files.
+		if m.At != m.Path {
+			return Hidden
+		}
+		return m.Access
 	}
 	return Hidden
 }
 
 // Withheld returns those of some absolute paths that exist on this machine, but not for the program.
-func (p Policy) Withheld(paths []string) (withheld []string) {
+func (p Policy) Withheld(names []string) (withheld []string) {
 	if p.Kind == None {
 		return nil
 	}
 	v := resolve(p.Mounts)
-	for _, path := range paths {
+	for _, path := range names {
 		real, err := filepath.EvalSymlinks(path)
-		isKernels := slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(dir string) bool { return Within(path, dir) || Within(real, dir) })
+		isKernels := slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(dir string) bool { return paths.Within(dir, path) || paths.Within(dir, real) })
 		if err != nil || isKernels || accessAt(v.mounts, real) != Hidden {
 			continue
 		}
 		// The folders on the way to a mount are there, although they look empty.
-		if !slices.ContainsFunc(v.mounts, func(m Mount) bool { return m.Access != Hidden && Within(m.At, real) }) {
+		if !slices.ContainsFunc(v.mounts, func(m Mount) bool { return m.Access != Hidden && paths.Within(real, m.At) }) {
 			withheld = append(withheld, path)
 		}
 	}

@@ -26,8 +26,32 @@ func askForNamespaces(attributes *syscall.SysProcAttr, policy Policy) {
 	}
 	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: user, HostID: os.Geteuid(), Size: 1}}
 	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: group, HostID: os.Getegid(), Size: 1}}
+	// Root reaches a workspace in another user's folder only if that user exists in the namespace.
+	if os.Geteuid() == 0 && policy.Root == nil && mayMapOthers() {
+		attributes.UidMappings = sameIDs("/proc/self/uid_map")
+		attributes.GidMappings = sameIDs("/proc/self/gid_map")
+	}
 	// Without these, a user other than root would lose its rights in the namespaces at exec.
 	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN}
+}
+
+func mayMapOthers() bool {
+	const needed = 1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID
+	var held [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &held[0])
+	return err == nil && held[0].Effective&needed == needed
+}
+
+// sameIDs maps each ID that exists here to itself.
+func sameIDs(mapFile string) (ranges []syscall.SysProcIDMap) {
+	text, _ := os.ReadFile(mapFile)
+	for line := range strings.Lines(string(text)) {
+		var first, outside, count int
+		if _, err := fmt.Sscan(line, &first, &outside, &count); err == nil {
+			ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: count})
+		}
+	}
+	return ranges
 }
 
 // While the new file system is put together, the machine's is at oldRoot.

@@ -89,9 +89,18 @@ type Report struct {
 }
 
 // ExitError is a program that ran, and failed.
-type ExitError struct{ Status string }
+type ExitError struct {
+	Code int
+	// Signal names the one that killed it, if one did.
+	Signal string
+}
 
-func (e *ExitError) Error() string { return e.Status }
+func (e *ExitError) Error() string {
+	if e.Signal != "" {
+		return "signal: " + e.Signal
+	}
+	return fmt.Sprint("exit status ", e.Code)
+}
 
 // request and outcome pass between caasrel and the supervisor.
 type request struct {
@@ -102,7 +111,8 @@ type request struct {
 type outcome struct {
 	Report Report
 	// Failure says why the program could not start, and Exit how it failed.
-	Failure, Exit string
+	Failure string
+	Exit    *ExitError
 }
 
 // Best returns the strongest kind that this machine allows. If it allows none, the error says why.
@@ -168,8 +178,8 @@ func Run(ctx context.Context, policy Policy, command Command) (Report, error) {
 		return Report{}, fmt.Errorf("the sandbox's supervisor ended early: %w", errors.Join(waitErr, err))
 	case result.Failure != "":
 		return Report{}, startError(policy, errors.New(result.Failure))
-	case result.Exit != "":
-		return result.Report, &ExitError{Status: result.Exit}
+	case result.Exit != nil:
+		return result.Report, result.Exit
 	}
 	return result.Report, nil
 }

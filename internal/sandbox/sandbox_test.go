@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/caasrel/caasrel/internal/paths"
 )
 
 // site is a folder with a secret in it, a folder that may be read, and one that may be written.
@@ -115,8 +117,8 @@ func TestWatchingShowsWhatWasWithheld(t *testing.T) {
 		if err != nil {
 			t.Fatal(err, output)
 		}
-		inSite := func(paths []string) []string {
-			return slices.DeleteFunc(s.policy.Withheld(paths), func(path string) bool { return !Within(path, s.dir) })
+		inSite := func(names []string) []string {
+			return slices.DeleteFunc(s.policy.Withheld(names), func(path string) bool { return !paths.Within(s.dir, path) })
 		}
 		if opened := inSite(report.Opened); !slices.Equal(opened, []string{s.path("secret")}) {
 			t.Errorf("opened %q", opened)

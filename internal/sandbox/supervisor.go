@@ -66,10 +66,10 @@ func supervise(caller io.Reader) (result outcome, err error) {
 		_, _ = io.Copy(io.Discard, caller)
 		_ = unix.Kill(pid, unix.SIGKILL)
 	}()
-	result.Exit = await(pid)
+	result.Exit, err = await(pid)
 	endChildren()
 	result.Report = watch.report()
-	return result, nil
+	return result, err
 }
 
 // startConfined starts the program from a thread of its own. Capabilities, Landlock and seccomp
@@ -149,7 +149,7 @@ func dropCapabilities(policy Policy) error {
 }
 
 // await reaps children until the program has ended, and returns how it failed, if it did.
-func await(program int) string {
+func await(program int) (*ExitError, error) {
 	for {
 		var status unix.WaitStatus
 		pid, err := unix.Wait4(-1, &status, 0, nil)
@@ -157,13 +157,13 @@ func await(program int) string {
 		case errors.Is(err, unix.EINTR) || err == nil && pid != program:
 			continue
 		case err != nil:
-			return err.Error()
+			return nil, err
 		case status.Signaled():
-			return "signal: " + status.Signal().String()
+			return &ExitError{Signal: status.Signal().String()}, nil
 		case status.ExitStatus() != 0:
-			return "exit status " + strconv.Itoa(status.ExitStatus())
+			return &ExitError{Code: status.ExitStatus()}, nil
 		}
-		return ""
+		return nil, nil
 	}
 }
 
@@ -191,8 +191,8 @@ func endChildren() {
 
 func children() (pids []int) {
 	parentLine := fmt.Sprintf("\nPPid:\t%d\n", os.Getpid())
-	paths, _ := filepath.Glob("/proc/[0-9]*/status")
-	for _, path := range paths {
+	files, _ := filepath.Glob("/proc/[0-9]*/status")
+	for _, path := range files {
 		if status, _ := os.ReadFile(path); strings.Contains(string(status), parentLine) {
 			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
 			pids = append(pids, pid)

@@ -3,7 +3,7 @@ package store
 import (
 	"os"
 	"path/filepath"
-	"regexp"
+	"strings"
 	"time"
 
 	"github.com/caasrel/caasrel/internal/safefile"
@@ -15,10 +15,14 @@ type Usage struct {
 	Bytes   int64 `json:"bytes"`
 }
 
+func isEntry(name string) bool {
+	return len(name) == 64 && strings.Trim(name, "0123456789abcdef") == ""
+}
+
 // Prune removes the entries of the cache in dir that were written before a time,
 // and returns what it removed and kept. It touches no file that is not an entry.
 func Prune(dir string, before time.Time) (removed, kept Usage, err error) {
-	isEntry := regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString
+	pruneFolders(dir, before, &removed, &kept)
 	for _, kind := range kinds {
 		if !before.IsZero() {
 			safefile.Sweep(filepath.Join(dir, kind))

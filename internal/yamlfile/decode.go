@@ -17,7 +17,8 @@ import (
 // An unknown or repeated key is an error. Keys match in any letter case, a
 // string gets the text as typed (1.30, 0755), and one item may stand for a
 // list. A field of type problem.Pos receives the place of its struct. The tags
-// `yaml:"key,required"` and `enum:"a,b"` are enforced.
+// `yaml:"key,required"` and `enum:"a,b"` are enforced. A struct with a field
+// tagged `yaml:",switch"` may also be written as true or false, which that field receives.
 func Load(path string, out any) error {
 	root, err := Read(path)
 	if err != nil {
@@ -62,6 +63,9 @@ func (d decoder) value(n *yaml.Node, v reflect.Value, name string) error {
 		if strings.Contains(n.Value, ":\u00a0") {
 			return d.at(n).Errorf("%s has a no-break space after a colon", name).Hint("type an ordinary space in its place")
 		}
+		if i := switchField(v.Type()); i >= 0 && n.Kind == yaml.ScalarNode {
+			return d.value(n, v.Field(i), name)
+		}
 		if n.Kind != yaml.MappingNode {
 			return d.at(n).Errorf("%s must be a mapping", name).Hint("write `key: value` lines, with a space after each colon")
 		}
@@ -75,6 +79,14 @@ func (d decoder) value(n *yaml.Node, v reflect.Value, name string) error {
 	default:
 		return d.scalar(n, v, name)
 	}
+}
+
+// switchField returns the index of the field that takes true or false, or -1.
+func switchField(t reflect.Type) int {
+	if t.Kind() != reflect.Struct {
+		return -1
+	}
+	return slices.IndexFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return f.Tag.Get("yaml") == ",switch" })
 }
 
 func (d decoder) refuseRepeats(n *yaml.Node, anyCase bool) error {

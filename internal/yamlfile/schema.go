@@ -43,6 +43,9 @@ func schemaOf(t reflect.Type) *Schema {
 		return &Schema{Type: []string{"object"}, Additional: schemaOf(t.Elem())}
 	case reflect.Struct:
 		s := &Schema{Type: []string{"object"}, Properties: map[string]*Schema{}, Additional: false}
+		if switchField(t) >= 0 {
+			s.Type = append(s.Type, "boolean")
+		}
 		for field := range t.Fields() {
 			key, option, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 			if key == "" {

@@ -21,12 +21,14 @@ func Join(predicateType, digest string, ofImages []json.RawMessage) (json.RawMes
 
 func joinProvenance(predicates []json.RawMessage) (json.RawMessage, error) {
 	var asked Parameters
+	var environment Environment
 	sources := map[string]string{}
 	for _, predicate := range predicates {
 		var p provenance
 		if err := json.Unmarshal(predicate, &p); err != nil {
 			return nil, err
 		}
+		environment = environment.Join(p.BuildDefinition.InternalParameters)
 		earlier := asked.Platforms
 		asked = p.BuildDefinition.ExternalParameters
 		asked.Platforms = append(earlier, asked.Platforms...)
@@ -34,7 +36,7 @@ func joinProvenance(predicates []json.RawMessage) (json.RawMessage, error) {
 			sources[d.URI] = "sha256:" + d.Digest.SHA256
 		}
 	}
-	return Provenance(asked, sources)
+	return Provenance(asked, environment, sources)
 }
 
 func joinSPDX(digest string, documents []json.RawMessage) (json.RawMessage, error) {

@@ -21,6 +21,23 @@ type Parameters struct {
 	Platforms []string `json:"platforms"`
 }
 
+// Environment says how a spec's code was confined.
+type Environment struct {
+	// Sandbox is namespaces, landlock or none.
+	Sandbox string `json:"sandbox"`
+	Network bool   `json:"network"`
+}
+
+// Join returns what holds for an index of two platforms: the weaker sandbox, and the network if either had it.
+func (e Environment) Join(other Environment) Environment {
+	weakness := []string{"", "namespaces", "landlock", "none"}
+	if slices.Index(weakness, other.Sandbox) > slices.Index(weakness, e.Sandbox) {
+		e.Sandbox = other.Sandbox
+	}
+	e.Network = e.Network || other.Network
+	return e
+}
+
 type dependency struct {
 	URI    string    `json:"uri"`
 	Digest digestSet `json:"digest"`
@@ -35,6 +52,7 @@ type provenance struct {
 	BuildDefinition struct {
 		BuildType            string       `json:"buildType"`
 		ExternalParameters   Parameters   `json:"externalParameters"`
+		InternalParameters   Environment  `json:"internalParameters,omitzero"`
 		ResolvedDependencies []dependency `json:"resolvedDependencies,omitempty"`
 	} `json:"buildDefinition"`
 	RunDetails struct {
@@ -44,13 +62,15 @@ type provenance struct {
 	} `json:"runDetails"`
 }
 
-// Provenance returns a SLSA v1 predicate. sources maps URIs to digests.
-func Provenance(asked Parameters, sources map[string]string) (json.RawMessage, error) {
+// Provenance returns a SLSA v1 predicate. environment is zero if no spec's code ran, and
+// sources maps URIs to digests.
+func Provenance(asked Parameters, environment Environment, sources map[string]string) (json.RawMessage, error) {
 	var p provenance
 	p.RunDetails.Builder.ID = projectURL
 	definition := &p.BuildDefinition
 	definition.BuildType = projectURL + "/image/v1"
 	definition.ExternalParameters = asked
+	definition.InternalParameters = environment
 	for _, uri := range slices.Sorted(maps.Keys(sources)) {
 		definition.ResolvedDependencies = append(definition.ResolvedDependencies, dependency{uri, digestSet{store.Hex(sources[uri])}})
 	}

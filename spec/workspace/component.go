@@ -11,6 +11,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/sandbox"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 	"github.com/caasrel/caasrel/spec/rpm/rpmver"
@@ -30,6 +31,9 @@ type Component struct {
 	Upstream, Release spec.Tag
 	// Tag is the default tag of the component's images.
 	Tag string
+
+	// settings is where its component.yaml is, or would be.
+	settings string
 }
 
 // Package returns the main RPM's name.
@@ -57,21 +61,28 @@ func (w *Workspace) Reread(c *Component, edited map[string][]byte) (*Component, 
 }
 
 func (w *Workspace) loadComponent(s specFile, manifest string) (*Component, error) {
-	c := &Component{Dir: s.dir, SourceDir: filepath.Dir(s.path)}
+	c := &Component{Dir: s.dir, SourceDir: filepath.Dir(s.path), settings: manifest}
 	if info, err := os.Stat(filepath.Join(c.Dir, "SOURCES")); err == nil && info.IsDir() {
 		c.SourceDir = filepath.Join(c.Dir, "SOURCES")
 	}
+	// The settings come first, because they say what the spec's commands may read.
+	if err := loadOptional(manifest, &c.Manifest); err != nil {
+		return nil, err
+	}
 	opts := w.specOptions()
 	opts.SourceDir = c.SourceDir
+	opts.CheckReadable = func(path string) error { return w.CheckReadable(c, path) }
+	if shell := w.Options.Shell; shell != nil {
+		opts.Shell = func(dir, command string) (string, error) {
+			return shell.Run(w.Sandbox(c), func() []sandbox.Mount { return w.commandFiles(c) }, dir, command)
+		}
+	}
 	var err error
 	c.Spec, err = spec.Parse(s.path, opts)
 	if err != nil {
 		return nil, err
 	}
 	if err := c.readIdentity(); err != nil {
-		return nil, err
-	}
-	if err := loadOptional(manifest, &c.Manifest); err != nil {
 		return nil, err
 	}
 	if err := c.expandMacros(reflect.ValueOf(&c.Manifest).Elem(), c.Manifest.Pos); err != nil {
@@ -138,7 +149,7 @@ func asTag(version string) string {
 	return strings.NewReplacer("~", "-", "^", "_", "+", "_").Replace(version)
 }
 
-// expandMacros expands every string below v, except in template values and conditions.
+// expandMacros expands every string below v, except in template values, conditions, and what is needed before the spec is read.
 func (c *Component) expandMacros(v reflect.Value, at problem.Pos) error {
 	var children []reflect.Value
 	switch v.Kind() {
@@ -170,7 +181,7 @@ func (c *Component) expandMacros(v reflect.Value, at problem.Pos) error {
 		for i := range v.NumField() {
 			if pos, ok := v.Field(i).Interface().(problem.Pos); ok {
 				at = pos
-			} else if v.Type().Field(i).Name != "When" {
+			} else if !slices.Contains([]string{"When", "Sandbox", "Volatile"}, v.Type().Field(i).Name) {
 				children = append(children, v.Field(i))
 			}
 		}

@@ -43,6 +43,8 @@ type Config struct {
 	FirstRelease *int              `yaml:"firstRelease" doc:"The release after a change of upstream version. The default is 1."`
 	Compression  string            `yaml:"compression" enum:"gzip,zstd" doc:"The compression of new image layers. The default is gzip."`
 	PassEnv      []string          `yaml:"passEnv" doc:"Variables that build scripts get although their names look like secrets."`
+	Sandbox      Sandbox           `yaml:"sandbox" doc:"What every spec's code gets beyond its sources and the machine's programs, or false for no sandbox."`
+	Volatile     []string          `yaml:"volatile" doc:"Macros and variables, such as a commit or a date, whose change needs no bump in any component."`
 	Waive        []Waiver          `yaml:"waive" doc:"Findings of check that do not stop a release."`
 }
 
@@ -75,6 +77,8 @@ type Manifest struct {
 	Values    map[string]any      `yaml:"values" doc:"Defaults for the workspace's values."`
 	Choices   map[string][]string `yaml:"choices" doc:"The allowed settings of a value, by its dotted path."`
 	Templates []string            `yaml:"templates" doc:"Globs of files that are rendered at release time. The last suffix is dropped."`
+	Sandbox   Sandbox             `yaml:"sandbox" doc:"What the spec's code gets beyond its sources and the machine's programs, or false for no sandbox."`
+	Volatile  []string            `yaml:"volatile" doc:"Macros and variables, such as a commit or a date, whose change needs no bump."`
 	Images    []Image             `yaml:"images" doc:"The component's container images."`
 }
 

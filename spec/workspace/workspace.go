@@ -16,6 +16,7 @@ import (
 	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/script"
 )
 
 // Options are what a caller adds to the files.
@@ -26,6 +27,10 @@ type Options struct {
 	ValueFiles, Set []string
 	// Exclude lists paths that are never part of a component's folder.
 	Exclude []string
+	// Shell, if set, runs each %( ) in its component's sandbox, in place of Spec.Shell.
+	Shell *script.Shell
+	// NoSandbox runs every spec's code on the bare machine.
+	NoSandbox bool
 }
 
 // Workspace is a set of components, read for one architecture.
@@ -52,6 +57,7 @@ type Workspace struct {
 	// walks and templates keep what was read, by folder and by component.
 	walks     *once.Map[string, []Entry]
 	templates *once.Map[*Component, []*Template]
+	withheld  *once.Map[string, []string]
 }
 
 // ReadConfig reads root's caasrel.yaml, which need not exist.
@@ -70,6 +76,7 @@ func Load(root string, opts Options) (*Workspace, error) {
 	opts.Spec.Arch = cmp.Or(opts.Spec.Arch, spec.HostArch())
 	w := &Workspace{Root: root, Options: opts, walks: &once.Map[string, []Entry]{}, templates: &once.Map[*Component, []*Template]{}}
 	w.ignored = sync.OnceValue(func() ignoreRule { return w.readRule(root) })
+	w.withheld = &once.Map[string, []string]{}
 	w.otherRules = &once.Map[string, ignoreRule]{}
 	w.Config, err = ReadConfig(root)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/once"
-	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/sandbox"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
@@ -242,18 +242,36 @@ func (p *programs) ask(ctx context.Context, commands []deploy.Command, name stri
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	cmd := process.Command(ctx, briefRun, executable, args...)
-	cmd.Dir = filepath.Dir(executable)
-	out, err := cmd.CombinedOutput()
-	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran || ctx.Err() != nil {
+	var output bytes.Buffer
+	err = p.runConfined(ctx, sandbox.Command{
+		Path: executable, Args: append([]string{executable}, args...), Env: briefRun, Dir: filepath.Dir(executable), Stdout: &output, Stderr: &output,
+	})
+	exit, ran := errors.AsType[*sandbox.ExitError](err)
+	if err != nil && !ran {
 		return "", fmt.Errorf("it does not run on this machine: %w", cmp.Or(errors.Unwrap(err), err))
 	}
+	answer = output.String()
 	// A program that was killed, or lacks a library, tells of this machine and not of itself.
-	if code := cmd.ProcessState.ExitCode(); code >= 0 && code != cannotLoad && !bytes.Contains(out, []byte("GLIBC_")) {
-		p.Cache.PutResult(key.Key, string(out))
-		p.share(key, args, string(out))
+	if (exit == nil || exit.Signal == "" && exit.Code != cannotLoad) && !strings.Contains(answer, "GLIBC_") {
+		p.Cache.PutResult(key.Key, answer)
+		p.share(key, args, answer)
 	}
-	return string(out), nil
+	return answer, nil
+}
+
+// runConfined runs a shipped program in the sandbox, since a spec's scripts may have made it.
+func (p *programs) runConfined(ctx context.Context, command sandbox.Command) error {
+	scratch, err := os.MkdirTemp(p.Scratch, "ask")
+	if err != nil {
+		return err
+	}
+	box, err := p.text.Workspace.BareSandbox().Prepare(scratch, nil)
+	if err != nil {
+		return err
+	}
+	box.Readable(command.Dir, command.Path)
+	_, err = sandbox.Run(ctx, box.Policy, command)
+	return err
 }
 
 // cannotLoad is the exit code of a program whose shared library is missing.

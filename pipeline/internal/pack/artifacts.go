@@ -30,6 +30,8 @@ type Build struct {
 	SourceRPM *rpmbuild.Source
 	// Reused are the packages that were not made here.
 	Reused []read.PublishedRPM
+	// Environment is zero if its scripts did not run.
+	Environment sbom.Environment
 	// Sources has the large files that the spec was given, by digest.
 	Sources map[string]store.File
 }
@@ -55,6 +57,8 @@ type Platform struct {
 	Local map[string]string
 	// Packages were unpacked into the image. Its SBOM lists them beside the base's.
 	Packages []sbom.Package
+	// Environment is zero unless the image takes something from its spec's scripts.
+	Environment sbom.Environment
 	// Base is nil for scratch.
 	Base *oci.Artifact
 	read.Layout

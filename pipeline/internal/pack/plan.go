@@ -212,6 +212,7 @@ func (p *Plan) Run(ctx context.Context) (*Artifacts, error) {
 		build := &Build{Variant: planned.variant, Reused: p.request.Reused.RPMs[planned.variant]}
 		if planned.run != nil {
 			build.RPMs = planned.run.Value().Packages
+			build.Environment = planned.run.Value().Environment
 			build.Sources = planned.run.Value().sources
 		}
 		if planned.source != nil {

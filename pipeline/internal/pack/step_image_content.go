@@ -27,7 +27,8 @@ func (p *Plan) imageContent(v read.Variant, declared *workspace.Image) (filler, 
 		return nil, err
 	}
 	var run *graph.Node[specRun]
-	if slices.ContainsFunc(parts, func(part read.ImagePart) bool { return part.Built != "" }) {
+	takesBuilt := slices.ContainsFunc(parts, func(part read.ImagePart) bool { return part.Built != "" })
+	if declared.RunsSpec() {
 		if run, err = p.runSpecFor(v, declared); err != nil {
 			return nil, err
 		}
@@ -39,6 +40,9 @@ func (p *Plan) imageContent(v read.Variant, declared *workspace.Image) (filler, 
 		}
 		gathered := imageFiles{cache: p.request.Cache, arch: v.Arch()}
 		if run != nil {
+			platform.Environment = run.Value().Environment
+		}
+		if takesBuilt {
 			gathered.built = run.Value().Trees
 			platform.recordOrigins(v.Workspace, run.Value().given, run.Value().contents)
 		}

@@ -28,7 +28,8 @@ type specRun struct {
 // images take from it.
 func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 	req := rpmbuild.Request{
-		Spec: v.Spec, Arch: v.Arch(), Time: p.request.Release.BuildTime(v.Component), Env: v.Workspace.Options.Spec.Env, Pack: p.packs(v),
+		Spec: v.Spec, Arch: v.Arch(), Time: p.request.Release.BuildTime(v.Component), Pack: p.packs(v),
+		Sandbox: read.ScriptSandbox(v.Workspace, v.Component), Variables: read.Variables(v.Workspace, v.Component),
 		Hidden:  redact.OfPassed(v.Workspace.Options.Spec.Env, v.Workspace.Config.PassEnv),
 		Rebuild: p.request.Rebuild,
 	}
@@ -80,6 +81,9 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 					run.sources[files[i].Digest] = files[i]
 				}
 				inputs[i] = rpmbuild.Input{Name: item.Name, Mode: item.Mode, Link: item.Link, File: files[i]}
+			}
+			if req.ReadDigests, err = (read.Hasher{Cache: p.request.Cache}).ReadDigests(ctx, v); err != nil {
+				return run, err
 			}
 			req.Sources = inputs[:sources]
 			req.Folder = inputs[sources:]

@@ -57,12 +57,14 @@ func (p preparation) attestations(image *pack.Image, digest string) []images.Att
 func provenance(image *pack.Image, platforms []publishedPlatform) (json.RawMessage, error) {
 	asked := sbom.Parameters{Component: image.Component.Name, Version: image.Component.Version(), Image: image.Name}
 	sources := map[string]string{}
+	var environment sbom.Environment
 	for _, platform := range platforms {
 		asked.Platforms = append(asked.Platforms, platform.Artifact.Platform().String())
+		environment = environment.Join(platform.Environment)
 		maps.Copy(sources, platform.Sources)
 		maps.Copy(sources, platform.Local)
 	}
-	return sbom.Provenance(asked, sources)
+	return sbom.Provenance(asked, environment, sources)
 }
 
 func (p preparation) imageSBOM(ctx context.Context, image *pack.Image, digest string, platforms []publishedPlatform) (json.RawMessage, error) {

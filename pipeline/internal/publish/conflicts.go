@@ -2,10 +2,12 @@ package publish
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
 	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/bump"
@@ -60,6 +62,9 @@ func (t *Target) explain(c *workspace.Component, conflict releases.Conflict, fou
 	if artifact := conflict.RPM + conflict.Image; artifact != "" {
 		what = ": " + artifact + " differs"
 	}
+	if len(conflict.Changed) > 0 {
+		what = ": " + abridged(conflict.Changed) + " changed"
+	}
 	err := c.Release.Pos.Errorf("%s %s is already %s with other content%s", c.Name, c.Version(), where, what)
 	if found != nil && found.Untrusted(c.Name) {
 		return err.Hint("its inputs are the same, so it is reused once the key that signed it is under signing.trust, or is the --key; or run `caasrel bump %s`", c.Name)
@@ -67,7 +72,18 @@ func (t *Target) explain(c *workspace.Component, conflict releases.Conflict, fou
 	if found != nil && found.Lost(c.Name) {
 		return err.Hint("its inputs are the same, but the published file is not there to reuse: build in the folder that has it, or run `caasrel bump %s`", c.Name)
 	}
+	if slices.ContainsFunc(conflict.Changed, read.MayBeVolatile) {
+		return err.Hint("run `caasrel bump %s`; or, if such a change needs no new version, list the macro or variable under `volatile` in %s", c.Name, t.workspace().Sandbox(c).Settings)
+	}
 	return err.Hint("run `caasrel bump %s`", c.Name)
+}
+
+func abridged(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }
 
 // fixedTag returns the image of a conflict if its tag would stay as it is after a bump.

@@ -36,6 +36,12 @@ func (p preparation) addBuild(ctx context.Context, entry *releases.Component, bu
 	if described.Inputs, err = build.DigestV1(p.digests); err != nil {
 		return err
 	}
+	described.Environment = p.packed(build).Environment
+	// What is reused keeps the statement of how it was made, even if that says less.
+	if build.Match != nil {
+		described.NamedInputs = build.Match.Build.NamedInputs
+		described.Environment = build.Match.Build.Environment
+	}
 	if entry.Inputs[described.Arch] == "" {
 		entry.Inputs[described.Arch] = described.Inputs
 	}

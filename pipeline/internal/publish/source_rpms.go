@@ -54,7 +54,7 @@ func (p preparation) publishedSourceRPM(ctx context.Context, build *published.Bu
 	if p.Overwrite {
 		return nil, releases.RPM{}, nil
 	}
-	found, err := p.History.FindSourceRPM(ctx, fileName, build.Digest)
+	found, err := p.History.FindSourceRPM(ctx, fileName, build.Entry())
 	if err != nil {
 		return nil, releases.RPM{}, err
 	}

@@ -40,6 +40,8 @@ type Inputs struct {
 	templates []Item
 	carried   []string
 	siblings  []Item
+	// outside are the inputs that only Named covers.
+	outside Fingerprint
 	// onlyV2 are entries that the first recipe lacks.
 	onlyV2 Fingerprint
 }
@@ -55,7 +57,11 @@ func (h Hasher) Inputs(ctx context.Context, v Variant) (*Inputs, error) {
 		return nil, err
 	}
 	items := rpm.All()
-	g.onlyV2 = lateMacros(v.Spec, items)
+	late := lateMacroNames(v.Spec, items)
+	g.onlyV2 = lateMacros(v.Spec, late)
+	if g.outside, err = h.outside(ctx, v, late); err != nil {
+		return nil, err
+	}
 	digests, err := h.local(ctx, items)
 	if err != nil {
 		return nil, err
@@ -131,8 +137,7 @@ func (g *Inputs) DigestV1(digests map[string]string) (string, error) {
 	return f.Digest(), err
 }
 
-// shapingMacros change an RPM although its spec need not name them. The payload's
-// compression is not among them: the published file stands under any other.
+// shapingMacros are those of PackingMacros that the second recipe covers.
 var shapingMacros = []string{
 	"_docdir", "_licensedir", "_docdir_fmt", "_isa", "_fixperms", "_buildshell", "_default_patch_fuzz",
 	"__requires_exclude", "__provides_exclude", "__requires_exclude_from", "__provides_exclude_from",
@@ -149,6 +154,7 @@ func (g *Inputs) fingerprintV2() (Fingerprint, error) {
 	g.hasher.addTags(f, g.Embeds)
 	f.addShapingMacros(g.Spec)
 	maps.Copy(f, g.onlyV2)
+	f.DropVolatile(g.Workspace, g.Component)
 	return f, nil
 }
 
@@ -215,7 +221,7 @@ func (h Hasher) Image(ctx context.Context, g *Inputs, name string) (ImageInputs,
 		// Images are made once, for whichever distribution comes first.
 		for _, define := range distMacros(g.Dist) {
 			macro, _, _ := strings.Cut(define, " ")
-			delete(ofSpec, "macro "+macro)
+			delete(ofSpec, macroEntry+macro)
 		}
 		f["spec"] = ofSpec.Digest()
 		in.Remotes = append(in.Remotes, g.URLs...)

@@ -35,9 +35,20 @@ func NewFingerprint(ctx context.Context, w *workspace.Workspace, c *workspace.Co
 		f.Add(w, Item{Path: path, Mode: 0o644}, file.Digest)
 	}
 	for name, body := range c.Spec.ExternalMacros() {
-		f["macro "+name] = body
+		f[macroEntry+name] = body
 	}
+	f.DropVolatile(w, c)
 	return f, nil
+}
+
+// macroEntry starts the name of a macro's entry.
+const macroEntry = "macro "
+
+// DropVolatile takes out the macros whose change needs no bump.
+func (f Fingerprint) DropVolatile(w *workspace.Workspace, c *workspace.Component) {
+	for _, name := range slices.Concat(w.Config.Volatile, c.Manifest.Volatile) {
+		delete(f, macroEntry+name)
+	}
 }
 
 // Add enters an item with the digest of its content. A URL's content is the

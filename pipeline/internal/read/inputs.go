@@ -62,6 +62,9 @@ func ForRPM(w *workspace.Workspace, c *workspace.Component) (rpm RPM, err error)
 		// Git may ignore such a file, as it does a binary that was built beforehand.
 		for _, name := range namedInSourceDir(c.Spec) {
 			item, found, _ := single(w, Item{Name: name, Pos: c.Spec.Main().Pos}, filepath.Join(c.SourceDir, name))
+			if err := w.CheckReadable(c, item.Path); err != nil {
+				return rpm, problem.Locate(err, item.Pos)
+			}
 			if found && item.Mode.IsRegular() && !slices.ContainsFunc(rpm.Sources, func(i Item) bool { return i.Name == name || strings.HasPrefix(name, i.Name+"/") }) {
 				rpm.Sources = append(rpm.Sources, item)
 			}
@@ -144,6 +147,9 @@ func source(w *workspace.Workspace, c *workspace.Component, s spec.Source) (item
 	}
 	if local == "" {
 		local = c.Path(s.Text)
+	}
+	if err := w.CheckReadable(c, local); err != nil {
+		return item, false, problem.Locate(err, s.Pos)
 	}
 	return single(w, item, local)
 }

@@ -17,30 +17,43 @@ var macroName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // largestList bounds the files in which lateMacros looks.
 const largestList = 1 << 20
 
-// lateMacros returns the outside macros that a spec does not use itself, but that
-// its build sees: in a file named with -f, or as $RPM_OPT_FLAGS.
-func lateMacros(s *spec.Spec, items []Item) Fingerprint {
+// PackingMacros returns the macros that steer how a spec is built and packed, although it need not name them.
+func PackingMacros() []string {
+	return append([]string{
+		"buildroot", "buildsubdir", "optflags", "_binary_payload", "_binaries_in_noarch_packages_terminate_build",
+		"_unpackaged_files_terminate_build", "_missing_doc_files_terminate_build",
+		"__spec_install_post", "__os_install_post", "__brp_compress",
+		"_use_internal_dependency_generator", "__find_requires", "__find_provides", "__elf_requires", "__elf_provides", "__script_requires",
+	}, shapingMacros...)
+}
+
+// lateMacroNames returns the macros that a build may see although the spec does not
+// use them: in a file named with -f, or as $RPM_OPT_FLAGS.
+func lateMacroNames(s *spec.Spec, items []Item) (names []string) {
 	texts := []string{ScriptText(s)}
-	names := map[string]bool{"optflags": strings.Contains(texts[0], "RPM_OPT_FLAGS")}
+	if strings.Contains(texts[0], "RPM_OPT_FLAGS") {
+		names = append(names, "optflags")
+	}
 	if slices.ContainsFunc(s.Lines, func(l spec.SectionLine) bool { return l.Heading && strings.Contains(l.Text, " -f") }) {
 		for _, item := range items {
 			texts = append(texts, mayBeList(item))
 		}
 		for _, m := range macroName().FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
-			names[m[1]] = true
+			names = append(names, m[1])
 		}
 	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// lateMacros returns the outside macros behind those names, less those that the spec uses itself.
+func lateMacros(s *spec.Spec, names []string) Fingerprint {
 	late := Fingerprint{}
-	for name, named := range names {
-		if !named {
-			continue
-		}
-		for macro, body := range s.ExternalMacrosBehind(name) {
-			late["macro "+macro] = body
-		}
+	for macro, body := range s.AfterUsing(names...).ExternalMacros() {
+		late[macroEntry+macro] = body
 	}
 	for macro := range s.ExternalMacros() {
-		delete(late, "macro "+macro)
+		delete(late, macroEntry+macro)
 	}
 	return late
 }
@@ -64,13 +77,13 @@ func mayBeList(item Item) string {
 // AddUnnamedMacros enters the outside macros that shape an RPM although its spec does not name them.
 func (f Fingerprint) AddUnnamedMacros(s *spec.Spec, items []Item) {
 	f.addShapingMacros(s)
-	maps.Copy(f, lateMacros(s, items))
+	maps.Copy(f, lateMacros(s, lateMacroNames(s, items)))
 }
 
 func (f Fingerprint) addShapingMacros(s *spec.Spec) {
 	for _, name := range shapingMacros {
 		if body, ok := s.ExternalMacro(name); ok {
-			f["macro "+name] = body
+			f[macroEntry+name] = body
 		}
 	}
 }

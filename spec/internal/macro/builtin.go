@@ -158,11 +158,15 @@ func (e *expansion) lua(code string) (string, error) {
 func (e *expansion) outside(name, arg string) (string, error) {
 	switch {
 	case name == "getenv" && e.host.Getenv != nil:
-		return e.host.Getenv(arg), nil
+		value := e.host.Getenv(arg)
+		e.took("$"+arg, value)
+		return value, nil
 	case name == "__text_of" && e.host.Embed != nil:
-		return e.host.Embed(arg), nil
+		return e.host.Embed(arg)
 	case name == "exists" && e.host.Exists != nil:
-		return boolean(e.host.Exists(arg)).text(), nil
+		value := boolean(e.host.Exists(arg)).text()
+		e.took("%{exists:"+arg+"}", value)
+		return value, nil
 	case name == "load" && e.host.Read != nil:
 		text, err := e.host.Read(arg)
 		if err != nil {

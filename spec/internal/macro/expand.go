@@ -31,6 +31,8 @@ type expansion struct {
 	site  Site
 	trace *Trace
 	depth int
+	// within names the macros whose bodies are being expanded.
+	within []string
 }
 
 func (e *expansion) spend(work int) error {
@@ -225,7 +227,7 @@ func (e *expansion) body(d *Def) (string, error) {
 	if d.literal {
 		return d.Body, nil
 	}
-	return e.expand(d.Body)
+	return e.expandBody(d)
 }
 
 // define handles %define and %global, and returns the text after them.
@@ -240,7 +242,7 @@ func (e *expansion) define(s string, global bool) (string, error) {
 		// What the body needed matters only to whoever uses the macro.
 		outer := e.trace
 		e.trace = &d.made
-		d.Body, err = e.expand(d.Body)
+		d.Body, err = e.expandBody(d)
 		e.trace = outer
 		d.level = 0
 	}
@@ -257,8 +259,8 @@ func (e *expansion) unsupported(what string) {
 	}
 }
 
-func (e *expansion) shell(command string) (string, error) {
-	command, err := e.expand(command)
+func (e *expansion) shell(written string) (string, error) {
+	command, err := e.expand(written)
 	if err != nil || e.trace.Unsupported != "" {
 		return "", err
 	}
@@ -271,5 +273,7 @@ func (e *expansion) shell(command string) (string, error) {
 		e.trace.Failure = cmp.Or(e.trace.Failure, failure)
 		err = nil
 	}
-	return strings.TrimRight(out, "\r\n"), err
+	out = strings.TrimRight(out, "\r\n")
+	e.took("%("+written+")", out)
+	return out, err
 }

@@ -85,7 +85,7 @@ type Host struct {
 	Exists func(path string) bool
 	Getenv func(name string) string
 	// Embed returns what stands in a scriptlet for the text of a file.
-	Embed func(path string) string
+	Embed func(path string) (string, error)
 }
 
 // Table holds the definitions in force. It is not safe for concurrent use.
@@ -99,6 +99,7 @@ type Table struct {
 	// spent counts the work of all expansions, to bound it.
 	spent    int
 	external map[string]string
+	taken    []Outside
 }
 
 //go:embed standard.macros
@@ -133,7 +134,7 @@ func New(host Host) *Table {
 // Clone returns a table that can change without affecting t. It copies
 // no definitions, so t must not change while it is in use.
 func (t *Table) Clone() *Table {
-	return &Table{host: t.host, parent: t, stacks: map[string][]*Def{}, external: maps.Clone(t.external)}
+	return &Table{host: t.host, parent: t, stacks: map[string][]*Def{}, external: maps.Clone(t.external), taken: t.Outside()}
 }
 
 func (t *Table) stack(name string) []*Def {

@@ -6,22 +6,22 @@ import (
 	"context"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/unpack"
+	"github.com/caasrel/caasrel/releases/sbom"
 	"github.com/caasrel/caasrel/spec"
-	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
+	"github.com/caasrel/caasrel/spec/script"
 )
 
 // Input is a file, a symbolic link or an empty folder that scripts get.
@@ -50,7 +50,12 @@ type Request struct {
 	// Rebuild runs the scripts even if the cache has their result.
 	Rebuild bool `json:"-"`
 	Time    time.Time
-	Env     []string `json:"-"`
+	// Sandbox is what the scripts get of the machine.
+	Sandbox script.Sandbox `json:"-"`
+	// Variables are those of the caller that the scripts get as inputs, each as NAME=VALUE.
+	Variables []string
+	// ReadDigests has a digest of each path that the sandbox lets them read.
+	ReadDigests map[string]string
 	// Hidden stays out of the output that an error shows.
 	Hidden redact.Secrets `json:"-"`
 }
@@ -58,6 +63,8 @@ type Request struct {
 // Result is what a run made. All of it is in the cache.
 type Result struct {
 	Packages []Built
+	// Environment says how the scripts were confined.
+	Environment sbom.Environment
 	// Warnings are shown again whenever the result is reused.
 	Warnings []string `json:",omitempty"`
 	// Kept is keyed by the text of Request.Keep.
@@ -79,19 +86,28 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 	if err != nil {
 		return Result{}, err
 	}
-	known := inputsOf(req)
-	if known != nil && !req.Rebuild {
-		if result, ok := known.getCached(cache, req.Spec); ok {
+	kind, err := req.Sandbox.Kind()
+	if err != nil {
+		return Result{}, problem.Locate(err, req.Spec.Main().Pos)
+	}
+	environment := sbom.Environment{Sandbox: string(kind), Network: req.Sandbox.Network || req.Sandbox.Off}
+	var key store.Key
+	if req.isCacheable() {
+		key = req.key(environment)
+		if result, ok := getCached(cache, key, req.Spec); ok && !req.Rebuild {
 			return result, nil
 		}
 	}
-	top, err := os.MkdirTemp(scratch, "rpm")
+	own, err := os.MkdirTemp(scratch, "rpm")
 	if err != nil {
 		return Result{}, safefile.Explain(scratch, err)
 	}
 	// Nothing waits for this: the caller removes all of scratch in the end.
-	defer func() { go safefile.RemoveTree(top) }()
-	b := &build{Request: req, cache: cache, top: top, codec: codec, known: known}
+	defer func() { go safefile.RemoveTree(own) }()
+	b := &build{Request: req, cache: cache, codec: codec}
+	if err := b.prepareSandbox(own); err != nil {
+		return Result{}, err
+	}
 	result, err := b.run(ctx)
 	if err != nil {
 		return result, err
@@ -99,7 +115,10 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 	if err := b.checkLent(); err != nil {
 		return result, err
 	}
-	b.putCached(result)
+	result.Environment = environment
+	if req.isCacheable() {
+		b.putCached(key, result)
+	}
 	return result, nil
 }
 
@@ -127,23 +146,11 @@ type build struct {
 	cache *store.Store
 	codec compress.Codec
 	top   string
-	// known is nil once there is a doubt about what the run reads.
-	known *knownInputs
-}
-
-// real replaces the spec's stand-in for the build's folder.
-func (b *build) real(text string) string { return strings.ReplaceAll(text, rpmscript.TopDir, b.top) }
-
-// root returns the build root, which a spec may move within the build's folder.
-func (b *build) root() string { return filepath.Clean(b.real(b.Spec.Macro("buildroot"))) }
-
-// inBuildDir resolves a path as scripts after %prep see it.
-func (b *build) inBuildDir(path string) string {
-	path = b.real(path)
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(b.real(rpmscript.BuildDir), b.Spec.Macro("buildsubdir"), path)
+	// seenTop is where the scripts see top, and scripts is where their files lie.
+	seenTop, scripts string
+	box              *script.Prepared
+	// copiedDocuments is set once a script has run while the files were listed.
+	copiedDocuments bool
 }
 
 func (b *build) run(ctx context.Context) (result Result, err error) {
@@ -176,7 +183,6 @@ func (b *build) run(ctx context.Context) (result Result, err error) {
 		return result, err
 	}
 	for _, pkg := range packages {
-		b.watchListedLinks(pkg)
 		var built Built
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() (err error) { built.Packed, err = rpmfile.Pack(ctx, b.cache, pkg); return err })

@@ -88,6 +88,9 @@ func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Pa
 		pkg.Arch = "noarch"
 	}
 	files := list.contents()
+	if err := b.confineInstalled(list.root, files); err != nil {
+		return pkg, err
+	}
 	total := int64(0)
 	pkg.Contents = make([]*rpmfile.File, 0, len(files))
 	for _, f := range files {

@@ -44,7 +44,11 @@ type fileList struct {
 
 // readExpanded reads a file that a script made, as if it stood in the spec.
 func (b *build) readExpanded(name string, at problem.Pos) ([]spec.Line, error) {
-	text, err := textfile.Read(b.inBuildDir(name))
+	file, err := b.confine(b.inBuildDir(name))
+	if err != nil {
+		return nil, problem.Locate(err, at)
+	}
+	text, err := textfile.Read(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, at.Errorf("the file %s, named with -f, does not exist", name).Hint("have %%install write it in the folder that it runs in")
 	}
@@ -219,7 +223,7 @@ func (l *fileList) describe(onDisk string, d fs.DirEntry) (*listed, error) {
 		f.Link, err = os.Readlink(onDisk)
 		f.Mode = rpmfile.TypeLink | 0o777
 		f.Size = int64(len(f.Link))
-		if strings.HasPrefix(f.Link, l.top) {
+		if strings.HasPrefix(f.Link, l.seenTop) {
 			err = problem.New("the link %s points into the build's folder", f.Path).Hint("leave %%{buildroot} out of its target")
 		}
 	case !info.IsDir() && !f.Is(rpmfile.TypePipe):
@@ -251,6 +255,7 @@ func (l *fileList) addDocuments(ctx context.Context, line fileLine, pattern stri
 	for _, match := range matches {
 		script += "\ncp -RPpf " + process.Quote(filepath.Join(l.top, match)) + " " + process.Quote(dir)
 	}
+	l.copiedDocuments = true
 	if err := l.shell(ctx, "doc", &spec.Script{Pos: line.pos}, l.top, script); err != nil {
 		return err
 	}

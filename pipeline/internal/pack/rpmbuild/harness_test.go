@@ -18,6 +18,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/script"
 )
 
 // preamble takes five lines, so a test's own text starts on line 6.
@@ -56,7 +57,7 @@ func (b builder) request(text string, sources ...rpmbuild.Input) rpmbuild.Reques
 	b.check(err)
 	return rpmbuild.Request{
 		Spec: s, Arch: arch, Sources: sources, Pack: true,
-		Time: time.Unix(1700000000, 0), Env: []string{"PATH=" + os.Getenv("PATH")},
+		Time: time.Unix(1700000000, 0), Sandbox: script.Sandbox{Env: []string{"PATH=" + os.Getenv("PATH")}},
 	}
 }
 

@@ -2,7 +2,7 @@ package rpmbuild
 
 import (
 	"context"
-	"path/filepath"
+	"os"
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
@@ -15,7 +15,11 @@ import (
 // keepBuilt keeps what is wanted of %build's folder.
 func (b *build) keepBuilt(ctx context.Context, result *Result) error {
 	for _, want := range b.Keep {
-		made, err := store.HashOnce(ctx, b.inBuildDir(want.Text))
+		path, err := b.confine(b.inBuildDir(want.Text))
+		if err != nil {
+			return problem.Locate(err, want.Pos)
+		}
+		made, err := store.HashOnce(ctx, path)
 		if err != nil {
 			return want.Pos.Errorf("%%build made no file %s", want.Text).Hint("give its path from the folder that %%build runs in")
 		}
@@ -53,16 +57,13 @@ func (b *build) keepInstalled(ctx context.Context, result *Result) error {
 }
 
 func (b *build) keepTree(ctx context.Context, result *Result, want spec.Line, path string, missing error) error {
-	resolved, err := filepath.EvalSymlinks(path)
+	resolved := b.follow(path)
+	_, err := os.Lstat(resolved)
 	if err != nil {
 		return missing
 	}
-	top, err := filepath.EvalSymlinks(b.top)
-	if err != nil {
-		return err
-	}
 	// A link that is meant for the installed system would fetch this machine's file.
-	if !strings.HasPrefix(resolved, top+"/") {
+	if !strings.HasPrefix(resolved, b.top+"/") {
 		return want.Pos.Errorf("%s leads out of the build's folder", want.Text).Hint("name the file itself; `link` makes a link in the image")
 	}
 	result.Trees[want.Text], err = unpack.Path(ctx, b.cache, resolved)

@@ -1,9 +1,13 @@
 package rpmbuild
 
 import (
+	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"testing"
 
+	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/spec"
 )
 
@@ -17,8 +21,30 @@ func TestTheStockComponentsAreCached(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if inputsOf(Request{Spec: s, FolderSource: s.Sources[0].FileName()}) == nil {
+		if !(Request{Spec: s}).isCacheable() {
 			t.Errorf("%s would be built every time", path)
 		}
+	}
+}
+
+// A macro that packing reads, but that is no input, would let a stale result be reused.
+func TestEveryMacroThatPackingReadsIsAnInput(t *testing.T) {
+	files, _ := filepath.Glob("*.go")
+	use := regexp.MustCompile(`\.(?:Macro|Defines)\("(\w+)"\)`)
+	found := 0
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range use.FindAllStringSubmatch(string(text), -1) {
+			found++
+			if !slices.Contains(read.PackingMacros(), match[1]) {
+				t.Errorf("%s reads %%%s, which read.PackingMacros lacks", file, match[1])
+			}
+		}
+	}
+	if found == 0 {
+		t.Error("no use of a macro was found")
 	}
 }

@@ -7,15 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/sandbox"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
@@ -25,10 +24,8 @@ func (b *build) steps(ctx context.Context, names ...string) error {
 		step := b.Spec.Steps[name]
 		dir := b.inBuildDir(".")
 		if name == "install" {
-			root := b.root()
-			safefile.RemoveTree(root)
-			if err := errors.Join(os.MkdirAll(root, 0o755), os.Chmod(root, 0o755)); err != nil {
-				return safefile.Explain(root, err)
+			if err := b.emptyRoot(); err != nil {
+				return err
 			}
 		}
 		if step == nil || step.Body() == "" {
@@ -46,7 +43,6 @@ func (b *build) steps(ctx context.Context, names ...string) error {
 		if err := b.shell(ctx, name, step, dir, body); err != nil {
 			return err
 		}
-		b.watchUnpackedLinks()
 		if name == "install" {
 			if err := b.finishInstall(ctx, step); err != nil {
 				return err
@@ -56,47 +52,46 @@ func (b *build) steps(ctx context.Context, names ...string) error {
 	return nil
 }
 
-func (b *build) environment() []string {
-	main := b.Spec.Main()
-	env := slices.DeleteFunc(slices.Clone(b.Env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return strings.HasPrefix(name, "LC_") || slices.Contains([]string{"CDPATH", "DISPLAY", "LANGUAGE", "BASH_ENV", "ENV"}, name)
-	})
-	return append(env, "LANG=C", "TZ=UTC", "RPM_OS=linux", "RPM_ARCH="+b.Arch.RPM,
-		"SOURCE_DATE_EPOCH="+strconv.FormatInt(b.Time.Unix(), 10),
-		"RPM_BUILD_NCPUS="+strconv.Itoa(runtime.NumCPU()),
-		"RPM_SOURCE_DIR="+b.real(rpmscript.SourceDir), "RPM_BUILD_DIR="+b.real(rpmscript.BuildDir), "RPM_BUILD_ROOT="+b.root(),
-		"RPM_OPT_FLAGS="+b.Spec.Macro("optflags"), "RPM_DOC_DIR="+b.Spec.Macro("_docdir"),
-		"RPM_PACKAGE_NAME="+main.Name, "RPM_PACKAGE_VERSION="+main.Tag("version"), "RPM_PACKAGE_RELEASE="+main.Tag("release"))
+func (b *build) emptyRoot() error {
+	root := b.root()
+	if b.follow(root) != root {
+		return b.Spec.Main().Pos.Errorf("a script has put a link in the place of %%{buildroot}").Hint("leave that folder to %%install")
+	}
+	safefile.RemoveTree(root)
+	return safefile.Explain(root, errors.Join(os.MkdirAll(root, 0o755), os.Chmod(root, 0o755)))
 }
 
 // shell runs a script as rpmbuild does.
 func (b *build) shell(ctx context.Context, name string, step *spec.Script, dir, body string) error {
-	file := filepath.Join(b.top, name+".sh")
-	if err := os.WriteFile(file, []byte(process.Tether+"\numask 022\nset -x\n"+b.real(body)+"\n"), 0o600); err != nil {
+	file := filepath.Join(b.scripts, name+".sh")
+	if err := os.WriteFile(file, []byte("umask 022\nset -x\n"+b.seen(body)+"\n"), 0o600); err != nil {
 		return safefile.Explain(file, err)
 	}
-	if _, err := os.Stat(dir); err != nil {
+	if _, err := os.Stat(b.follow(dir)); err != nil {
 		return step.Pos.Errorf("%%%s cannot run: the folder %s is gone", name, filepath.Base(dir)).Hint("check the -n of %%setup")
 	}
-	cmd := process.Command(ctx, b.environment(), cmp.Or(b.Spec.Macro("_buildshell"), process.Shell()), "-e", file)
-	if !b.Spec.Defines("_buildshell") {
-		cmd.Args[0] = "sh"
-	}
 	var output process.Tail
-	cmd.Dir = dir
-	cmd.Stdout = &output
-	cmd.Stderr = &output
-	err := process.RunTethered(cmd)
+	command := sandbox.Command{Path: process.Shell(), Args: []string{"sh", "-e", file}, Env: b.environment(), Dir: b.seen(dir), Stdout: &output, Stderr: &output}
+	if shell := b.Spec.Macro("_buildshell"); shell != "" {
+		command.Args[0] = shell
+		command.Path, _ = exec.LookPath(shell)
+		command.Path = cmp.Or(command.Path, shell)
+	}
+	_, err := sandbox.Run(ctx, b.box.Policy, command)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+	traced := output.Lines(200)
+	denial := b.box.DenialIn(traced, err != nil)
+	// Tests print what they could not do, and go on.
+	if err == nil && (denial == nil || name == "check") {
 		return nil
 	}
-	lines := output.Lines(12)
-	shown := strings.NewReplacer(b.root(), "%{buildroot}", b.real(rpmscript.SourceDir), "%{_sourcedir}",
-		b.real(rpmscript.BuildDir), "%{_builddir}", file, "%"+name).Replace(redact.Message(b.Hidden.Mask(process.Excerpt(lines))))
+	shown := strings.NewReplacer(b.seen(b.root()), "%{buildroot}", b.seen(rpmscript.SourceDir), "%{_sourcedir}",
+		b.seen(rpmscript.BuildDir), "%{_builddir}", file, "%"+name).Replace(redact.Message(b.Hidden.Mask(process.Excerpt(output.Lines(12)))))
+	if denial != nil {
+		return b.failingLine(step, traced[:denial.Line+1]).Errorf("%%%s needs %s, which the sandbox denies%s", name, denial.What, shown).Hint("%s", denial.Hint)
+	}
 	hint := "mend the command traced last, or install the program that it needs"
 	switch {
 	case strings.Contains(shown, "No space left on device"): // Scripts run with LANG=C.
@@ -106,7 +101,7 @@ func (b *build) shell(ctx context.Context, name string, step *spec.Script, dir, 
 	case strings.Contains(shown, "\n    | "+patchFailed):
 		hint = "refresh the patch for this version, or correct -p"
 	}
-	return b.failingLine(step, output.Lines(200)).Errorf("%%%s failed with %v%s", name, err, shown).Hint("%s", hint)
+	return b.failingLine(step, traced).Errorf("%%%s failed with %v%s", name, err, shown).Hint("%s", hint)
 }
 
 // failingLine finds the line of the command that the shell traced last, and
@@ -118,7 +113,7 @@ func (b *build) failingLine(step *spec.Script, output []string) problem.Pos {
 			continue
 		}
 		for _, l := range step.Lines {
-			if !strings.HasPrefix(l.Text, "#") && strings.Contains(plain.Replace(b.real(l.Text)), plain.Replace(strings.TrimLeft(traced, "+"))) {
+			if !strings.HasPrefix(l.Text, "#") && strings.Contains(plain.Replace(b.seen(l.Text)), plain.Replace(strings.TrimLeft(traced, "+"))) {
 				return l.Pos
 			}
 		}

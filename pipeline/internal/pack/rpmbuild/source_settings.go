@@ -16,6 +16,14 @@ import (
 // unsupportedGenerators find dependencies under rpmbuild, and not under caasrel.
 var unsupportedGenerators = []string{"cmake", "desktop", "font", "metainfo", "ocaml", "perl", "perllib", "pkgconfig", "python", "pythondist", "rpm_macro", "sysusers"}
 
+// shapingMacros change the result without showing in the expanded spec.
+var shapingMacros = []string{
+	"_binary_payload", "buildroot", "_buildshell", "buildsubdir", "_docdir", "_licensedir", "_docdir_fmt", "_isa", "_fixperms",
+	"_default_patch_fuzz", "_unpackaged_files_terminate_build", "_missing_doc_files_terminate_build",
+	"__requires_exclude", "__provides_exclude", "__requires_exclude_from", "__provides_exclude_from",
+	"_binaries_in_noarch_packages_terminate_build",
+}
+
 // hostMacros are the build host's to set, or are tags.
 var hostMacros = []string{"buildroot", "buildsubdir", "_isa", "name", "version", "release", "license"}
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/store"
@@ -57,6 +58,10 @@ func (p comparison) changed(ctx context.Context, old, c *workspace.Component, se
 	oldItems, items := allItems(p.base.w, old), allItems(p.now.w, c)
 	before.AddUnnamedMacros(old.Spec, oldItems)
 	after.AddUnnamedMacros(c.Spec, items)
+	before.DropVolatile(p.now.w, c)
+	after.DropVolatile(p.now.w, c)
+	oldItems = append(oldItems, readable(p.base.w, old)...)
+	items = append(items, readable(p.now.w, c)...)
 	names, err := p.differences(ctx, contents{before, oldItems}, contents{after, items}, seen)
 	for _, image := range c.Manifest.Images {
 		if p.repinned(image.Base) {
@@ -247,6 +252,18 @@ func allItems(w *workspace.Workspace, c *workspace.Component) []read.Item {
 	items, err := read.Of(w, c)
 	for i := 0; err != nil && i < len(c.Manifest.Images); i++ {
 		items = append(items, imageItems(w, c, &c.Manifest.Images[i])...)
+	}
+	return items
+}
+
+// readable lists the files of sandbox.read that lie in the workspace. git knows nothing of the others.
+func readable(w *workspace.Workspace, c *workspace.Component) (items []read.Item) {
+	box := read.ScriptSandbox(w, c)
+	for _, given := range box.Read {
+		if paths.Within(w.Root, given) {
+			found, _ := read.Readable(box, given) // A build reports one that is missing.
+			items = append(items, found...)
+		}
 	}
 	return items
 }

@@ -20,7 +20,11 @@ func (f *finder) describeBuild(ctx context.Context, v read.Variant) (*Build, err
 		return nil, err
 	}
 	digest, err := inputs.DigestV2()
-	return &Build{Inputs: inputs, Digest: digest}, err
+	if err != nil {
+		return nil, err
+	}
+	named, err := inputs.Named()
+	return &Build{Inputs: inputs, Digest: digest, named: named}, err
 }
 
 // RPMNames returns the files that the spec's packages will be.
@@ -40,7 +44,7 @@ func (b *Build) RPMNames() (names []string) {
 
 // Entry returns the build as a record has it, less all that is known only once it is made.
 func (b *Build) Entry() releases.Build {
-	return releases.Build{Dist: b.Dist, Arch: b.Arch().Go, Release: b.Spec.Main().EVR().Release, InputsV2: b.Digest}
+	return releases.Build{Dist: b.Dist, Arch: b.Arch().Go, Release: b.Spec.Main().EVR().Release, InputsV2: b.Digest, NamedInputs: b.named}
 }
 
 // findBuilds reports every conflict, not only the first.

@@ -64,9 +64,12 @@ func (f *finder) describeImage(ctx context.Context, name string) (*Image, error)
 	for _, v := range variants {
 		inputs := &read.Inputs{Variant: v}
 		if declared.RunsSpec() {
-			if inputs, err = f.inputsOf(ctx, v); err != nil {
+			build, err := f.describeBuild(ctx, v)
+			if err != nil {
 				return nil, err
 			}
+			inputs = build.Inputs
+			image.builds = append(image.builds, build.Entry())
 		}
 		platform, err := f.Hasher.Image(ctx, inputs, name)
 		if err != nil {
@@ -116,6 +119,18 @@ func (image *Image) contradicts(entry releases.Image) bool {
 	return false
 }
 
+// scriptsDiffer reports whether the scripts behind a published image were given something else, which its own digest of inputs leaves out.
+func (image *Image) scriptsDiffer(published releases.Component) bool {
+	for _, ours := range image.builds {
+		for _, theirs := range published.Builds {
+			if ours.Dist == theirs.Dist && ours.Arch == theirs.Arch && len(ours.ChangedInputs(theirs)) > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // findImage leaves an image with other inputs to be built, and compared with what is published.
 func (f *finder) findImage(ctx context.Context, image *Image) error {
 	listing, err := f.History.FindImage(ctx, image.Name, image.Tag)
@@ -127,8 +142,8 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 		if !ok || entry.Tag != image.Tag {
 			continue
 		}
-		image.Changed = image.contradicts(entry)
-		if !image.hasInputs(entry) || !releases.SourcesAgree(f.pins(image.Remotes()), c.Sources) {
+		image.Changed = image.contradicts(entry) || image.scriptsDiffer(c)
+		if image.Changed || !image.hasInputs(entry) || !releases.SourcesAgree(f.pins(image.Remotes()), c.Sources) {
 			continue
 		}
 		trusted, err := f.trusts(r)

@@ -59,8 +59,9 @@ type Build struct {
 	// Untrusted is set if they are published with these inputs, under no such signature.
 	Untrusted bool
 	// Lost is set if they are published with these inputs, in a registry or folder that lacks their files.
-	Lost bool
-	rpms []read.PublishedRPM
+	Lost  bool
+	rpms  []read.PublishedRPM
+	named map[string]string
 }
 
 // Image is an image of the release.
@@ -73,6 +74,8 @@ type Image struct {
 	Untrusted bool
 	// Changed is set if its tag is published from other inputs.
 	Changed bool
+	// builds are the runs of its spec that it takes something from.
+	builds []releases.Build
 }
 
 // ImageMatch is a published image, with its entry and the store that has it.

@@ -1,0 +1,48 @@
+package read
+
+import (
+	"strings"
+
+	"github.com/caasrel/caasrel/internal/store"
+)
+
+// These are a stored format, since later builds are compared with what records hold.
+const (
+	// mostNamedFiles keeps a record small. Beyond it, the files are one input.
+	mostNamedFiles = 100
+	// namedDigits is the length of an input's digest. It only has to tell a change, since InputsV2 covers the files too.
+	namedDigits = 16
+)
+
+// Named returns a short digest of each input, by a name that an error can show. It covers
+// what the v2 digest does, and all else that the scripts are given.
+func (g *Inputs) Named() (map[string]string, error) {
+	inputs, err := g.fingerprintV2()
+	if err != nil {
+		return nil, err
+	}
+	files := Fingerprint{}
+	all := Fingerprint{}
+	for name, value := range inputs {
+		if strings.HasPrefix(name, macroEntry) {
+			all[name] = value
+		} else {
+			files[name] = value
+		}
+	}
+	if len(files) > mostNamedFiles {
+		files = Fingerprint{"one of its files": files.Digest()}
+	}
+	named := map[string]string{}
+	for _, entries := range []Fingerprint{files, all, g.outside} {
+		for name, value := range entries {
+			named[name] = store.Hex(store.Digest([]byte(value)))[:namedDigits]
+		}
+	}
+	return named, nil
+}
+
+// MayBeVolatile reports whether a name that Named gives is of a macro, a variable or a command.
+func MayBeVolatile(name string) bool {
+	return strings.HasPrefix(name, macroEntry) || strings.HasPrefix(name, "$") || strings.HasPrefix(name, "%")
+}

@@ -1,0 +1,33 @@
+package macro
+
+import "slices"
+
+// Outside is a value that an expansion took from outside the spec and its macros.
+type Outside struct {
+	// Name is %(COMMAND) as it is written, $VARIABLE or %{exists:PATH}.
+	Name, Value string
+	// Macros are those in whose body it stands, the outermost first.
+	Macros []string
+}
+
+func (e *expansion) took(name, value string) {
+	e.taken = append(e.taken, Outside{Name: name, Value: value, Macros: slices.Clone(e.within)})
+}
+
+// expandBody expands a macro's body, and keeps track of whose it is.
+func (e *expansion) expandBody(d *Def) (string, error) {
+	e.within = append(e.within, d.Name)
+	defer func() { e.within = e.within[:len(e.within)-1] }()
+	return e.expand(d.Body)
+}
+
+// Outside returns what expansions have taken from outside so far, in order.
+func (t *Table) Outside() []Outside { return slices.Clip(t.taken) }
+
+// Use records what a macro takes from outside, and changes no definition.
+func (t *Table) Use(name string, site Site) {
+	trial := t.Clone()
+	_, _, _ = trial.Expand("%{"+name+"}", site) // What was used before an error counts.
+	t.external = trial.external
+	t.taken = trial.taken
+}
