@@ -27,7 +27,11 @@ func (p *Prepared) pathDenial(path string) *Denial {
 	if slices.ContainsFunc(p.Private, func(private string) bool { return paths.Within(private, path) }) {
 		return &Denial{What: path, Hint: "a spec never gets the keys, the output or the cache: take that from the spec"}
 	}
-	return &Denial{What: path, Hint: fmt.Sprintf("make it a Source; or set `sandbox: {read: [%s]}` in %s", path, p.Settings)}
+	written := path
+	if paths.Within(p.Workspace, path) {
+		written, _ = filepath.Rel(filepath.Dir(p.Settings), path)
+	}
+	return &Denial{What: path, Hint: fmt.Sprintf("make it a Source; or set `sandbox: {read: [%s]}` in %s", written, p.Settings)}
 }
 
 // The messages of the usual programs, under LANG=C.
@@ -36,7 +40,7 @@ var (
 	writeFailure   = lazily(`Read-only file system|cannot (create|touch).*Permission denied`)
 	absolutePath   = lazily(`(?:^|[\s'"‘=:<>(])(/[^\s'"’:;,()<>]+)`)
 	networkFailure = lazily(`(?i)network is unreachable|could(n't| not) (resolve|connect)|unable to resolve|failure in name resolution|name or service not known|` +
-		`no such host|dial (tcp|udp)|failed to connect|EAI_AGAIN|ENETUNREACH|UnknownHost|^\++ (curl|wget) `)
+		`no such host|dial (tcp|udp)|failed to connect|connection refused|EAI_AGAIN|ENETUNREACH|UnknownHost|^\++ (curl|wget) `)
 	// unnoticedFetch is a download in a $( ), whose failure does not stop the shell.
 	unnoticedFetch = lazily(`^\+\++ (curl|wget) .*://|^curl: \([67]\)`)
 	daemonFailure  = lazily(`(?i)docker daemon|docker\.sock|podman\.sock`)

@@ -71,8 +71,7 @@ func TestKeepWithoutPacking(t *testing.T) {
 }
 
 func TestAResultIsReusedUntilASourceChanges(t *testing.T) {
-	// Each run has a folder of its own.
-	const text = "Source0: a\n%install\npwd >%{buildroot}/run\n%files\n/run\n"
+	const text = "Source0: a\n%install\ncat /proc/sys/kernel/random/uuid >%{buildroot}/run\n%files\n/run\n"
 	b := newBuilder(t)
 	runFor := func(source string) string {
 		return b.buildOne(b.request(text, b.input("a", source))).contents["/run"]
