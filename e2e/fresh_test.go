@@ -127,7 +127,8 @@ func newFreshSite(t *testing.T) freshSite {
 	write(t, filepath.Join(files, "tool"), noise(t, 1))
 	write(t, filepath.Join(files, "kube-scheduler"), fmt.Sprintf(freshProgram, s.runs)+noise(t, 2))
 	origin := "http://" + serve(t, s.origin)
-	write(t, s.path("caasrel.yaml"), "version: 1\n")
+	// The stand-in counts its runs in a file, which a sandbox would not let it write.
+	write(t, s.path("caasrel.yaml"), "version: 1\nsandbox: false\n")
 	write(t, s.path("components/app/app.spec"), fmt.Sprintf(freshSpec, origin))
 	write(t, s.path("components/app/component.yaml"), fmt.Sprintf(freshComponent, origin))
 	write(t, s.path("components/app/scheduler.yaml"), freshPod)

@@ -77,7 +77,7 @@ func TestNoSecretLeaks(t *testing.T) {
 		"CAASREL_KEY=env://FIRST", "FIRST="+cosignKey, "CAASREL_RPM_KEY=env://SECOND", "SECOND="+rpmKey,
 		"GITHUB_TOKEN=hush-token", "CI_REGISTRY_PASSWORD=hush-registry", "AWS_SECRET_ACCESS_KEY=hush-aws", "DOCKER_AUTH_CONFIG="+auths,
 		"CI_REPOSITORY_URL=https://ci:hush-git@"+files+"/caas.git")
-	write(t, w.path("caasrel.yaml"), fmt.Sprintf("macros: {site: 'http://ci:hush-url@%s'}\nmirrors: {'http://%[1]s/origin': 'http://ci:hush-url@%[1]s/mirror'}\n", files))
+	write(t, w.path("caasrel.yaml"), fmt.Sprintf("sandbox: false\nmacros: {site: 'http://ci:hush-url@%s'}\nmirrors: {'http://%[1]s/origin': 'http://ci:hush-url@%[1]s/mirror'}\n", files))
 	w.edit("components/app/app.spec", "%description", "Source1: %{site}/source.txt\nSource2: http://"+files+"/origin/mirrored.txt\n"+
 		"%global noted %(env >\"$SEEN/macro\")\n%description")
 	w.edit("components/app/app.spec", "%files", "env >\"$SEEN/script\"\ncp \"$SEEN/macro\" %{buildroot}/usr/share/app/env\n%files")

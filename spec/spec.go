@@ -234,12 +234,12 @@ type Outside = macro.Outside
 func (s *Spec) Outside() []Outside { return s.macros.Outside() }
 
 // AfterUsing returns the spec as it would be had it also used some macros, as far as it defines them.
-// Only ExternalMacros and Outside then differ.
+// A name may be getenv:NAME. Only ExternalMacros and Outside then differ.
 func (s *Spec) AfterUsing(names ...string) *Spec {
 	after := *s
 	after.macros = s.macros.Clone()
 	for _, name := range names {
-		if s.Defines(name) {
+		if s.Defines(name) || strings.HasPrefix(name, "getenv:") {
 			after.macros.Use(name, Site{Pos: Pos{File: s.Path}})
 		}
 	}

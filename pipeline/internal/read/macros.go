@@ -14,6 +14,8 @@ import (
 
 var macroName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%\{?[!?]*(\w+)`) })
 
+var getenvUse = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%\{(getenv:\w+)\}`) })
+
 // largestList bounds the files in which lateMacros looks.
 const largestList = 1 << 20
 
@@ -39,6 +41,9 @@ func lateMacroNames(s *spec.Spec, items []Item) (names []string) {
 			texts = append(texts, mayBeList(item))
 		}
 		for _, m := range macroName().FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+			names = append(names, m[1])
+		}
+		for _, m := range getenvUse().FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
 			names = append(names, m[1])
 		}
 	}

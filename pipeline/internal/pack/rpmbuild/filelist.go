@@ -61,6 +61,10 @@ func (b *build) readExpanded(name string, at problem.Pos) ([]spec.Line, error) {
 	}
 	var lines []spec.Line
 	for line := range strings.Lines(text) {
+		// Only a run shows this line, so the command's output could not count as an input of the version.
+		if strings.Contains(strings.ReplaceAll(line, "%%", ""), "%(") && !b.Sandbox.Off {
+			return nil, at.Errorf("%s, named with -f, runs a command with %%( )", name).Hint("define a macro for it in the spec, and use that")
+		}
 		// The directive, not the macro that the License tag defines.
 		line = strings.ReplaceAll(line, "%license ", "%%license ")
 		expanded, err := b.Spec.Expand(strings.TrimSuffix(line, "\n"), at)

@@ -93,6 +93,9 @@ func (b *build) shell(ctx context.Context, name string, step *spec.Script, dir, 
 		return b.failingLine(step, traced[:denial.Line+1]).Errorf("%%%s needs %s, which the sandbox denies%s", name, denial.What, shown).Hint("%s", denial.Hint)
 	}
 	hint := "mend the command traced last, or install the program that it needs"
+	if !b.Sandbox.Off {
+		hint += "; a script gets no other file, variable or network than `sandbox` in " + b.Sandbox.Settings + " gives it"
+	}
 	switch {
 	case strings.Contains(shown, "No space left on device"): // Scripts run with LANG=C.
 		hint = "free some space in the temporary folder, or set TMPDIR to a larger one"
