@@ -14,7 +14,9 @@ const folders = "folders"
 
 // Folder returns a folder that lasts between runs, such as a compiler's cache. Prune removes it whole.
 func (s *Store) Folder(name string) (string, error) {
-	dir := filepath.Join(s.dirs[0], folders, Hex(Digest([]byte(name))))
+	e := entry{folders, Hex(Digest([]byte(name)))}
+	s.used.add(e, false)
+	dir := filepath.Join(s.dirs[0], e.kind, e.name)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", safefile.Explain(dir, err)
 	}
@@ -25,12 +27,12 @@ func (s *Store) Folder(name string) (string, error) {
 // pruneFolders removes those that were last used before a time.
 func pruneFolders(cache string, before time.Time, removed, kept *Usage) {
 	entries, _ := os.ReadDir(filepath.Join(cache, folders))
-	for _, entry := range entries {
-		info, err := entry.Info()
-		if err != nil || !isEntry(entry.Name()) {
+	for _, e := range entries {
+		info, err := e.Info()
+		if err != nil || !isEntry(e.Name()) {
 			continue
 		}
-		dir := filepath.Join(cache, folders, entry.Name())
+		dir := filepath.Join(cache, folders, e.Name())
 		if info.ModTime().Before(before) {
 			removed.addTree(dir)
 			safefile.RemoveTree(dir)

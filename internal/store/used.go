@@ -50,6 +50,9 @@ func (s *Store) EvictUsed() error {
 			if _, err := os.Lstat(path); err != nil {
 				continue
 			}
+			if e.kind == folders {
+				safefile.RemoveTree(path)
+			}
 			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				failure = safefile.Explain(dir, err)
 			}

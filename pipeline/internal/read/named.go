@@ -34,9 +34,10 @@ func (g *Inputs) Named() (map[string]string, error) {
 		files = Fingerprint{"one of its files": files.Digest()}
 	}
 	named := map[string]string{}
+	secrets := Secrets(g.Workspace)
 	for _, entries := range []Fingerprint{files, all, g.outside} {
 		for name, value := range entries {
-			named[name] = store.Hex(store.Digest([]byte(value)))[:namedDigits]
+			named[secrets.Mask(name)] = store.Hex(store.Digest([]byte(value)))[:namedDigits]
 		}
 	}
 	return named, nil

@@ -122,7 +122,7 @@ func (h Hasher) outside(ctx context.Context, v Variant, lateMacros []string) (Fi
 		isSecret := slices.Contains(w.Config.PassEnv, strings.TrimPrefix(value.Name, "$"))
 		if !isSecret && !slices.ContainsFunc(value.Macros, isVolatile) {
 			// Neither where the workspace lies nor a new token is a change.
-			f[secrets.Mask(value.Name)] += secrets.Mask(strings.ReplaceAll(value.Value, w.Root, "")) + "\n"
+			f[value.Name] += secrets.Mask(strings.ReplaceAll(value.Value, w.Root, "")) + "\n"
 		}
 	}
 	for name, body := range packed.ExternalMacros() {
