@@ -98,8 +98,8 @@ func (r Repo) Folders(ctx context.Context) (top string, gitDirs []string) {
 	return folders[0], folders[1:]
 }
 
-// Untracked returns the absolute paths below the folder that git does not track, whether it ignores them or not.
-func (r Repo) Untracked(ctx context.Context) (paths []string) {
+// NotTracked returns the absolute paths below the folder that git does not track, whether it ignores them or not.
+func (r Repo) NotTracked(ctx context.Context) (paths []string) {
 	out, _ := r.output(ctx, "ls-files", "-z", "--others", "--directory")
 	for name := range strings.SplitSeq(out, "\x00") {
 		if name != "" {

@@ -42,7 +42,13 @@ func TestEvictUsedSparesDownloadsAndOtherRuns(t *testing.T) {
 	put(run, "made")
 	run.MarkDownload(Digest([]byte("download")))
 	put(run, "download")
+	folder, err := run.Folder("compiler")
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(folder, "object"), nil, 0o644))
 	must(t, run.EvictUsed())
+	if _, err := os.Stat(folder); err == nil {
+		t.Error("the compiler's cache stayed")
+	}
 
 	later := open()
 	for text, want := range map[string]bool{"reused": false, "made": false, "unrelated": true, "download": true} {

@@ -109,7 +109,7 @@ func (w *Workspace) commandFiles(c *Component) (mounts []sandbox.Mount) {
 		if top != "" && top != dir {
 			add(sandbox.Read, top)
 			repo.Dir = top
-			add(sandbox.Hidden, slices.DeleteFunc(repo.Untracked(context.Background()), func(path string) bool { return paths.Within(dir, path) })...)
+			add(sandbox.Hidden, slices.DeleteFunc(repo.NotTracked(context.Background()), func(path string) bool { return paths.Within(dir, path) })...)
 		}
 		add(sandbox.Read, dir)
 		add(sandbox.Hidden, w.Withheld(dir)...)

@@ -34,7 +34,7 @@ func (g *Inputs) Named() (map[string]string, error) {
 		files = Fingerprint{"one of its files": files.Digest()}
 	}
 	named := map[string]string{}
-	secrets := Secrets(g.Workspace)
+	secrets := g.hasher.Release.secrets()
 	for _, entries := range []Fingerprint{files, all, g.outside} {
 		for name, value := range entries {
 			named[secrets.Mask(name)] = store.Hex(store.Digest([]byte(value)))[:namedDigits]

@@ -117,7 +117,7 @@ func (h Hasher) outside(ctx context.Context, v Variant, lateMacros []string) (Fi
 		f["$"+name] = value
 	}
 	packed := c.Spec.AfterUsing(slices.Concat(PackingMacros(), lateMacros)...)
-	secrets := Secrets(w)
+	secrets := h.Release.secrets()
 	for _, value := range packed.Outside() {
 		isSecret := slices.Contains(w.Config.PassEnv, strings.TrimPrefix(value.Name, "$"))
 		if !isSecret && !slices.ContainsFunc(value.Macros, isVolatile) {

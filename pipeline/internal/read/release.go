@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -31,6 +33,7 @@ type Release struct {
 	Workspaces []*workspace.Workspace
 	dists      map[*workspace.Workspace]string
 	epoch      time.Time
+	secrets    func() redact.Secrets
 	request    Request
 }
 
@@ -58,6 +61,7 @@ func Run(req Request) (*Release, error) {
 		req.Arches = []spec.Arch{req.Workspace.Options.Spec.Arch}
 	}
 	release := &Release{dists: map[*workspace.Workspace]string{}, request: req}
+	release.secrets = sync.OnceValue(func() redact.Secrets { return Secrets(release.Workspaces...) })
 	for _, dist := range dists {
 		for _, arch := range req.Arches {
 			w, err := req.readFor(dist, arch)
