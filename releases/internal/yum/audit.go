@@ -85,11 +85,12 @@ func (a Audit) Run(ctx context.Context) (faults []Fault) {
 	if signedRPMs && !metadata.Signed() {
 		progress.Notef(ctx, "warning: the index in %s is not signed, so dnf checks only the packages", a.Dir)
 	}
-	return slices.Concat(faults, a.checkKeys(keys, metadata), a.checkSettings(signedRPMs, metadata.Signed()))
+	return slices.Concat(faults, a.checkKeys(ctx, keys, metadata), a.checkSettings(signedRPMs, metadata.Signed()))
 }
 
 // checkKeys looks for keys that dnf would import and no trusted record names.
-func (a Audit) checkKeys(keys Keys, metadata Metadata) (faults []Fault) {
+// One that another record names may be a later release's, so it gets only a warning.
+func (a Audit) checkKeys(ctx context.Context, keys Keys, metadata Metadata) (faults []Fault) {
 	for _, key := range keys {
 		ring := Keys{key}.Ring()
 		if len(ring) == 0 {
@@ -99,9 +100,11 @@ func (a Audit) checkKeys(keys Keys, metadata Metadata) (faults []Fault) {
 			id := entity.PrimaryKey.KeyId
 			switch {
 			case a.Trusted.has(entity):
-			case a.Named.has(entity) || a.uses(openpgp.EntityList{entity}, metadata):
-				err := problem.New("it holds the key %016X, which no record with a trusted signature names", id).
-					Hint("pass as --key each cosign key that has signed a release in this folder; if none names that key, remove it and its packages")
+			case a.Named.has(entity):
+				progress.Notef(ctx, "warning: %s holds the key %016X, which no record with a trusted signature names", filepath.Join(a.Dir, keyName), id)
+			case a.uses(openpgp.EntityList{entity}, metadata):
+				err := problem.New("it holds the key %016X, which signs something here and which no record names", id).
+					Hint("restore the record of the release that it signed, or remove the key and its packages")
 				faults = append(faults, Fault{keyName, err})
 			default:
 				faults = append(faults, fault(keyName, "it holds the key %016X, which no record names and nothing here needs", id))
