@@ -38,6 +38,8 @@ type Options struct {
 	CacheDir string
 	// NoCache uses no earlier result, and keeps none.
 	NoCache bool
+	// NoCheck skips each spec's %check, as rpmbuild's --nocheck does.
+	NoCheck bool
 	// Locked refuses a source that the lock lacks.
 	Locked bool
 	// Jobs is how many steps run at once. The default is twice the cores.
@@ -61,6 +63,7 @@ type inputs struct {
 	env        []string
 	// holdsSecret is set once the checks have refused a secret in what was packed.
 	holdsSecret bool
+	noCheck     bool
 	// close removes the scratch folder.
 	close func()
 }
@@ -90,6 +93,7 @@ func readInputs(ctx context.Context, opts Options) (*inputs, error) {
 		return nil, err
 	}
 	in := &inputs{Release: release, components: components, env: opts.Env, jobs: cmp.Or(opts.Jobs, 2*runtime.GOMAXPROCS(0))}
+	in.noCheck = opts.NoCheck
 	if in.scratch, in.close, err = safefile.Scratch(); err != nil {
 		return nil, err
 	}
@@ -103,7 +107,7 @@ func (in *inputs) wanted(kinds Kinds) pack.Wanted {
 }
 
 func (in *inputs) packRequest(wanted pack.Wanted) pack.Request {
-	return pack.Request{Release: in.Release, Wanted: wanted, Sources: in.sources, Cache: in.cache, Scratch: in.scratch, Jobs: in.jobs}
+	return pack.Request{Release: in.Release, Wanted: wanted, Sources: in.sources, Cache: in.cache, Scratch: in.scratch, Jobs: in.jobs, NoCheck: in.noCheck}
 }
 
 // renderAndPack runs the two stages, which interleave because a template may hold an image's digest.

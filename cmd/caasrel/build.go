@@ -17,7 +17,7 @@ var buildFlagGroups = []flagGroup{
 	{"What to build", []string{"rpm", "image", "srpm", "arch", "dist", "from"}},
 	{"Macros and values", []string{"define", "macros", "with", "without", "set", "values"}},
 	{"Sources and reuse", []string{"locked", "offline", "no-cache", "rebuild", "jobs"}},
-	{"Running the specs", []string{"no-sandbox"}},
+	{"Running the specs", []string{"no-sandbox", "nocheck"}},
 	{"Checks", []string{"inventory", "extra-vars", "kubernetes", "strict", "list-unchecked", "smoke"}},
 	{"Publishing", []string{"name", "partial", "registry", "out", "repo", "no-push"}},
 	{"Signing", []string{"key", "rpm-key", "bundles", "revoked", "no-sign"}},
@@ -43,6 +43,7 @@ replaced. With no registry, images go to dist/oci.`,
 	a.addPipelineFlags(cmd)
 	addKindFlags(cmd, &opts.Kinds)
 	cmd.Flags().BoolVar(&opts.SourceRPMs, "srpm", false, "the source RPMs too, beside the RPMs")
+	cmd.Flags().BoolVar(&a.options.NoCheck, "nocheck", false, "skip each spec's %check")
 	addCheckFlags(cmd, &opts.Checks)
 	cmd.Flags().BoolVar(&opts.Smoke, "smoke", false, "boot the release before publishing it")
 	flags := cmd.Flags()

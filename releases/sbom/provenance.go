@@ -26,6 +26,8 @@ type Environment struct {
 	// Sandbox is namespaces, landlock or none.
 	Sandbox string `json:"sandbox"`
 	Network bool   `json:"network"`
+	// NoCheck is set if --nocheck skipped the spec's %check.
+	NoCheck bool `json:"nocheck,omitempty"`
 }
 
 // Join returns what holds for an index of two platforms: the weaker sandbox, and the network if either had it.
@@ -35,6 +37,7 @@ func (e Environment) Join(other Environment) Environment {
 		e.Sandbox = other.Sandbox
 	}
 	e.Network = e.Network || other.Network
+	e.NoCheck = e.NoCheck || other.NoCheck
 	return e
 }
 

@@ -31,7 +31,7 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 		Spec: v.Spec, Arch: v.Arch(), Time: p.request.Release.BuildTime(v.Component), Pack: p.packs(v),
 		Sandbox: read.ScriptSandbox(v.Workspace, v.Component), Variables: read.Variables(v.Workspace, v.Component),
 		Hidden:  redact.OfPassed(v.Workspace.Options.Spec.Env, v.Workspace.Config.PassEnv),
-		Rebuild: p.request.Rebuild,
+		Rebuild: p.request.Rebuild, NoCheck: p.request.NoCheck && v.Spec.Steps["check"] != nil,
 	}
 	for _, image := range v.Manifest.Images {
 		if image.Archive != "" {

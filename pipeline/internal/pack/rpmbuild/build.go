@@ -47,6 +47,8 @@ type Request struct {
 	KeepTrees []spec.Line `json:",omitempty"`
 	// Pack is false if only what is kept is wanted.
 	Pack bool
+	// NoCheck skips %check. It is part of the cache's key, so such a result serves no other build.
+	NoCheck bool `json:",omitempty"`
 	// Rebuild runs the scripts even if the cache has their result.
 	Rebuild bool `json:"-"`
 	Time    time.Time
@@ -90,7 +92,7 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 	if err != nil {
 		return Result{}, problem.Locate(err, req.Spec.Main().Pos)
 	}
-	environment := sbom.Environment{Sandbox: string(kind), Network: req.Sandbox.Network || req.Sandbox.Off}
+	environment := sbom.Environment{Sandbox: string(kind), Network: req.Sandbox.Network || req.Sandbox.Off, NoCheck: req.NoCheck}
 	var key store.Key
 	if req.isCacheable() {
 		key = req.key(environment)

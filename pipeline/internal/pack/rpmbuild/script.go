@@ -28,7 +28,7 @@ func (b *build) steps(ctx context.Context, names ...string) error {
 				return err
 			}
 		}
-		if step == nil || step.Body() == "" {
+		if step == nil || step.Body() == "" || name == "check" && b.NoCheck {
 			continue
 		}
 		body := step.Body()
