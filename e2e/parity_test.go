@@ -87,6 +87,8 @@ var parityQueries = []string{
 	"--scripts", "--triggers", "--filetriggers", "--changelog",
 	"--qf=%{NEVRA}\n%{SUMMARY}\n%{DESCRIPTION}\n%{LICENSE}\n%{URL}\n%{GROUP}\n%{SOURCERPM}\n%{SIZE}\n",
 	"--qf=[%{FILENAMES} flags=%{FILEFLAGS} verify=%{FILEVERIFYFLAGS:hex} links=%{FILENLINKS} lang=%{FILELANGS}\n]",
+	"--qf=%{VENDOR}\n%{PACKAGER}\n%{DISTRIBUTION}\n%{DISTURL}\n%{DISTTAG}\n%{BUGURL}\n%{MODULARITYLABEL}\n%{TRANSLATIONURL}\n%{UPSTREAMRELEASES}\n",
+	"--qf=[%{ORDERNAME} %{ORDERFLAGS} %{ORDERVERSION}\n]",
 	"--qf=[%{FILECAPS}\n]",
 	"--qf=[%{REQUIRENAME} %{REQUIREFLAGS:hex}\n][%{PROVIDENAME} %{PROVIDEFLAGS:hex}\n]",
 	"--qf=%{POSTTRANSFLAGS}\n[%{FILETRIGGERPRIORITIES}\n][%{TRANSFILETRIGGERPRIORITIES}\n][%{CHANGELOGTIME}\n]",
@@ -195,5 +197,46 @@ func TestParityOfRefusals(t *testing.T) {
 			equal(t, "rpmbuild's exit code", o.code, 1)
 			contains(t, o.all(), c.theirs)
 		})
+	}
+}
+
+func TestParityOfSteeringTagsAndMacros(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t, testdata("packaging", "steered"))
+	theirs := rpmbuild(t, w, "steered")
+	w.ok("build", "--srpm")
+	samePackages(t, w.path("dist/rpms"), theirs)
+	for _, file := range packagesIn(t, theirs) {
+		for _, language := range []string{"C", "de", "fr"} {
+			ask := func(dir string) string {
+				cmd := judge(t, "rpm", "-qp", "--qf=%{BUILDHOST} %{SUMMARY} %{DESCRIPTION}", filepath.Join(dir, file))
+				cmd.Env = append(cmd.Env, "LANGUAGE="+language)
+				return succeed(t, cmd)
+			}
+			equal(t, file+" in "+language, ask(w.path("dist/rpms")), ask(theirs))
+		}
+	}
+
+	source := w.path("dist/srpms/steered-1-1.nosrc.rpm")
+	equal(t, "the source RPM", run(t, "rpm", "-qp", "--qf=%{LICENSE} %{NOSOURCE}[ %{FILENAMES}]", source), "MIT AND ISC 2 site.conf steered.spec")
+	// Whoever rebuilds it brings the withheld file.
+	top := t.TempDir()
+	write(t, filepath.Join(top, "SOURCES/licensed.bin"), read(t, w.path("licensed.bin")))
+	samePackages(t, w.path("dist/rpms"), rebuild(t, source, "-D", "_sourcedir "+top+"/SOURCES"))
+}
+
+func TestNoSourceStaysOutOfTheFolderArchive(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t, "")
+	write(t, w.path("blobs/licensed.bin"), "not to be passed on\n")
+	write(t, w.path("a.spec"), "Name: a\nVersion: 1\nRelease: 1\nSummary: A\nLicense: MIT\n"+
+		"Source0: a-1.tar\nSource1: blobs/licensed.bin\nNoSource: 1\n%description\nA.\n%prep\n%setup -q\nls %{_sourcedir}\n%files\n")
+	w.ok("build", "--srpm")
+	files := t.TempDir()
+	run(t, "rpm", "-i", "-D", "_sourcedir "+files, "-D", "_specdir "+files, "--dbpath", t.TempDir(), w.path("dist/srpms/a-1-1.nosrc.rpm"))
+	for _, archive := range []string{"a-1.tar", "a-sourcedir.tar.gz"} {
+		listed := run(t, "tar", "-tf", filepath.Join(files, archive))
+		contains(t, listed, "a.spec")
+		equal(t, archive+" holds it", strings.Contains(listed, "licensed.bin"), false)
 	}
 }

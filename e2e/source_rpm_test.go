@@ -54,6 +54,7 @@ func TestSourceRPMHoldsWhatTheWorkspaceGave(t *testing.T) {
 	address := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "u kit - - %h\n") }))
 	w := newWorkspace(t, testdata("packaging", "kit"))
 	must(t, os.Symlink("deep/note.txt", w.path("extra/link")))
+	run(t, "git", "init", "-q", w.dir) // For %autorelease.
 	keys := t.TempDir()
 	w.ok("keygen", "--out", keys)
 	build := []string{"--srpm", "--dist", "el9", "--rpm-key", keys + "/rpm.asc", "-D", "server http://me:hunter2@" + strings.TrimPrefix(address, "http://")}

@@ -14,8 +14,10 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
 	"github.com/caasrel/caasrel/pipeline/internal/publish"
+	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
 	"github.com/caasrel/caasrel/releases"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // Publishing says where a release goes, and what signs it.
@@ -145,6 +147,19 @@ func packFor(ctx context.Context, req pack.Request, target *publish.Target, foun
 
 // Step is one step of a build, with the names of those that it needs.
 type Step = graph.Step
+
+// Select returns the components that a build would make.
+func Select(opts Options) ([]*workspace.Component, error) {
+	release, err := read.Run(read.Request{Workspace: opts.Workspace, Arches: opts.Arches, Dists: opts.Dists})
+	if err != nil {
+		return nil, err
+	}
+	selected, err := release.Select(opts.Components)
+	for i, c := range selected {
+		selected[i] = release.First(c)
+	}
+	return selected, err
+}
 
 // Plan lists the steps that a build would run, each after those that it needs. It fetches and builds nothing.
 func Plan(ctx context.Context, opts Options, kinds Kinds) ([]Step, error) {

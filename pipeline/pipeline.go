@@ -80,7 +80,7 @@ func readInputs(ctx context.Context, opts Options) (*inputs, error) {
 		return nil, err
 	}
 	w := release.Workspace()
-	components, err := w.Select(opts.Components)
+	components, err := release.Select(opts.Components)
 	if err != nil {
 		return nil, err
 	}

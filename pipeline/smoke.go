@@ -13,6 +13,7 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
 	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // SmokeResult lists the steps that a booted release passed.
@@ -86,7 +87,8 @@ func smokeOrigin(ctx context.Context, in *inputs, opts SmokeOptions) (*check.Smo
 
 // smokeTest packs the whole release, unless artifacts are that already.
 func smokeTest(ctx context.Context, in *inputs, artifacts *pack.Artifacts, from *check.SmokeOrigin, req check.Request) (result SmokeResult, err error) {
-	whole := pack.Wanted{Components: in.Workspace().Components, RPMs: true, Images: true}
+	components := slices.DeleteFunc(slices.Clone(in.Workspace().Components), func(c *workspace.Component) bool { return !in.Includes(c) })
+	whole := pack.Wanted{Components: components, RPMs: true, Images: true}
 	if artifacts == nil || !artifacts.Wanted.Covers(whole) {
 		if artifacts, err = renderAndPack(ctx, in.packRequest(whole)); err != nil {
 			return result, err

@@ -111,7 +111,10 @@ func IsName(name string) bool { return nameForm.MatchString(name) }
 
 // Dists returns the distributions that the release names, in the order in which they were given.
 func (r *Record) Dists() (dists []string) {
-	for _, c := range r.Components {
+	// A component that is only for some of them does not show their order.
+	widest := slices.Clone(r.Components)
+	slices.SortStableFunc(widest, func(a, b Component) int { return b.distCount() - a.distCount() })
+	for _, c := range widest {
 		for _, build := range c.Builds {
 			if build.Dist != "" && !slices.Contains(dists, build.Dist) {
 				dists = append(dists, build.Dist)
@@ -119,6 +122,14 @@ func (r *Record) Dists() (dists []string) {
 		}
 	}
 	return dists
+}
+
+func (c Component) distCount() int {
+	dists := map[string]bool{}
+	for _, build := range c.Builds {
+		dists[build.Dist] = true
+	}
+	return len(dists)
 }
 
 // RPMDirs returns the folder of each distribution's RPMs, by its path from the output folder.

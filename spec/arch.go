@@ -41,7 +41,7 @@ func HostArch() Arch {
 	return Arches[0]
 }
 
-// BuildsFor reports whether the spec's architecture tags allow a.
+// BuildsFor reports whether the spec's tags allow Linux on a.
 func (s *Spec) BuildsFor(a Arch) bool {
 	has := func(tag, name string) bool { return slices.Contains(splitList(s.Main().Tag(tag)), name) }
 	for _, tag := range []string{"exclusivearch", "buildarch"} {
@@ -49,7 +49,13 @@ func (s *Spec) BuildsFor(a Arch) bool {
 			return false
 		}
 	}
-	return !has("excludearch", a.RPM)
+	hasLinux := func(tag string) bool {
+		return slices.ContainsFunc(splitList(s.Main().Tag(tag)), func(os string) bool { return strings.EqualFold(os, "linux") })
+	}
+	if s.Main().Tag("exclusiveos") != "" && !hasLinux("exclusiveos") {
+		return false
+	}
+	return !has("excludearch", a.RPM) && !hasLinux("excludeos")
 }
 
 func splitList(s string) []string {

@@ -21,11 +21,13 @@ const (
 	Suggests
 	Supplements
 	Enhances
+	OrderWithRequires
 )
 
 var dependencyTags = map[string]Relation{
 	"requires": Requires, "provides": Provides, "conflicts": Conflicts, "obsoletes": Obsoletes,
 	"recommends": Recommends, "suggests": Suggests, "supplements": Supplements, "enhances": Enhances,
+	"orderwithrequires": OrderWithRequires,
 }
 
 var comparisons = map[string]uint32{

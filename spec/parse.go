@@ -92,10 +92,11 @@ type parser struct {
 	noarch bool
 	// section takes the lines of the section being read.
 	section      func(expanded) error
-	descriptions map[*Package]*Script
+	descriptions []description
 	changelog    []Line
 	hasLua       map[Pos]bool
 	tagBytes     int
+	pastPreamble bool
 	// These spare each line a pass over all earlier ones.
 	lists                           map[listTag]*strings.Builder
 	subpackages                     map[string]*Package
@@ -185,13 +186,14 @@ func (p *parser) open(path string) (string, []byte, error) {
 func (p *parser) run(data []byte) error {
 	main := newPackage("", Pos{File: p.Path, Line: 1})
 	p.Spec = &Spec{Path: p.Path, macros: p.macros, opts: p.opts, Packages: []*Package{main}, Steps: map[string]*Script{}}
-	p.descriptions = map[*Package]*Script{}
+	p.descriptions = nil
 	p.changelog = nil
 	p.tagBytes = 0
 	p.lists = map[listTag]*strings.Builder{}
 	p.subpackages = map[string]*Package{}
-	p.sourceNumbering = &numbering{lines: map[int]int{}}
-	p.patchNumbering = &numbering{lines: map[int]int{}}
+	p.sourceNumbering = &numbering{indexes: map[int]int{}}
+	p.patchNumbering = &numbering{indexes: map[int]int{}}
+	p.pastPreamble = false
 	p.hasLua = map[Pos]bool{}
 	p.section = func(l expanded) error { return p.preamble(main, l) }
 	r := &reader{macros: p.macros, open: p.open, emit: p.line}
@@ -203,9 +205,15 @@ func (p *parser) run(data []byte) error {
 			return main.Pos.Errorf("the spec has no %s tag", tag).Hint("add a `%s:` line before %%description", tag)
 		}
 	}
-	for pkg, description := range p.descriptions {
-		pkg.Description = description.Body()
+	p.endPreamble()
+	for _, d := range p.descriptions {
+		if d.language == "C" {
+			d.pkg.Description = d.Body()
+		} else {
+			d.pkg.translate("description", d.language, d.Body())
+		}
 	}
+	p.blockBuild(p.expandLateMacros())
 	p.blockBuild(p.checkStepsEmbedNothing())
 	var err error
 	p.Changelog.Entries, err = parseChangelog(p.changelog)
@@ -235,8 +243,12 @@ func (p *parser) line(l expanded) error {
 	}
 	if word, rest := firstWord(l.Text); word != "" {
 		name := strings.ToLower(word)
+		if name == "package" { // It inherits the tags.
+			p.endPreamble()
+		}
 		started, err := p.startSection(name, rest, l)
 		if started || err != nil {
+			p.endPreamble()
 			p.Lines = append(p.Lines, SectionLine{Line: l.Line, Section: name, Heading: true})
 			return err
 		}

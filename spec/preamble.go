@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
 var (
@@ -19,14 +18,12 @@ var (
 	}
 	// listTags may be repeated, and add up.
 	listTags  = []string{"prefix", "exclusivearch", "excludearch", "exclusiveos", "excludeos", "docdir"}
-	plainTags = []string{"buildarch", "autoreq", "autoprov", "autoreqprov", "removepathpostfixes"}
+	plainTags = []string{"buildarch", "autoreq", "autoprov", "autoreqprov", "removepathpostfixes", "icon"}
 	// ignoredTags do not shape a binary package.
-	ignoredTags = []string{
-		"buildrequires", "buildconflicts", "buildprereq", "buildroot", "nosource", "nopatch", "icon", "orderwithrequires",
-	}
+	ignoredTags   = []string{"buildrequires", "buildconflicts", "buildprereq", "buildroot"}
 	inheritedTags = []string{
 		"epoch", "version", "release", "license", "group", "url", "vendor", "packager", "distribution", "disturl",
-		"disttag", "bugurl", "vcs", "buildarch", "prefix",
+		"disttag", "bugurl", "vcs", "buildarch", "prefix", "modularitylabel", "translationurl", "upstreamreleases",
 	}
 	tagAliases = map[string]string{"buildarchitectures": "buildarch", "prefixes": "prefix", "prereq": "requires"}
 )
@@ -81,15 +78,23 @@ func (p *parser) preamble(pkg *Package, l expanded) error {
 			p.BuildRequires = append(p.BuildRequires, list...)
 		}
 		return nil
-	case slices.Contains(ignoredTags, name) || qualifier != "" && (name == "summary" || name == "group"):
+	case name == "nosource" || name == "nopatch":
+		return p.withhold(name[len("no"):], l.Text)
+	case qualifier != "" && qualifier != "C" && (name == "summary" || name == "group"):
+		pkg.translate(name, qualifier, l.Text)
+		return nil
+	case slices.Contains(ignoredTags, name):
 		return nil
 	case slices.Contains(listTags, name):
 		if name == "prefix" {
 			p.macros.Set(name, l.Text, l.site, l.trace)
 		}
+		if name == "docdir" {
+			p.macros.Set("_docdir", l.Text, l.site, l.trace)
+		}
 		l.Text = p.extendList(pkg, name, l.Text)
 	case !slices.Contains(macroTags, name) && !slices.Contains(plainTags, name):
-		known := slices.Concat(macroTags, listTags, plainTags, ignoredTags, slices.Collect(maps.Keys(dependencyTags)), []string{"source", "patch"})
+		known := slices.Concat(macroTags, listTags, plainTags, ignoredTags, slices.Collect(maps.Keys(dependencyTags)), []string{"source", "patch", "nosource", "nopatch"})
 		return problem.New("unknown tag %q", written).Hint("%s", problem.Suggest(written, known))
 	}
 	return p.setTag(pkg, name, l)
@@ -131,7 +136,7 @@ func (p *parser) setTag(pkg *Package, name string, l expanded) error {
 		n, _ := strconv.ParseUint(l.Text, 10, 32)
 		l.Text = strconv.FormatUint(n, 10)
 	}
-	pkg.Tags[name] = Tag{l.Line, append([]Site{l.site}, sites(l.trace)...), l.trace.Autorelease}
+	pkg.Tags[name] = newTag(l.Line, l.trace, l.site)
 	if slices.Contains(macroTags, name) {
 		p.macros.Set(name, l.Text, l.site, l.trace)
 		if isMain {
@@ -185,42 +190,36 @@ func checkCharacters(tag string, l Line) error {
 	return nil
 }
 
-// numbering is what the next source or patch needs to know of the earlier ones.
-type numbering struct {
-	// lines has the line that sets each number.
-	lines map[int]int
-	next  int
-	// paths is the text of %sources or %patches.
-	paths strings.Builder
+// endPreamble gives the main package each tag that it lacks and that a macro stands in for.
+func (p *parser) endPreamble() {
+	if p.pastPreamble {
+		return
+	}
+	p.pastPreamble = true
+	for _, name := range TagMacros() {
+		if _, written := p.Main().Tags[name]; written || !p.Defines(name) {
+			continue
+		}
+		// A copy expands it, so that the macro does not count as one that the spec itself uses.
+		if tag, err := p.Expand("%{?"+name+"}", p.Main().Pos); err != nil {
+			p.blockBuild(err)
+		} else if tag.Text != "" && tag.Text[0] != '%' {
+			p.Main().Tags[name] = tag
+		}
+	}
 }
 
-func (p *parser) addSource(kind, digits string, l Line) error {
-	list := &p.Sources
-	earlier := p.sourceNumbering
-	plural := "sources"
-	if kind == "patch" {
-		list = &p.Patches
-		earlier = p.patchNumbering
-		plural = "patches"
+// TagMacros returns the macros that stand in for the tag of their name.
+func TagMacros() []string {
+	return []string{"vendor", "packager", "distribution", "disturl", "disttag", "bugurl", "modularitylabel", "translationurl", "upstreamreleases"}
+}
+
+func (pkg *Package) translate(field, language, text string) {
+	if pkg.Translations == nil {
+		pkg.Translations = map[string]map[string]string{}
 	}
-	if len(*list) >= maxItems {
-		return tooMany(plural)
+	if pkg.Translations[field] == nil {
+		pkg.Translations[field] = map[string]string{}
 	}
-	s := Source{Line: l, Number: earlier.next}
-	if digits != "" {
-		s.Number, _ = strconv.Atoi(digits)
-	}
-	if line, taken := earlier.lines[s.Number]; taken {
-		return problem.New("%s %d is set twice", kind, s.Number).Hint("renumber it, or the one on line %d", line)
-	}
-	*list = append(*list, s)
-	earlier.lines[s.Number] = s.Pos.Line
-	earlier.next = max(earlier.next, s.Number+1)
-	prefix := strings.ToUpper(kind)
-	number := strconv.Itoa(s.Number)
-	p.set(prefix+number, rpmscript.SourceDir+"/"+s.FileName())
-	p.set(prefix+"URL"+number, s.Text)
-	earlier.paths.WriteString("'" + rpmscript.SourceDir + "/" + s.FileName() + "' ")
-	p.set(plural, earlier.paths.String())
-	return nil
+	pkg.Translations[field][language] = text
 }

@@ -149,12 +149,22 @@ func (p *parser) startPackage(rest string, l expanded) error {
 	return nil
 }
 
+// description is a %description section. Its language is C unless -l names one.
+type description struct {
+	*Script
+	pkg      *Package
+	language string
+}
+
 func (p *parser) startDescription(rest string) error {
 	pkg, options, err := p.packageFor("description", "l:", rest)
-	text := &Script{}
-	if !slices.ContainsFunc(options, func(o getopt.Option) bool { return o.Letter == 'l' }) {
-		p.descriptions[pkg] = text
+	text := description{Script: &Script{}, pkg: pkg, language: "C"}
+	for _, o := range options {
+		if o.Letter == 'l' {
+			text.language = o.Value
+		}
 	}
+	p.descriptions = append(p.descriptions, text)
 	p.collect(&text.Lines, false)
 	return err
 }

@@ -84,6 +84,8 @@ type Tag struct {
 	Line
 	// Sites are the tag's own line and the definitions behind it.
 	Sites []Site `json:"-"`
+	// External names the macros behind the value that were defined outside the spec.
+	External []string `json:"-"`
 	// Autorelease is set if the built-in %autorelease is behind the value.
 	Autorelease bool `json:"-"`
 }
@@ -96,6 +98,8 @@ type Package struct {
 	Tags map[string]Tag
 	// Description is the text of %description.
 	Description string
+	// Translations has the summary, the description and the group by those names, and then by language.
+	Translations map[string]map[string]string `json:",omitempty"`
 	// Dependencies are those that the spec spells out.
 	Dependencies []Dependency
 	// Files is nil if there is no %files section, and so no package to write.
@@ -141,6 +145,8 @@ type Source struct {
 	Line
 	// Number is the N of SourceN or PatchN.
 	Number int
+	// Withheld is set if NoSource or NoPatch keeps the file out of the source RPM.
+	Withheld bool `json:",omitempty"`
 }
 
 // FileName is the name that scripts know the source by.
@@ -200,11 +206,17 @@ func (s *Spec) Expand(text string, at Pos) (Tag, error) {
 	if err == nil && trace.Unsupported != "" {
 		err = unsupported(trace.Unsupported)
 	}
-	return Tag{Line{at, out, trace.Undefined}, sites(trace), trace.Autorelease}, problem.Locate(err, at)
+	return newTag(Line{at, out, trace.Undefined}, trace), problem.Locate(err, at)
 }
 
 // Defines reports whether a macro is defined at the end of the spec.
 func (s *Spec) Defines(name string) bool { return s.macros.Lookup(name) != nil }
+
+// Redefines reports whether a macro has a definition that is neither built in nor a tag's.
+func (s *Spec) Redefines(name string) bool {
+	def := s.macros.Lookup(name)
+	return def != nil && (def.External || def.Site.End > 0 && !def.OfTag())
+}
 
 // Macro returns a macro's value, or "" if it has none that can be computed.
 func (s *Spec) Macro(name string) string {
@@ -246,14 +258,17 @@ func (s *Spec) AfterUsing(names ...string) *Spec {
 	return &after
 }
 
-func sites(trace macro.Trace) []Site {
-	var all []Site
+func newTag(l Line, trace macro.Trace, own ...Site) Tag {
+	tag := Tag{Line: l, Sites: own, Autorelease: trace.Autorelease}
 	for _, d := range trace.Used {
 		if d.Site.End > 0 {
-			all = append(all, d.Site)
+			tag.Sites = append(tag.Sites, d.Site)
+		}
+		if d.External {
+			tag.External = append(tag.External, d.Name)
 		}
 	}
-	return all
+	return tag
 }
 
 func unsupported(what string) error {

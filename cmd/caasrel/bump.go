@@ -131,11 +131,16 @@ func (a *app) planBump(ctx context.Context, w *workspace.Workspace, f bumpFlags,
 		}
 		return since.Bump(w, req)
 	}
+	var named []*workspace.Component
 	for _, name := range names {
-		c, err := w.Find(name)
+		found, err := w.FindAll(name)
 		if err != nil {
 			return nil, err
 		}
+		named = append(named, found...)
+	}
+	for _, c := range named {
+		var err error
 		upstream := f.upstream
 		if bump.IsRelative(upstream) {
 			if upstream, err = a.listedUpstream(ctx, w, c, upstream); err != nil {

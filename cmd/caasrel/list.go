@@ -26,6 +26,7 @@ type summary struct {
 	Tag      string         `json:"tag"`
 	Spec     string         `json:"spec"`
 	Follows  string         `json:"follows,omitempty"`
+	Dists    []string       `json:"dists,omitempty"`
 	Enabled  bool           `json:"enabled"`
 	State    pipeline.State `json:"state"`
 	Changed  []string       `json:"changed,omitempty"`
@@ -65,7 +66,7 @@ func (a *app) summarise(w *workspace.Workspace, change pipeline.Change) summary 
 		Name: c.Name, Package: c.Package(), Version: evr.Version, Release: evr.Release, Upstream: c.Upstream.Text, Tag: c.Tag,
 		Spec: a.shorten(c.Spec.Path), Follows: c.Manifest.Follows, Enabled: slices.Contains(w.Components, c),
 		Packages: []string{}, Images: []string{}, Sources: []string{}, evr: evr.String(),
-		State: change.State, Changed: change.Inputs,
+		State: change.State, Changed: change.Inputs, Dists: c.Manifest.Dists,
 	}
 	s.Epoch, _ = strconv.Atoi(evr.Epoch)
 	for _, pkg := range c.Spec.Packages {
@@ -132,6 +133,9 @@ func (s summary) remark() string {
 	if s.State != pipeline.Unchanged && s.State != pipeline.Unknown {
 		remarks = append(remarks, string(s.State))
 	}
+	if len(s.Dists) > 0 {
+		remarks = append(remarks, "only for "+strings.Join(s.Dists, " "))
+	}
 	if s.Follows != "" {
 		remarks = append(remarks, "follows "+s.Follows)
 	}
@@ -150,7 +154,7 @@ func (a *app) showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			c, err := w.Find(args[0])
+			found, err := w.FindAll(args[0])
 			if err != nil {
 				return err
 			}
@@ -158,28 +162,45 @@ func (a *app) showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			s := a.summarise(w, states.Of(c))
-			for _, at := range s.Lua {
-				a.notef("warning: %s: Lua is not run, so any package or source that it prints is not shown", at)
-			}
-			return a.result(s, func() {
-				var rows [][]string
-				for _, row := range [][]string{
-					{"name", s.Name}, {"package", s.Package}, {"version", s.evr}, {"tag", s.Tag}, {"spec", s.Spec},
-					{"upstream", s.Upstream + " (" + a.shorten(c.Upstream.Pos.String()) + ")"},
-					{"release", c.Release.Text + " (" + a.shorten(c.Release.Pos.String()) + ")"},
-					{"state", s.remark()}, {"changed", strings.Join(s.Changed, "\n\t")}, {"rpms", strings.Join(s.Packages, "\n\t")},
-					{"images", strings.Join(s.Images, "\n\t")}, {"sources", strings.Join(s.Sources, "\n\t")},
-				} {
-					if row[1] != "" {
-						rows = append(rows, row)
-					}
+			var summaries []summary
+			for _, c := range found {
+				s := a.summarise(w, states.Of(c))
+				summaries = append(summaries, s)
+				for _, at := range s.Lua {
+					a.notef("warning: %s: Lua is not run, so any package or source that it prints is not shown", at)
 				}
-				a.table(rows)
-			})
+			}
+			printAll := func() {
+				for i, c := range found {
+					if i > 0 {
+						a.printf("\n")
+					}
+					a.printComponent(c, summaries[i])
+				}
+			}
+			if len(found) > 1 {
+				return a.result(summaries, printAll)
+			}
+			return a.result(summaries[0], printAll)
 		}),
 	}
 	a.addWorkspaceFlags(cmd)
 	addBaseFlag(cmd, &base)
 	return cmd
+}
+
+func (a *app) printComponent(c *workspace.Component, s summary) {
+	var rows [][]string
+	for _, row := range [][]string{
+		{"name", s.Name}, {"package", s.Package}, {"version", s.evr}, {"tag", s.Tag}, {"spec", s.Spec},
+		{"upstream", s.Upstream + " (" + a.shorten(c.Upstream.Pos.String()) + ")"},
+		{"release", c.Release.Text + " (" + a.shorten(c.Release.Pos.String()) + ")"},
+		{"state", s.remark()}, {"changed", strings.Join(s.Changed, "\n\t")}, {"rpms", strings.Join(s.Packages, "\n\t")},
+		{"images", strings.Join(s.Images, "\n\t")}, {"sources", strings.Join(s.Sources, "\n\t")},
+	} {
+		if row[1] != "" {
+			rows = append(rows, row)
+		}
+	}
+	a.table(rows)
 }

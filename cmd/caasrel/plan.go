@@ -45,7 +45,7 @@ func (a *app) plan(ctx context.Context, kinds pipeline.Kinds, names []string) er
 	if err != nil {
 		return err
 	}
-	components, err := opts.Workspace.Select(names)
+	components, err := pipeline.Select(opts)
 	if err != nil {
 		return err
 	}

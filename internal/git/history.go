@@ -69,7 +69,7 @@ func (r Repo) MergeBase(ctx context.Context, ref string) (string, error) {
 		}
 		cause = problem.New("%s and HEAD have no commit in common", ref).Hint("name the branch that this one started from")
 	}
-	if shallow, _ := r.output(ctx, "rev-parse", "--is-shallow-repository"); shallow == "true" {
+	if r.IsShallow(ctx) {
 		return "", problem.New("%s in this shallow clone", cause.Cause()).
 			Hint("deepen it with `git fetch --unshallow` and fetch the base's branch; in CI, set `fetch-depth: 0` (GitHub) or `GIT_DEPTH: 0` (GitLab)")
 	}

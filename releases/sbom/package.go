@@ -65,7 +65,7 @@ func (p Package) source() (name, version string) {
 		name, version, _ = strings.Cut(p.Source, " ")
 		return cmp.Or(name, p.Name), cmp.Or(strings.Trim(version, " ()"), p.Version)
 	}
-	parts := strings.Split(strings.TrimSuffix(p.Source, ".src.rpm"), "-")
+	parts := strings.Split(strings.TrimSuffix(strings.TrimSuffix(p.Source, ".src.rpm"), ".nosrc.rpm"), "-")
 	if len(parts) < 3 {
 		return p.Name, p.Version
 	}

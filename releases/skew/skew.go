@@ -56,6 +56,7 @@ func Judge(from, to []Component) (faults []Fault, unchecked []string) {
 
 // Product returns "Kubernetes" or "etcd" for a component that is one of them, and else "".
 func Product(component string) string {
+	component, _, _ = strings.Cut(component, "@") // A spec for one distribution, as in etcd@el9.
 	switch {
 	case component == "kubernetes" || component == "hyperkube" || strings.HasSuffix(component, "-kubernetes"):
 		return "Kubernetes"

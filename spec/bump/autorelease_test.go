@@ -2,7 +2,8 @@ package bump
 
 import "testing"
 
-func TestAutorelease(t *testing.T) {
+// With a count that is given, no commit raises the release.
+func TestAutoreleaseWithAGivenCount(t *testing.T) {
 	text := func(version, release string) string {
 		return "Name: a\nVersion: " + version + "\nRelease: " + release + "\n"
 	}
@@ -16,7 +17,7 @@ func TestAutorelease(t *testing.T) {
 		"%autorelease -p -e rc1": "%{autorelease -p -e rc1}.1",
 	} {
 		for upstream, want := range map[string]string{"": text("1.0", next), "1.1": text("1.1", release)} {
-			got, err := run(t, files{"a.spec": text("1.0", release)}, upstream, Request{})
+			got, err := run(t, files{"a.spec": text("1.0", release), "caasrel.yaml": "macroFiles: count\n", "count": "%_rpmautospec_release_number 1\n"}, upstream, Request{})
 			if got["a.spec"] != want {
 				t.Errorf("%s, upstream %q: got %q, %v", release, upstream, got, err)
 			}

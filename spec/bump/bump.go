@@ -88,6 +88,8 @@ type planner struct {
 	// edited holds the new content of each file.
 	edited map[string][]byte
 	notes  []string
+	// mayEdit, if set, says which macros of caasrel.yaml an edit may change.
+	mayEdit func(macro string) bool
 }
 
 func (p *planner) notef(format string, args ...any) {
@@ -117,16 +119,7 @@ func Make(w *workspace.Workspace, req Request) (*Plan, error) {
 		p.add(t.Component, upstream, "")
 		p.steps[p.stepOf[t.Component]].release = t.Release
 	}
-	p.addFollowers()
-	for _, s := range p.steps {
-		if err := p.rewriteVersionPins(s); err != nil {
-			return nil, err
-		}
-	}
-	if err := p.addDependents(); err != nil {
-		return nil, err
-	}
-	bumped, err := p.applyAll()
+	bumped, err := p.complete()
 	if err != nil {
 		return nil, err
 	}
@@ -148,11 +141,34 @@ func Make(w *workspace.Workspace, req Request) (*Plan, error) {
 	return plan, p.checkRequires()
 }
 
+// complete adds the steps that must follow, and makes the edits of all.
+func (p *planner) complete() ([]*workspace.Component, error) {
+	p.addFollowers()
+	for _, s := range p.steps {
+		if err := p.rewriteVersionPins(s); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.addDependents(); err != nil {
+		return nil, err
+	}
+	bumped, err := p.applyAll()
+	if err != nil {
+		return nil, err
+	}
+	if added, err := p.addMacroUsers(); err != nil || !added {
+		return bumped, err
+	}
+	p.edited = map[string][]byte{}
+	p.notes = nil
+	return p.complete()
+}
+
 // applyAll makes every step's edits, and returns the components as they then read.
 func (p *planner) applyAll() (bumped []*workspace.Component, err error) {
 	bumped = make([]*workspace.Component, len(p.steps))
 	for i, s := range p.steps {
-		bumped[i], err = p.apply(s)
+		bumped[i], err = p.applyAnywhere(s)
 		if err != nil {
 			return nil, err
 		}
@@ -160,12 +176,12 @@ func (p *planner) applyAll() (bumped []*workspace.Component, err error) {
 			return nil, err
 		}
 	}
-	if !slices.ContainsFunc(bumped, func(c *workspace.Component) bool {
+	if !p.editsConfig() && !slices.ContainsFunc(bumped, func(c *workspace.Component) bool {
 		return slices.ContainsFunc(c.Manifest.Pins, holdsRelease)
 	}) {
 		return bumped, nil
 	}
-	for i, c := range bumped { // Such a pin may lie in a spec whose turn came earlier.
+	for i, c := range bumped { // Such a pin or macro may change a spec whose turn came earlier.
 		bumped[i], err = p.before.Reread(c, p.edited)
 		if err != nil {
 			return nil, err

@@ -125,7 +125,6 @@ func TestUndefinedMacrosAreNeverEdited(t *testing.T) {
 		{"%{v}", "1", "", specText("a", "%{v}", "2"), ""},
 		{"1", "%{k8s}.el9", "2", specText("a", "2", "%{k8s}.el9"), ""},
 		{"1", "%{k8s}.el9", "", strings.Replace(specText("a", "1", "%{k8s}.el9"), "dist}", "dist}.1", 1), ""},
-		{"1", "%autorelease", "", strings.Replace(specText("a", "1", "%autorelease"), "dist}", "dist}.1", 1), ""},
 		{"%{v}", "1", "2", "", "a.spec:2: macro %{v} is not defined"},
 	} {
 		got, err := run(t, files{"a.spec": specText("a", c.version, c.release)}, c.upstream, Request{})

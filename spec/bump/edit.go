@@ -47,6 +47,15 @@ func (p *planner) apply(s step) (*workspace.Component, error) {
 	if err != nil {
 		return nil, err
 	}
+	if old.Counted {
+		if err := p.refuseForCounted(old, s); err != nil {
+			return nil, err
+		}
+	}
+	if old.Uncommitted && s.upstream == "" {
+		p.notef("%s is at %s already, since %%autorelease counts its uncommitted changes. Commit them; to go higher, bump again after that.", c.Name, describe(c))
+		return c, nil
+	}
 	if s.upstream != "" {
 		c, err = p.setUpstream(c, s.upstream)
 		if err != nil {
@@ -77,6 +86,8 @@ func (p *planner) nextRelease(old, c *workspace.Component, s step) (_ *workspace
 		}
 	case s.upstream != "":
 		c = p.restart(old, c)
+	case !rose(old, c) && c.Counted:
+		c, err = p.raiseCounted(c)
 	case !rose(old, c): // It may share its number with a component that came before.
 		c, err = p.raise(c, 0, releaseOf)
 	}
@@ -94,7 +105,7 @@ const maxTrials = 200
 func (p *planner) try(c *workspace.Component, value spec.Tag, pattern string, replace func(string) string, accept func(*workspace.Component) bool) *workspace.Component {
 	re := regexp.MustCompile(pattern)
 	trials := 0
-	for _, site := range value.Sites {
+	for _, site := range p.sitesOf(value) {
 		data, err := p.read(site.File)
 		if err != nil || site.End > len(data) {
 			continue

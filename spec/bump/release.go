@@ -167,6 +167,9 @@ func (p *planner) resetRelease(c *workspace.Component) *workspace.Component {
 	if len(spans) == 0 || release == first || len(c.Release.Undefined) > 0 || c.Release.Autorelease {
 		return c
 	}
+	// Another spec's release must not fall with this one.
+	defer func(was func(string) bool) { p.mayEdit = was }(p.mayEdit)
+	p.mayEdit = func(macro string) bool { return p.isOwnMacro(c, macro) }
 	// What follows a count, such as .rc1, goes with the old version. A prefix such as el7 stays.
 	if '0' <= release[0] && release[0] <= '9' && (spans[0][0] == 0 || release[0] == '0') {
 		spans = slices.Insert(spans, 0, [2]int{0, len(release)})

@@ -19,7 +19,8 @@ import (
 
 // Component is one spec, with its component.yaml.
 type Component struct {
-	// Name is the spec's %{COMPONENT}, or else its package's name.
+	// Name is the spec's %{COMPONENT}, or else its package's name. Where specs for several
+	// distributions share that, each has its first distribution added, as in policy@el9.
 	Name string
 	// Dir is the component's own folder, and SourceDir is where its local sources are.
 	Dir, SourceDir string
@@ -31,9 +32,14 @@ type Component struct {
 	Upstream, Release spec.Tag
 	// Tag is the default tag of the component's images.
 	Tag string
+	// Counted is set if %autorelease counts its commits, and Uncommitted if changes that await one count as the last.
+	Counted, Uncommitted bool
 
 	// settings is where its component.yaml is, or would be.
 	settings string
+	// sums are those of dist-git's file `sources`, and lookaside is where such files are kept.
+	sums      map[string]*Sum
+	lookaside string
 }
 
 // Package returns the main RPM's name.
@@ -52,12 +58,19 @@ func (c *Component) Path(path string) string { return paths.Resolve(c.Dir, path)
 func (w *Workspace) Reread(c *Component, edited map[string][]byte) (*Component, error) {
 	trial := *w
 	trial.Options.Spec.Overlay = edited
+	if err := trial.overlayMacros(); err != nil {
+		return nil, err
+	}
 	s := specFile{c.Spec.Path, c.Dir}
 	manifest, err := w.manifestFor(s)
 	if err != nil {
 		return nil, err
 	}
-	return trial.loadComponent(s, manifest)
+	after, err := trial.loadComponent(s, manifest)
+	if err == nil && after.Name == SharedName(c.Name) {
+		after.Name = c.Name
+	}
+	return after, err
 }
 
 func (w *Workspace) loadComponent(s specFile, manifest string) (*Component, error) {
@@ -69,6 +82,9 @@ func (w *Workspace) loadComponent(s specFile, manifest string) (*Component, erro
 	if err := loadOptional(manifest, &c.Manifest); err != nil {
 		return nil, err
 	}
+	for i, dist := range c.Manifest.Dists {
+		c.Manifest.Dists[i] = NormalDist(dist)
+	}
 	opts := w.specOptions()
 	opts.SourceDir = c.SourceDir
 	opts.CheckReadable = func(path string) error { return w.CheckReadable(c, path) }
@@ -79,6 +95,14 @@ func (w *Workspace) loadComponent(s specFile, manifest string) (*Component, erro
 	}
 	var err error
 	c.Spec, err = spec.Parse(s.path, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.countRelease(c, opts); err != nil {
+		return nil, err
+	}
+	c.lookaside = w.Config.Lookaside
+	c.sums, err = readSums(filepath.Dir(s.path))
 	if err != nil {
 		return nil, err
 	}
@@ -203,7 +227,11 @@ func (c *Component) UpstreamForm(remote string) string {
 }
 
 // URL returns where a source is fetched from, without the fragment that renames it.
+// It is empty for a source that can only be local.
 func (c *Component) URL(s spec.Source) string {
+	if !IsURL(s.Text) {
+		return c.lookasideURL(s)
+	}
 	url, _, _ := strings.Cut(c.UpstreamForm(s.Text), "#")
 	return url
 }
@@ -231,7 +259,7 @@ func (c *Component) LocalSource(s spec.Source) string {
 // Remotes returns the URLs and base images that the component fetches.
 func (c *Component) Remotes() (urls, bases []string) {
 	for _, s := range slices.Concat(c.Spec.Sources, c.Spec.Patches) {
-		if IsURL(s.Text) && c.LocalSource(s) == "" {
+		if c.URL(s) != "" && c.LocalSource(s) == "" {
 			urls = append(urls, c.URL(s))
 		}
 	}

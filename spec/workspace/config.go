@@ -40,6 +40,7 @@ type Config struct {
 	MacroFiles   []string          `yaml:"macroFiles" doc:"RPM macro files for every spec, as with --macros."`
 	Values       map[string]any    `yaml:"values" doc:"Values for release-time templates, as with --set."`
 	Mirrors      map[string]string `yaml:"mirrors" doc:"Maps a URL or image prefix to a directory, URL or registry."`
+	Lookaside    string            `yaml:"lookaside" doc:"The URL of dist-git's lookaside cache, for the archives that a spec's file named sources lists."`
 	FirstRelease *int              `yaml:"firstRelease" doc:"The release after a change of upstream version. The default is 1."`
 	Compression  string            `yaml:"compression" enum:"gzip,zstd" doc:"The compression of new image layers. The default is gzip."`
 	PassEnv      []string          `yaml:"passEnv" doc:"Variables that build scripts get although their names look like secrets."`
@@ -70,6 +71,7 @@ type Manifest struct {
 	Pos       spec.Pos
 	Version   int                 `yaml:"version" doc:"The format of this file: 1."`
 	When      string              `yaml:"when" doc:"A condition on the values. While it is false, the component is not part of the release."`
+	Dists     []string            `yaml:"dists" doc:"The only distributions that the component is for. Two specs may share a name if theirs differ."`
 	Follows   string              `yaml:"follows" doc:"A component whose upstream version this one takes, and with which it is bumped."`
 	Requires  []Requirement       `yaml:"requires" doc:"Versions that other components must have."`
 	Pins      []Pin               `yaml:"pins" doc:"Other places that repeat this component's version."`

@@ -31,6 +31,8 @@ type Options struct {
 	Shell *script.Shell
 	// NoSandbox runs every spec's code on the bare machine.
 	NoSandbox bool
+	// Origin is set for a workspace that was extracted from a commit, and so has no history of its own.
+	Origin *Origin
 }
 
 // Workspace is a set of components, read for one architecture.
@@ -58,6 +60,8 @@ type Workspace struct {
 	walks     *once.Map[string, []Entry]
 	templates *once.Map[*Component, []*Template]
 	withheld  *once.Map[string, []string]
+	// counts is shared by all readings of the workspace.
+	counts *once.Map[countKey, commitCount]
 }
 
 // ReadConfig reads root's caasrel.yaml, which need not exist.
@@ -69,6 +73,10 @@ func ReadConfig(root string) (Config, error) {
 // Load reads the workspace at root. Zero Options read it for this machine's
 // architecture. The paths in the result are absolute.
 func Load(root string, opts Options) (*Workspace, error) {
+	return loadWith(root, opts, &once.Map[countKey, commitCount]{})
+}
+
+func loadWith(root string, opts Options, counts *once.Map[countKey, commitCount]) (*Workspace, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
 		return nil, err
@@ -76,11 +84,18 @@ func Load(root string, opts Options) (*Workspace, error) {
 	opts.Spec.Arch = cmp.Or(opts.Spec.Arch, spec.HostArch())
 	w := &Workspace{Root: root, Options: opts, walks: &once.Map[string, []Entry]{}, templates: &once.Map[*Component, []*Template]{}}
 	w.ignored = sync.OnceValue(func() ignoreRule { return w.readRule(root) })
+	w.counts = counts
 	w.withheld = &once.Map[string, []string]{}
 	w.otherRules = &once.Map[string, ignoreRule]{}
 	w.Config, err = ReadConfig(root)
 	if err != nil {
 		return nil, err
+	}
+	if err := w.overlayMacros(); err != nil {
+		return nil, err
+	}
+	if w.Config.Lookaside != "" && !IsURL(w.Config.Lookaside) {
+		return nil, w.Config.Pos.Errorf("`lookaside` is no URL").Hint("write it as https://HOST/repo/pkgs, and map that to a folder under `mirrors`")
 	}
 	w.specs, err = w.findSpecs()
 	if err != nil {
@@ -141,8 +156,8 @@ func (w *Workspace) specOptions() spec.Options {
 
 func (w *Workspace) loadComponents() ([]*Component, error) {
 	var all []*Component
-	byName := map[string]*Component{}
-	byPackage := map[string]*Component{}
+	byName := map[string][]*Component{}
+	byPackage := map[string][]*Component{}
 	for _, s := range w.specs {
 		manifest, err := w.manifestFor(s)
 		if err != nil {
@@ -157,19 +172,26 @@ func (w *Workspace) loadComponents() ([]*Component, error) {
 		if err != nil {
 			return nil, err
 		}
-		switch first := cmp.Or(byName[strings.ToLower(c.Name)], byPackage[c.Package()]); {
+		name := strings.ToLower(c.Name)
+		namesakes := slices.Concat(byName[name], byPackage[c.Package()])
+		var first *Component
+		if i := slices.IndexFunc(namesakes, c.SharesDistWith); i >= 0 {
+			first = namesakes[i]
+		}
+		switch {
 		case first == nil:
 			all = append(all, c)
-			byName[strings.ToLower(c.Name)] = c
-			byPackage[c.Package()] = c
+			byName[name] = append(byName[name], c)
+			byPackage[c.Package()] = append(byPackage[c.Package()], c)
 		case w.inUsualPlace(first.Spec.Path) && !w.inUsualPlace(s.path):
 			w.copies = append(w.copies, problem.In(s.path, "this spec is not part of the release, since %s is the name of %s", c.Name, first.Spec.Path).
 				Hint("rename one, or list this one under `ignoreSpecs` in %s", ConfigName))
 		default:
 			return nil, c.Spec.Main().Pos.Errorf("%s is also the name of %s", c.Name, first.Spec.Path).
-				Hint("rename one, or list it under `ignoreSpecs` in %s", ConfigName)
+				Hint("rename one, or list it under `ignoreSpecs` in %s; or give each its own `dists` in %s", ConfigName, ManifestName)
 		}
 	}
+	nameByDist(all)
 	slices.SortFunc(all, func(a, b *Component) int { return strings.Compare(a.Name, b.Name) })
 	return all, nil
 }
@@ -178,7 +200,7 @@ func (w *Workspace) loadComponents() ([]*Component, error) {
 func (w *Workspace) With(change func(*Options)) (*Workspace, error) {
 	opts := w.Options
 	change(&opts)
-	next, err := Load(w.Root, opts)
+	next, err := loadWith(w.Root, opts, w.counts)
 	if err == nil {
 		next.ignored = w.ignored
 		next.otherRules = w.otherRules
@@ -189,19 +211,23 @@ func (w *Workspace) With(change func(*Options)) (*Workspace, error) {
 // All returns every component, the disabled ones last.
 func (w *Workspace) All() []*Component { return slices.Concat(w.Components, w.Disabled) }
 
-// Find returns a component, even a disabled one, by its own name, its
-// package's or its spec file's.
-func (w *Workspace) Find(name string) (*Component, error) {
+// FindAll is like Find, but a name that specs for several distributions share gives them all.
+func (w *Workspace) FindAll(name string) ([]*Component, error) {
 	for _, nameOf := range []func(*Component) string{
 		func(c *Component) string { return c.Name },
+		func(c *Component) string { return SharedName(c.Name) },
 		(*Component).Package,
 		func(c *Component) string { return stem(c.Spec.Path) },
 		func(c *Component) string { return filepath.Base(c.Spec.Path) },
 	} {
+		var found []*Component
 		for _, c := range w.All() {
-			if strings.EqualFold(nameOf(c), name) {
-				return c, nil
+			if strings.EqualFold(nameOf(c), name) && !slices.ContainsFunc(found, c.SharesDistWith) {
+				found = append(found, c)
 			}
+		}
+		if len(found) > 0 {
+			return found, nil
 		}
 	}
 	for _, b := range w.broken {
@@ -229,16 +255,20 @@ func (w *Workspace) Select(names []string) ([]*Component, error) {
 	}
 	var chosen []*Component
 	for _, name := range names {
-		c, err := w.Find(name)
+		found, err := w.FindAll(name)
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(w.Disabled, c) {
+		c := found[0]
+		found = slices.DeleteFunc(found, func(c *Component) bool { return slices.Contains(w.Disabled, c) })
+		if len(found) == 0 {
 			return nil, c.Manifest.Pos.Errorf("%s is not part of this release: `%s` is false", c.Name, c.Manifest.When).
 				Hint("change the value with --set, or in %s", ConfigName)
 		}
-		if !slices.Contains(chosen, c) {
-			chosen = append(chosen, c)
+		for _, c := range found {
+			if !slices.Contains(chosen, c) {
+				chosen = append(chosen, c)
+			}
 		}
 	}
 	return chosen, nil

@@ -101,7 +101,7 @@ func (p *Plan) addComponent(c *workspace.Component) error {
 		return err
 	}
 	if p.request.RPMs {
-		warnings, err := rpmbuild.Vet(c.Spec)
+		warnings, err := rpmbuild.Vet(p.request.Release.First(c).Spec)
 		if err != nil {
 			return err
 		}

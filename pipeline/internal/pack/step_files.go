@@ -27,7 +27,18 @@ func (p *Plan) files(items []read.Item) (graph.Work[[]store.File], error) {
 		if err != nil {
 			return nil, err
 		}
-		return files, makeLocal(ctx, files)
+		if err := makeLocal(ctx, files); err != nil {
+			return nil, err
+		}
+		for i, item := range items {
+			if item.Sum == nil {
+				continue
+			}
+			if err := item.Sum.Check(files[i]); err != nil {
+				return nil, err
+			}
+		}
+		return files, nil
 	}, err
 }
 

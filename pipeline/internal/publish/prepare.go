@@ -72,7 +72,7 @@ func (t *Target) Prepare(ctx context.Context, found *published.Found, artifacts 
 		if p.isTaken(c.Name) {
 			continue
 		}
-		entry, err := p.component(ctx, c)
+		entry, err := p.component(ctx, t.Read.First(c))
 		if err != nil {
 			return nil, err
 		}

@@ -24,7 +24,7 @@ func (t *Target) RequireWhole() error {
 		errs = append(errs, problem.New("release %s would not be whole: %w", t.Name, gap.Err).Hint("%s", problem.HintOf(gap.Err)))
 	}
 	for _, c := range t.workspace().Components {
-		if t.From != nil && !t.Wanted.Has(c.Name) && !knows(t.From.Record, c.Name) {
+		if t.From != nil && t.Read.Includes(c) && !t.Wanted.Has(c.Name) && !knows(t.From.Record, c.Name) {
 			errs = append(errs, c.Spec.Main().Pos.Errorf("release %s would lack %s, which %s does not have", t.Name, c.Name, t.From.Path).
 				Hint("name %s too, or pass --partial to release without it", c.Name))
 		}
@@ -46,7 +46,7 @@ func (t *Target) whole() (all []releases.Missing) {
 		all = append(all, releases.Missing{Path: path})
 	}
 	for _, c := range w.Components {
-		all = append(all, t.artifactsOf(c)...)
+		all = append(all, t.artifactsOf(t.Read.First(c))...)
 	}
 	return all
 }
@@ -55,6 +55,9 @@ func (t *Target) artifactsOf(c *workspace.Component) (all []releases.Missing) {
 	evr := c.Spec.Main().EVR()
 	evr.Release = cmp.Or(c.Release.Text, evr.Release)
 	version := evr.String()
+	if !t.Read.Includes(c) {
+		return t.artifactsForOtherDists(c, version)
+	}
 	variants, err := t.Read.Variants(c)
 	if err != nil {
 		return []releases.Missing{{Component: c.Name, Version: version}} // It is for another machine to build.
@@ -72,7 +75,9 @@ func (t *Target) artifactsOf(c *workspace.Component) (all []releases.Missing) {
 			continue
 		}
 		for _, dist := range t.distsWith(v.Dist) {
-			addRPMs(dist, v.Arch().Go)
+			if c.IsFor(dist) {
+				addRPMs(dist, v.Arch().Go)
+			}
 		}
 	}
 	if t.From == nil {
@@ -87,6 +92,17 @@ func (t *Target) artifactsOf(c *workspace.Component) (all []releases.Missing) {
 		}
 	}
 	return all
+}
+
+// artifactsForOtherDists is artifactsOf for a component that is for none of this build's distributions.
+// The release needs it only if the build leaves one of the component's to another.
+func (t *Target) artifactsForOtherDists(c *workspace.Component, version string) []releases.Missing {
+	for _, v := range t.Read.Everywhere(c) {
+		if slices.ContainsFunc(t.distsWith(v.Dist), c.IsFor) {
+			return []releases.Missing{{Component: c.Name, Version: version}}
+		}
+	}
+	return nil
 }
 
 // distsWith returns the distributions that a build for dist leaves to others, with dist itself.

@@ -29,6 +29,8 @@ type Item struct {
 	URL      string
 	// Image names an image of the release, which is taken as an archive for Arch.
 	Image, Arch string
+	// Sum, if set, is what the content must have.
+	Sum *workspace.Sum
 	// Pos is where it is asked for.
 	Pos problem.Pos
 }
@@ -79,6 +81,9 @@ func ForRPM(w *workspace.Workspace, c *workspace.Component) (rpm RPM, err error)
 			return rpm, err
 		case found:
 			rpm.Sources = append(rpm.Sources, item)
+		case item.Sum != nil && mayUse(s):
+			missing = s.Pos.Errorf("the source %s does not exist, and dist-git's file `sources` lists it", s.Text).
+				Hint("put it in %s, give its URL, or set `lookaside` in %s", c.SourceDir, workspace.ConfigName)
 		case standsForFolder(c, s) && earlierArchive(c, s) != "":
 			missing = s.Pos.Errorf("the source %s does not exist, but %s does", s.Text, earlierArchive(c, s)).
 				Hint("put the new version's archive in %s; to build from the folder, remove the other", c.SourceDir)
@@ -140,8 +145,9 @@ func source(w *workspace.Workspace, c *workspace.Component, s spec.Source) (item
 			}
 		}
 	}
+	item.Sum = c.SumOf(s)
 	local := c.LocalSource(s)
-	if local == "" && workspace.IsURL(s.Text) {
+	if local == "" && c.URL(s) != "" {
 		item.URL = c.URL(s)
 		return item, true, nil
 	}

@@ -21,12 +21,26 @@ const largestList = 1 << 20
 
 // PackingMacros returns the macros that steer how a spec is built and packed, although it need not name them.
 func PackingMacros() []string {
-	return append([]string{
+	var frames []string
+	for _, step := range StepNames {
+		frames = append(frames, "__spec_"+step+"_cmd", "__spec_"+step+"_template", "__spec_"+step+"_post")
+	}
+	return slices.Concat(frames, spec.TagMacros(), RefusedMacros(), []string{
+		"_buildhost", "_changelog_trimtime", "_changelog_trimage", "_source_payload", "__docdir_path", "__patch", "_default_patch_flags",
+		"__check_files", "_duplicate_files_terminate_build", "_empty_manifest_terminate_build",
 		"buildroot", "buildsubdir", "optflags", "_binary_payload", "_binaries_in_noarch_packages_terminate_build",
 		"_unpackaged_files_terminate_build", "_missing_doc_files_terminate_build",
 		"__spec_install_post", "__os_install_post", "__brp_compress",
 		"_use_internal_dependency_generator", "__find_requires", "__find_provides", "__elf_requires", "__elf_provides", "__script_requires",
-	}, shapingMacros...)
+	}, shapingMacros)
+}
+
+// RefusedMacros returns the macros that steer rpmbuild in a way that the built-in writer cannot follow.
+func RefusedMacros() []string {
+	return []string{
+		"_build_in_place", "_noPayloadPrefix", "_build_pkgcheck", "_build_pkgcheck_set", "_build_pkgcheck_srpm",
+		"_sudo", "_remsh", "_remsudo", "_remchroot",
+	}
 }
 
 // lateMacroNames returns the macros that a build may see although the spec does not
@@ -82,6 +96,7 @@ func mayBeList(item Item) string {
 // AddUnnamedMacros enters the outside macros that shape an RPM although its spec does not name them.
 func (f Fingerprint) AddUnnamedMacros(s *spec.Spec, items []Item) {
 	f.addShapingMacros(s)
+	maps.Copy(f, lateMacros(s, PackingMacros()))
 	maps.Copy(f, lateMacros(s, lateMacroNames(s, items)))
 }
 

@@ -116,6 +116,11 @@ func (h Hasher) outside(ctx context.Context, v Variant, lateMacros []string) (Fi
 		name, value, _ := strings.Cut(entry, "=")
 		f["$"+name] = value
 	}
+	for _, s := range slices.Concat(c.Spec.Sources, c.Spec.Patches) {
+		if sum := c.SumOf(s); sum != nil {
+			f["the sum of "+sum.File] = sum.Hex
+		}
+	}
 	packed := c.Spec.AfterUsing(slices.Concat(PackingMacros(), lateMacros)...)
 	secrets := h.Release.secrets()
 	for _, value := range packed.Outside() {

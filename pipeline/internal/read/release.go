@@ -127,8 +127,14 @@ func (v Variant) Arch() spec.Arch { return v.Workspace.Options.Spec.Arch }
 
 // Variants returns a component for each distribution, and each architecture that its spec allows.
 func (r *Release) Variants(c *workspace.Component) ([]Variant, error) {
+	if !slices.ContainsFunc(r.Workspaces, func(w *workspace.Workspace) bool { return c.IsFor(r.dists[w]) }) {
+		return nil, otherDists(c)
+	}
 	var all []Variant
 	for _, w := range r.Workspaces {
+		if !c.IsFor(r.dists[w]) {
+			continue
+		}
 		same, err := w.Find(c.Name)
 		if err != nil {
 			return nil, err
@@ -138,7 +144,7 @@ func (r *Release) Variants(c *workspace.Component) ([]Variant, error) {
 			all = append(all, v)
 			continue
 		}
-		for _, name := range []string{"exclusivearch", "buildarch"} {
+		for _, name := range []string{"exclusivearch", "buildarch", "exclusiveos"} {
 			if err := same.Spec.Main().Tags[name].CheckDefined(); err != nil {
 				return nil, err
 			}
@@ -146,9 +152,19 @@ func (r *Release) Variants(c *workspace.Component) ([]Variant, error) {
 	}
 	if len(all) == 0 {
 		return nil, c.Spec.Main().Pos.Errorf("%s cannot be built for %s", c.Name, r.Workspace().Options.Spec.Arch.RPM).
-			Hint("pass an --arch that its BuildArch, ExclusiveArch and ExcludeArch allow")
+			Hint("pass an --arch that its BuildArch, ExclusiveArch and ExcludeArch allow; ExclusiveOS and ExcludeOS must allow linux")
 	}
 	return all, nil
+}
+
+// First returns a component as it is read for the first distribution that it is for.
+func (r *Release) First(c *workspace.Component) *workspace.Component {
+	for _, w := range r.Workspaces {
+		if same, err := w.Find(c.Name); err == nil && c.IsFor(r.dists[w]) {
+			return same
+		}
+	}
+	return c
 }
 
 // ImageVariants returns those of the first distribution: images are made once.

@@ -55,7 +55,7 @@ type Repository struct {
 
 // IsPackage reports whether a repository lists a file of this name.
 func IsPackage(name string) bool {
-	return strings.HasSuffix(name, ".rpm") && !strings.HasSuffix(name, ".src.rpm")
+	return strings.HasSuffix(name, ".rpm") && !strings.HasSuffix(name, ".src.rpm") && !strings.HasSuffix(name, ".nosrc.rpm")
 }
 
 // PackagesIn returns the names of all packages in dir.

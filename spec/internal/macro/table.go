@@ -36,6 +36,9 @@ type Def struct {
 	made       Trace // How an eagerly expanded body came about.
 }
 
+// OfTag reports whether a tag or a section of the spec made the definition.
+func (d *Def) OfTag() bool { return d.literal }
+
 // Trace tells what an expansion depended on.
 type Trace struct {
 	Used   []*Def
@@ -94,8 +97,8 @@ type Table struct {
 	// parent is shared and no longer changes. A name in stacks hides it.
 	parent *Table
 	stacks map[string][]*Def
-	locals       []*Def
-	level        int
+	locals []*Def
+	level  int
 	// spent counts the work of all expansions, to bound it.
 	spent    int
 	external map[string]string
@@ -185,6 +188,9 @@ func (t *Table) leave() {
 func (t *Table) Set(name, value string, site Site, from Trace) {
 	t.push(&Def{Name: name, Body: value, Site: site, literal: true, made: from})
 }
+
+// SetBody defines a macro that is expanded whenever it is used.
+func (t *Table) SetBody(name, body string) { t.push(&Def{Name: name, Body: body}) }
 
 // Define takes "name body", as rpm's -D option does.
 func (t *Table) Define(definition string) error {

@@ -84,6 +84,10 @@ type Built struct {
 
 // Run builds a spec below scratch, unless the cache has the result.
 func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (Result, error) {
+	// Not in Vet, which also sees the specs whose published RPMs are reused.
+	if err := refuseUnobeyed(req.Spec); err != nil {
+		return Result{}, err
+	}
 	codec, err := payloadCodec(req.Spec)
 	if err != nil {
 		return Result{}, err
@@ -199,8 +203,10 @@ func (b *build) run(ctx context.Context) (result Result, err error) {
 }
 
 // payloadCodec honours %_binary_payload. The rpm of EL7 cannot read zstd.
-func payloadCodec(s *spec.Spec) (compress.Codec, error) {
-	setting := s.Macro("_binary_payload")
+func payloadCodec(s *spec.Spec) (compress.Codec, error) { return codecOf(s, "_binary_payload") }
+
+func codecOf(s *spec.Spec, macro string) (compress.Codec, error) {
+	setting := s.Macro(macro)
 	if setting == "" && regexp.MustCompile(`\.(el[67]|amzn2)\b|\.el[67]_`).MatchString(s.Main().Tag("release")) {
 		setting = "w2.xzdio"
 	} else if setting == "" {
@@ -219,6 +225,6 @@ func payloadCodec(s *spec.Spec) (compress.Codec, error) {
 			return codec, nil
 		}
 	}
-	return compress.Codec{}, definedAt(s, "_binary_payload").Errorf("the payload format %s is not supported", setting).
-		Hint("set %%_binary_payload to w3.zstdio, w2.xzdio, w9.gzdio or w.ufdio")
+	return compress.Codec{}, definedAt(s, macro).Errorf("the payload format %s is not supported", setting).
+		Hint("set %%%s to w3.zstdio, w2.xzdio, w9.gzdio or w.ufdio", macro)
 }

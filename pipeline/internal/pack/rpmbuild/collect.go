@@ -51,6 +51,10 @@ func (b *build) collect(ctx context.Context) ([]rpmfile.Package, error) {
 }
 
 func (b *build) refuseUnlisted(lists []*fileList) error {
+	checkIsOff := b.Spec.Defines("__check_files") && strings.TrimSpace(b.Spec.Macro("__check_files")) == ""
+	if checkIsOff || !isOn(b.Spec, "_unpackaged_files_terminate_build") {
+		return nil
+	}
 	root := lists[0].root
 	listed := map[string]bool{}
 	for _, list := range lists {
@@ -66,7 +70,7 @@ func (b *build) refuseUnlisted(lists []*fileList) error {
 		}
 		return nil
 	})
-	if err != nil || len(unlisted) == 0 || b.Spec.Macro("_unpackaged_files_terminate_build") == "0" {
+	if err != nil || len(unlisted) == 0 {
 		return err
 	}
 	return lists[0].pkg.Files.Pos.Errorf("installed, but not listed in %%files (%d):%s", len(unlisted), process.Excerpt(unlisted[:min(len(unlisted), 20)])).
@@ -76,8 +80,8 @@ func (b *build) refuseUnlisted(lists []*fileList) error {
 func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Package, error) {
 	main := b.Spec.Main()
 	pkg := rpmfile.Package{
-		Arch: b.Arch.RPM, Changelog: b.Spec.Changelog.Entries, Time: b.Time, Codec: b.codec,
-		SourceRPM: main.Name + "-" + main.Tag("version") + "-" + main.Tag("release") + ".src.rpm",
+		Arch: b.Arch.RPM, Changelog: keptChangelog(b.Spec), BuildHost: b.Spec.Macro("_buildhost"), Time: b.Time, Codec: b.codec,
+		SourceRPM: main.Name + "-" + main.Tag("version") + "-" + main.Tag("release") + "." + rpmfile.SourceKind(withholdsAny(b.Spec)) + ".rpm",
 	}
 	var err error
 	pkg.Package, err = b.withScriptFiles(list.pkg)

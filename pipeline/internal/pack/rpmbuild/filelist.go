@@ -40,6 +40,8 @@ type fileList struct {
 	root    string
 	files   map[string]*listed
 	docDirs []string
+	// listOnce refuses a file that two lines list.
+	listOnce bool
 }
 
 // readExpanded reads a file that a script made, as if it stood in the spec.
@@ -81,13 +83,16 @@ func (b *build) readExpanded(name string, at problem.Pos) ([]spec.Line, error) {
 
 func (b *build) listFiles(ctx context.Context, pkg *spec.Package) (*fileList, error) {
 	list := &fileList{build: b, pkg: pkg, root: b.root(), files: map[string]*listed{}}
-	list.docDirs = append(strings.Fields(pkg.Tag("docdir")), b.Spec.Macro("_docdir"),
-		"/usr/doc", "/usr/man", "/usr/info", "/usr/share/doc", "/usr/share/man", "/usr/share/info", "/usr/share/gtk-doc/html")
+	list.docDirs = strings.FieldsFunc(b.Spec.Macro("__docdir_path"), func(r rune) bool { return r == ':' })
+	list.listOnce = isOn(b.Spec, "_duplicate_files_terminate_build")
 	lines := slices.Clone(pkg.Files.Lines)
 	for _, name := range pkg.Files.Lists {
 		more, err := b.readExpanded(name, pkg.Files.Pos)
 		if err != nil {
 			return nil, err
+		}
+		if len(more) == 0 && isOn(b.Spec, "_empty_manifest_terminate_build") {
+			return nil, pkg.Files.Pos.Errorf("%s, named with -f, is empty", name).Hint("remove the -f, or set %%_empty_manifest_terminate_build to 0")
 		}
 		lines = append(lines, more...)
 	}
@@ -193,6 +198,8 @@ func (l *fileList) addTree(line *fileLine, top string) error {
 			return err
 		case line.dir && !d.IsDir():
 			return problem.New("%s is no folder", f.Path).Hint("remove the %%dir")
+		case l.listOnce && !d.IsDir() && !line.exclude && l.files[f.Path] != nil && !l.files[f.Path].excluded:
+			return problem.New("%s is listed twice", f.Path).Hint("list it once, or set %%_duplicate_files_terminate_build to 0")
 		}
 		l.keep(line, f)
 		if line.dir {
@@ -249,7 +256,7 @@ func (l *fileList) addDocuments(ctx context.Context, line fileLine, pattern stri
 	if err != nil {
 		return err
 	}
-	if len(matches) == 0 && l.Spec.Macro("_missing_doc_files_terminate_build") == "0" {
+	if len(matches) == 0 && !isOn(l.Spec, "_missing_doc_files_terminate_build") {
 		return nil
 	}
 	if len(matches) == 0 {

@@ -190,7 +190,7 @@ func (b *build) setup(opts options) ([]string, error) {
 var patchFlags = map[byte]string{'p': "-p", 'b': "-b --suffix ", 'z': "-b --suffix ", 'd': "-d ", 'o': "-o "}
 
 func (b *build) patch(opts options, numbers []string) ([]string, error) {
-	command := "patch -f -s --no-backup-if-mismatch --fuzz=" + process.Quote(cmp.Or(opts.last('F'), b.Spec.Macro("_default_patch_fuzz"), "0"))
+	command := cmp.Or(b.Spec.Macro("__patch"), "patch") + " -s " + b.Spec.Macro("_default_patch_flags") + " --fuzz=" + process.Quote(cmp.Or(opts.last('F'), b.Spec.Macro("_default_patch_fuzz"), "0"))
 	if !opts.has('p') {
 		command += " -p0"
 	}

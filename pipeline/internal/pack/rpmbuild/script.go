@@ -63,21 +63,28 @@ func (b *build) emptyRoot() error {
 
 // shell runs a script as rpmbuild does.
 func (b *build) shell(ctx context.Context, name string, step *spec.Script, dir, body string) error {
+	frame, err := frameOf(b.Spec, name)
+	if err != nil {
+		return err
+	}
+	if frame.before != "" {
+		// It may leave the folder.
+		body = frame.before + "\ncd " + process.Quote(dir) + "\n" + body
+	}
 	file := filepath.Join(b.scripts, name+".sh")
-	if err := os.WriteFile(file, []byte("umask 022\nset -x\n"+b.seen(body)+"\n"), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte("umask 022\nset -x\n"+b.seen(body+"\n"+frame.after)+"\n"), 0o600); err != nil {
 		return safefile.Explain(file, err)
 	}
 	if _, err := os.Stat(b.follow(dir)); err != nil {
 		return step.Pos.Errorf("%%%s cannot run: the folder %s is gone", name, filepath.Base(dir)).Hint("check the -n of %%setup")
 	}
 	var output process.Tail
-	command := sandbox.Command{Path: process.Shell(), Args: []string{"sh", "-e", file}, Env: b.environment(), Dir: b.seen(dir), Stdout: &output, Stderr: &output}
-	if shell := b.Spec.Macro("_buildshell"); shell != "" {
-		command.Args[0] = shell
+	command := sandbox.Command{Path: process.Shell(), Args: append(frame.command, file), Env: b.environment(), Dir: b.seen(dir), Stdout: &output, Stderr: &output}
+	if shell := frame.command[0]; shell != "sh" {
 		command.Path, _ = exec.LookPath(shell)
 		command.Path = cmp.Or(command.Path, shell)
 	}
-	_, err := sandbox.Run(ctx, b.box.Policy, command)
+	_, err = sandbox.Run(ctx, b.box.Policy, command)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -52,18 +52,27 @@ func PackSource(ctx context.Context, cache *store.Store, req SourceRequest) (Sou
 	first := req.Readings[0]
 	main := first.Main()
 	pkg := rpmfile.Package{
-		Package: &spec.Package{Name: main.Name, Pos: main.Pos, Tags: maps.Clone(main.Tags), Description: main.Description, Dependencies: first.BuildRequires},
-		Arch:    "noarch", Contents: files, Changelog: first.Changelog.Entries, Time: req.Time,
+		Package: &spec.Package{Name: main.Name, Pos: main.Pos, Tags: maps.Clone(main.Tags), Description: main.Description, Translations: main.Translations, Dependencies: first.BuildRequires},
+		Arch:    "noarch", Contents: files, Changelog: keptChangelog(first.Spec), Time: req.Time, BuildHost: first.Macro("_buildhost"),
 	}
 	delete(pkg.Tags, "prefix")
+	if license, ok := main.Tags["sourcelicense"]; ok {
+		pkg.Tags["license"] = license
+	}
+	pkg.NoSource = withheldNumbers(first.Sources)
+	pkg.NoPatch = withheldNumbers(first.Patches)
 	if req.OneArch {
 		pkg.Arch = req.Arch.RPM
 	}
-	pkg.Codec, err = payloadCodec(first.Spec)
+	payload := "_binary_payload"
+	if first.Macro("_source_payload") != "" {
+		payload = "_source_payload"
+	}
+	pkg.Codec, err = codecOf(first.Spec, payload)
 	if err != nil {
 		return Source{}, err
 	}
-	source := Source{Inputs: slices.Concat(req.Sources, req.Folder)}
+	source := Source{Inputs: req.shipped(slices.Concat(req.Sources, req.Folder))}
 	for _, f := range files {
 		if f.Flags == rpmfile.SpecFile {
 			source.Inputs = append(source.Inputs, Input{Name: f.Path, File: f.Content})
@@ -92,8 +101,8 @@ func (req SourceRequest) files(ctx context.Context, cache *store.Store) ([]*rpmf
 	for _, archive := range []struct {
 		name, prefix string
 		inputs       []Input
-	}{{req.FolderSource, unpackedFolder(req.Spec) + "/", req.Folder}, {restName, "", rest}} {
-		if archive.name == "" {
+	}{{req.FolderSource, unpackedFolder(req.Spec) + "/", req.shipped(req.Folder)}, {restName, "", rest}} {
+		if archive.name == "" || req.withheld()[archive.name] {
 			continue
 		}
 		file, err := cache.Put(func(w io.Writer) error {
@@ -119,6 +128,42 @@ func (req SourceRequest) files(ctx context.Context, cache *store.Store) ([]*rpmf
 	return files, nil
 }
 
+// withheld returns the names of the files that NoSource and NoPatch name.
+func (req SourceRequest) withheld() map[string]bool {
+	names := map[string]bool{}
+	for _, s := range slices.Concat(req.Spec.Sources, req.Spec.Patches) {
+		if s.Withheld {
+			names[s.FileName()] = true
+		}
+	}
+	return names
+}
+
+// shipped leaves out the withheld files, also where a folder holds one under another path.
+func (req SourceRequest) shipped(inputs []Input) []Input {
+	names := req.withheld()
+	digests := map[string]bool{}
+	for _, in := range req.Sources {
+		if names[in.Name] && in.File.Size > 0 {
+			digests[in.File.Digest] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(inputs), func(in Input) bool { return digests[in.File.Digest] || names[in.Name] })
+}
+
+func withholdsAny(s *spec.Spec) bool {
+	return len(withheldNumbers(s.Sources))+len(withheldNumbers(s.Patches)) > 0
+}
+
+func withheldNumbers(sources []spec.Source) (numbers []uint32) {
+	for _, s := range sources {
+		if s.Withheld {
+			numbers = append(numbers, uint32(s.Number))
+		}
+	}
+	return numbers
+}
+
 func sourceFile(in Input, flags uint32) *rpmfile.File {
 	return &rpmfile.File{
 		Path: in.Name, User: "root", Group: "root", Content: in.File, Size: in.File.Size,
@@ -133,7 +178,7 @@ func (req SourceRequest) splitSources(specName string) (declared, rest []Input) 
 	for _, s := range slices.Concat(req.Spec.Sources, req.Spec.Patches) {
 		isDeclared[s.FileName()] = true
 	}
-	for _, in := range req.Sources {
+	for _, in := range req.shipped(req.Sources) {
 		if isDeclared[in.Name] && in.Mode.IsRegular() && in.Name != specName {
 			declared = append(declared, in)
 		} else {

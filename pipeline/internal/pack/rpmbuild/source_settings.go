@@ -24,6 +24,12 @@ var shapingMacros = []string{
 	"_binaries_in_noarch_packages_terminate_build",
 }
 
+// changedMacros are like shapingMacros, but are written only if they were changed, since rpm has its own.
+var changedMacros = append([]string{
+	"_buildhost", "_changelog_trimtime", "_changelog_trimage", "_source_payload", "__docdir_path", "__patch", "_default_patch_flags",
+	"__check_files", "_duplicate_files_terminate_build", "_empty_manifest_terminate_build", "___build_shell", "___build_args",
+}, spec.TagMacros()...)
+
 // hostMacros are the build host's to set, or are tags.
 var hostMacros = []string{"buildroot", "buildsubdir", "_isa", "name", "version", "release", "license"}
 
@@ -31,7 +37,7 @@ var hostMacros = []string{"buildroot", "buildsubdir", "_isa", "name", "version",
 func (req SourceRequest) settings(s *spec.Spec) ([]string, error) {
 	values := map[string]string{
 		"debug_package": "", "_build_id_links": "none", "__spec_install_post": "", "_buildshell": "/bin/bash",
-		"_unpackaged_files_terminate_build": "1", "_missing_doc_files_terminate_build": "1",
+		"_unpackaged_files_terminate_build": "0", "_missing_doc_files_terminate_build": "0",
 	}
 	if compressesManuals(s) {
 		values["__spec_install_post"] = "bash /usr/lib/rpm/brp-compress"
@@ -49,10 +55,30 @@ func (req SourceRequest) settings(s *spec.Spec) ([]string, error) {
 			values[name] = redact.WithoutSecrets(s.Macro(name))
 		}
 	}
+	for _, name := range changedMacros {
+		if s.Redefines(name) {
+			values[name] = redact.WithoutSecrets(s.Macro(name))
+		}
+	}
+	if slices.ContainsFunc([]string{"_prefix", "_datadir", "_mandir", "_infodir", "_javadocdir"}, s.Redefines) {
+		values["__docdir_path"] = s.Macro("__docdir_path")
+	}
 	lines := []string{"%undefine _auto_set_build_flags"}
 	quote := strings.NewReplacer("%", "%%", `\`, `\\`, "\n", "\\\n")
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		lines = append(lines, "%define "+name+" "+cmp.Or(quote.Replace(values[name]), "%{nil}"))
+	}
+	for _, step := range read.StepNames {
+		frame, err := frameOf(s, step)
+		if err != nil {
+			return nil, err
+		}
+		if frame.before != "" {
+			lines = append(lines, "%define __spec_"+step+"_pre %{___build_pre}\\\n"+hostFolders(s).Replace(quote.Replace(frame.before)))
+		}
+		if frame.after != "" {
+			lines = append(lines, "%define __spec_"+step+"_post "+hostFolders(s).Replace(quote.Replace(frame.after)))
+		}
 	}
 	return lines, nil
 }

@@ -92,8 +92,7 @@ func (req SourceRequest) specLines(s *spec.Spec, restName string) ([]string, err
 		return nil, err
 	}
 	unpackRest := "tar -xopf %{SOURCE" + restNumber + "} -C %{_sourcedir}"
-	folders := strings.NewReplacer(s.Macro("buildroot"), "%{buildroot}", rpmscript.SourceDir, "%{_sourcedir}",
-		rpmscript.BuildDir, "%{_builddir}", rpmscript.TopDir, "%{_topdir}")
+	folders := hostFolders(s)
 	sourcesAt := map[spec.Pos][]spec.Source{}
 	for _, source := range slices.Concat(s.Sources, s.Patches) {
 		sourcesAt[source.Pos] = append(sourcesAt[source.Pos], source)
@@ -124,6 +123,12 @@ func (req SourceRequest) specLines(s *spec.Spec, restName string) ([]string, err
 		}
 	}
 	return lines, nil
+}
+
+// hostFolders puts the build host's macros in the place of the build's folders.
+func hostFolders(s *spec.Spec) *strings.Replacer {
+	return strings.NewReplacer(s.Macro("buildroot"), "%{buildroot}", rpmscript.SourceDir, "%{_sourcedir}",
+		rpmscript.BuildDir, "%{_builddir}", rpmscript.TopDir, "%{_topdir}")
 }
 
 // isIgnored is true of what caasrel passes over, and rpmbuild would not.

@@ -65,12 +65,12 @@ func headers(meta rpmpack.RPMMetaData, tags, signatures entries) (front, main []
 	return data[:start], data[start:end(start)], nil
 }
 
-func mainHeader(pkg Package, payloadDigest string) ([]byte, error) {
+func mainHeader(pkg Package, payloadDigest string) (header []byte, err error) {
 	meta := rpmpack.RPMMetaData{
 		Name: pkg.Name, Version: pkg.Tag("version"), Release: pkg.Tag("release"), Epoch: rpmpack.NoEpoch,
 		Summary: pkg.Tag("summary"), Description: pkg.Description, Arch: pkg.Arch, Licence: pkg.Tag("license"),
 		Vendor: pkg.Tag("vendor"), URL: pkg.Tag("url"), Packager: pkg.Tag("packager"), Group: cmp.Or(pkg.Tag("group"), "Unspecified"),
-		Prefixes: strings.Fields(pkg.Tag("prefix")), BuildHost: "localhost", BuildTime: pkg.Time,
+		Prefixes: strings.Fields(pkg.Tag("prefix")), BuildHost: cmp.Or(pkg.BuildHost, "localhost"), BuildTime: pkg.Time,
 	}
 	if epoch, err := strconv.ParseUint(pkg.Tag("epoch"), 10, 32); err == nil {
 		meta.Epoch = uint32(epoch)
@@ -78,7 +78,6 @@ func mainHeader(pkg Package, payloadDigest string) ([]byte, error) {
 	// rpm's gzip reader passes plain data through.
 	compressor := strings.Replace(string(pkg.Codec.Format), string(compress.None), "gzip", 1)
 	tags := entries{
-		tagI18NTable:               rpmpack.EntryStringSlice([]string{"C"}),
 		rpmutils.SOURCERPM:         rpmpack.EntryString(pkg.SourceRPM),
 		rpmutils.PAYLOADCOMPRESSOR: rpmpack.EntryString(compressor),
 		tagPayloadFlags:            rpmpack.EntryString(strconv.Itoa(pkg.Codec.Level)),
@@ -101,11 +100,22 @@ func mainHeader(pkg Package, payloadDigest string) ([]byte, error) {
 	tags.addScriptlets(pkg)
 	tags.addTriggers(pkg)
 	tags.addDependencies(pkg)
-	if pkg.isSource() {
-		return sourceHeader(meta, tags)
+	for tag, withheld := range map[int][]uint32{tagNoSource: pkg.NoSource, tagNoPatch: pkg.NoPatch} {
+		if len(withheld) > 0 {
+			tags[tag] = rpmpack.EntryUint32(withheld)
+		}
 	}
-	_, header, err := headers(meta, tags, nil)
-	return header, err
+	translated := tags.addTranslations(pkg, map[string]string{"summary": meta.Summary, "description": meta.Description, "group": meta.Group})
+	if pkg.isSource() {
+		header, err = sourceHeader(meta, tags)
+	} else {
+		_, header, err = headers(meta, tags, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	markTranslated(header, translated)
+	return header, nil
 }
 
 func (tags entries) addFiles(pkg Package) {

@@ -52,6 +52,10 @@ type Package struct {
 	Changelog []spec.ChangelogEntry
 	Time      time.Time
 	Codec     compress.Codec
+	// BuildHost is localhost if it is empty.
+	BuildHost string
+	// NoSource and NoPatch have the numbers of the files that a source RPM leaves out.
+	NoSource, NoPatch []uint32
 }
 
 // File is one path of a package.
@@ -77,13 +81,23 @@ type Packed struct {
 	Payload                      Payload
 	// Source is set for a source RPM. Its Arch is noarch if it serves every architecture.
 	Source bool `json:",omitempty"`
+	// Withholds is set for a source RPM that leaves a source out.
+	Withholds bool `json:",omitempty"`
+}
+
+// SourceKind returns what stands before .rpm in a source RPM's name.
+func SourceKind(withholds bool) string {
+	if withholds {
+		return "nosrc"
+	}
+	return "src"
 }
 
 // FileName returns NAME-VERSION-RELEASE.ARCH.rpm, or a source RPM's NAME-VERSION-RELEASE[.ARCH].src.rpm.
 func (p Packed) FileName() string {
 	kind := p.Arch
 	if p.Source {
-		kind = strings.TrimPrefix(p.Arch+".src", "noarch.")
+		kind = strings.TrimPrefix(p.Arch+"."+SourceKind(p.Withholds), "noarch.")
 	}
 	return p.Name + "-" + p.Version + "-" + p.Release + "." + kind + ".rpm"
 }
@@ -101,6 +115,7 @@ func (p Packed) Intact(cache *store.Store) bool {
 // Pack compresses a package into the cache.
 func Pack(ctx context.Context, cache *store.Store, pkg Package) (Packed, error) {
 	packed := Packed{Name: pkg.Name, Version: pkg.Tag("version"), Release: pkg.Tag("release"), Arch: pkg.Arch, Source: pkg.isSource()}
+	packed.Withholds = len(pkg.NoSource)+len(pkg.NoPatch) > 0
 	err := pkg.checkReadable()
 	if err != nil {
 		return packed, err

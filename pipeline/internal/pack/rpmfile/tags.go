@@ -17,6 +17,8 @@ const (
 // Tags of the main header that rpmutils has no name for.
 const (
 	tagI18NTable     = 100
+	tagNoSource      = 1051
+	tagNoPatch       = 1052
 	tagFileLangs     = 1097
 	tagSourcePackage = 1106
 	tagPayloadFlags  = 1126
@@ -25,6 +27,7 @@ const (
 // textTags are the spec's tags that rpmpack has no field for.
 var textTags = map[string]int{
 	"distribution": 1010, "disturl": 1123, "disttag": 1155, "bugurl": 5012, "vcs": 5034, "modularitylabel": 5096,
+	"translationurl": 5100, "upstreamreleases": 5101,
 }
 
 type relationTags struct{ name, flags, version int }
@@ -38,6 +41,8 @@ var relations = map[spec.Relation]relationTags{
 	spec.Suggests:    {5049, 5051, 5050},
 	spec.Supplements: {5052, 5054, 5053},
 	spec.Enhances:    {5055, 5057, 5056},
+
+	spec.OrderWithRequires: {5035, 5037, 5036},
 }
 
 type scriptTags struct{ body, program, flags int }

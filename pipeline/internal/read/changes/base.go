@@ -89,7 +89,7 @@ func extract(ctx context.Context, repo git.Repo, commit, dir string) (string, er
 
 // loadBase reads the workspace below top with the present one's options. Where
 // there was none, it has no components.
-func loadBase(now side, top string) (*workspace.Workspace, error) {
+func loadBase(now side, top, commit string) (*workspace.Workspace, error) {
 	move := func(path string) string {
 		if name, err := filepath.Rel(now.top, path); err == nil && filepath.IsLocal(name) {
 			return filepath.Join(top, name)
@@ -113,6 +113,7 @@ func loadBase(now side, top string) (*workspace.Workspace, error) {
 	}
 	opts.ValueFiles = earlier(opts.ValueFiles)
 	opts.Spec.MacroFiles = earlier(opts.Spec.MacroFiles)
+	opts.Origin = &workspace.Origin{Top: now.top, Copy: top, Commit: commit}
 	opts.Exclude = earlier(opts.Exclude)
 	if found, err := workspace.FindRoot(root); err != nil || found != root {
 		// The values belong to components that did not exist.

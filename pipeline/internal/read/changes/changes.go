@@ -102,7 +102,7 @@ func Since(ctx context.Context, repo git.Repo, w *workspace.Workspace, ref strin
 	if err := (comparison{base, now}).addSubmodules(ctx, repo, commit, ""); err != nil {
 		return each(Unknown, base.unreadable(err)), nil
 	}
-	if base.w, err = loadBase(now, base.top); err != nil {
+	if base.w, err = loadBase(now, base.top, commit); err != nil {
 		return each(Unknown, base.unreadable(err)), nil
 	}
 	if now.lock, err = sources.ReadLock(w.Path(workspace.LockName)); err != nil {

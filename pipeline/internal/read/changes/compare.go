@@ -20,7 +20,9 @@ import (
 type comparison struct{ base, now side }
 
 func (p comparison) of(ctx context.Context, c *workspace.Component) Change {
-	i := slices.IndexFunc(p.base.w.Components, func(old *workspace.Component) bool { return old.Package() == c.Package() })
+	i := slices.IndexFunc(p.base.w.Components, func(old *workspace.Component) bool {
+		return old.Package() == c.Package() && old.SharesDistWith(c)
+	})
 	if i < 0 {
 		if _, err := p.base.w.Find(filepath.Base(c.Spec.Path)); err != nil && !problem.IsUsage(err) {
 			return Change{Component: c, State: Unknown, Err: p.base.unreadable(err)}

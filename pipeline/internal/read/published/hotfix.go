@@ -35,7 +35,12 @@ func (f *finder) take(ctx context.Context, found *Found) error {
 	}
 	found.taken = read.Reused{Images: map[string]*read.PublishedImage{}, RPMs: map[read.Variant][]read.PublishedRPM{}}
 	for _, entry := range f.From.Components {
-		if slices.Contains(workspace.Names(f.Components), entry.Name) {
+		// A component's name gains or loses its distribution when another spec starts or stops sharing it.
+		replaces := func(c *workspace.Component) bool {
+			return c.Name == entry.Name || workspace.SharedName(c.Name) == workspace.SharedName(entry.Name) &&
+				slices.ContainsFunc(entry.Builds, func(b releases.Build) bool { return c.IsFor(b.Dist) })
+		}
+		if slices.ContainsFunc(f.Components, replaces) {
 			continue
 		}
 		c, err := f.Hasher.Release.Workspace().Find(entry.Name)

@@ -48,7 +48,7 @@ func (f *Fetcher) Prefetch(ctx context.Context, components []*workspace.Componen
 	}
 	err := parallel.Each(ctx, remotes, func(ctx context.Context, r remote) error {
 		err := progress.Do(ctx, "fetch "+path.Base(redact.URLs(r.source)), func(ctx context.Context) error {
-			return f.fetchWhole(ctx, r.source, r.Arch().Go)
+			return f.fetchWhole(ctx, r.Variant, r.source)
 		})
 		return problem.Locate(err, r.Spec.Main().Pos)
 	})
@@ -62,12 +62,17 @@ func (f *Fetcher) Prefetch(ctx context.Context, components []*workspace.Componen
 	return f.Lock.Save()
 }
 
-func (f *Fetcher) fetchWhole(ctx context.Context, source, arch string) error {
+func (f *Fetcher) fetchWhole(ctx context.Context, v read.Variant, source string) error {
 	if workspace.IsURL(source) {
-		_, err := f.File(ctx, source)
+		file, err := f.File(ctx, source)
+		for _, s := range slices.Concat(v.Spec.Sources, v.Spec.Patches) {
+			if sum := v.SumOf(s); err == nil && sum != nil && v.URL(s) == source {
+				err = sum.Check(file)
+			}
+		}
 		return err
 	}
-	base, err := f.Base(ctx, source, arch)
+	base, err := f.Base(ctx, source, v.Arch().Go)
 	if err != nil {
 		return err
 	}
