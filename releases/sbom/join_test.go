@@ -33,12 +33,12 @@ func TestJoinedPredicatesEqualThoseOfOneBuild(t *testing.T) {
 		image.Packages = []Listed{{Name: "libc6", Version: "2.36-9", PURL: "pkg:deb/debian/libc6@2.36-9?arch=" + hex, Source: "glibc 2.36-9"}}
 		index.Parts = append(index.Parts, image)
 		documents = append(documents, must(SPDX(image, created)))
-		provenances = append(provenances, must(Provenance(Parameters{"app", "1-1", "app", []string{hex}}, Environment{map[string]string{"aa": "landlock", "bb": "namespaces"}[hex], hex == "bb"}, map[string]string{hex: "sha256:" + hex})))
+		provenances = append(provenances, must(Provenance(Parameters{"app", "1-1", "app", []string{hex}}, Environment{Sandbox: map[string]string{"aa": "landlock", "bb": "namespaces"}[hex], Network: hex == "bb"}, map[string]string{hex: "sha256:" + hex})))
 	}
 	if got, want := must(Join(SPDXType, index.Digest, documents)), must(SPDX(index, created)); string(got) != string(want) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	want := must(Provenance(Parameters{"app", "1-1", "app", []string{"aa", "bb"}}, Environment{"landlock", true}, map[string]string{"aa": "sha256:aa", "bb": "sha256:bb"}))
+	want := must(Provenance(Parameters{"app", "1-1", "app", []string{"aa", "bb"}}, Environment{Sandbox: "landlock", Network: true}, map[string]string{"aa": "sha256:aa", "bb": "sha256:bb"}))
 	if got := must(Join(ProvenanceType, index.Digest, provenances)); string(got) != string(want) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
