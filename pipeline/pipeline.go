@@ -42,6 +42,8 @@ type Options struct {
 	NoCheck bool
 	// Locked refuses a source that the lock lacks.
 	Locked bool
+	// NoDeps builds a spec whatever its BuildRequires say, as rpmbuild's --nodeps does.
+	NoDeps bool
 	// Jobs is how many steps run at once. The default is twice the cores.
 	Jobs    int
 	Network images.Network
@@ -59,6 +61,7 @@ type inputs struct {
 	sources    *sources.Fetcher
 	cache      *store.Store
 	jobs       int
+	noDeps     bool
 	scratch    string
 	env        []string
 	// holdsSecret is set once the checks have refused a secret in what was packed.
@@ -94,6 +97,7 @@ func readInputs(ctx context.Context, opts Options) (*inputs, error) {
 	}
 	in := &inputs{Release: release, components: components, env: opts.Env, jobs: cmp.Or(opts.Jobs, 2*runtime.GOMAXPROCS(0))}
 	in.noCheck = opts.NoCheck
+	in.noDeps = opts.NoDeps
 	if in.scratch, in.close, err = safefile.Scratch(); err != nil {
 		return nil, err
 	}
@@ -107,7 +111,7 @@ func (in *inputs) wanted(kinds Kinds) pack.Wanted {
 }
 
 func (in *inputs) packRequest(wanted pack.Wanted) pack.Request {
-	return pack.Request{Release: in.Release, Wanted: wanted, Sources: in.sources, Cache: in.cache, Scratch: in.scratch, Jobs: in.jobs, NoCheck: in.noCheck}
+	return pack.Request{Release: in.Release, Wanted: wanted, Sources: in.sources, Cache: in.cache, Scratch: in.scratch, Jobs: in.jobs, NoCheck: in.noCheck, NoDeps: in.noDeps}
 }
 
 // renderAndPack runs the two stages, which interleave because a template may hold an image's digest.

@@ -17,7 +17,7 @@ var buildFlagGroups = []flagGroup{
 	{"What to build", []string{"rpm", "image", "srpm", "arch", "dist", "from"}},
 	{"Macros and values", []string{"define", "macros", "with", "without", "set", "values"}},
 	{"Sources and reuse", []string{"locked", "offline", "no-cache", "rebuild", "jobs"}},
-	{"Running the specs", []string{"no-sandbox", "nocheck"}},
+	{"Running the specs", []string{"nodeps", "no-sandbox", "nocheck"}},
 	{"Checks", []string{"inventory", "extra-vars", "kubernetes", "strict", "list-unchecked", "smoke"}},
 	{"Publishing", []string{"name", "partial", "registry", "out", "repo", "no-push"}},
 	{"Signing", []string{"key", "rpm-key", "bundles", "revoked", "no-sign"}},

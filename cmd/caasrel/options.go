@@ -26,6 +26,7 @@ func (a *app) addPipelineFlags(cmd *cobra.Command) {
 	flags.BoolVar(&o.Locked, "locked", false, "refuse a source that caasrel.lock lacks")
 	flags.BoolVar(&o.Network.Offline, "offline", false, "refuse to fetch sources from the network")
 	flags.BoolVar(&o.NoCache, "no-cache", false, "use no earlier result, and keep none")
+	flags.BoolVar(&o.NoDeps, "nodeps", false, "do not check the specs' BuildRequires")
 	flags.IntVarP(&o.Jobs, "jobs", "j", 0, "run `N` steps at once (default: twice the cores)")
 }
 

@@ -47,6 +47,8 @@ type Request struct {
 	Rebuild bool
 	// NoCheck skips each spec's %check.
 	NoCheck bool
+	// NoDeps leaves BuildRequires unchecked.
+	NoDeps bool
 	// Earlier, if set, returns what an earlier build may have made of the same inputs, or nil.
 	Earlier func(ctx context.Context, name, tag string) (*oci.Artifact, error)
 	// Published, if set, returns the published image that has the same content as one that was made, or else that one.
