@@ -22,7 +22,7 @@ func packagingWorkspace(t *testing.T, name string) *workspace {
 		return w
 	}
 	w, tree := newWorkspace(t, testdata("packaging", name)), t.TempDir()
-	if name == "reader" {
+	if name == "reader" || name == "modules" {
 		return w
 	}
 	if name == "payload" {
@@ -55,7 +55,7 @@ func rpmbuild(t *testing.T, w *workspace, name string) string {
 	macros := regexp.MustCompile(`(?m)^%(systemd_|_unitdir|_docdir_fmt)(.*\\\n)*.*\n`).FindAllString(read(t, "../spec/internal/macro/standard.macros"), -1)
 	write(t, filepath.Join(top, ".rpmmacros"), strings.Join(append(macros,
 		"%_topdir "+top, "%_tmppath "+top, "%_sourcedir "+w.dir, "%_rpmfilename %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm",
-		"%_lib lib64", "%_buildshell /bin/bash", "%_build_id_links none", "%__os_install_post bash /usr/lib/rpm/brp-compress", ""), "\n"))
+		"%_lib lib64", "%_buildshell /bin/bash", "%_build_id_links none", "%__os_install_post bash /usr/lib/rpm/brp-compress; %{?__brp_remove_la_files}", ""), "\n"))
 	cmd := judge(t, "rpmbuild", append(readerOptions(name, "--load="+w.path("site.macros")), "-bb", w.path(name+".spec"))...)
 	cmd.Env = append(cmd.Env, "HOME="+top)
 	succeed(t, cmd)
@@ -111,11 +111,14 @@ func linesOnlyIn(text, other string) string {
 
 func TestParityWithRpmbuild(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"node-agent", "greeter", "hooks", "payload", "reader"} {
+	for _, name := range []string{"node-agent", "greeter", "hooks", "payload", "reader", "modules"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			if name == "greeter" {
 				tool(t, "gcc")
+			}
+			if name == "modules" {
+				tool(t, "pkg-config")
 			}
 			w := packagingWorkspace(t, name)
 			theirs, ours := rpmbuild(t, w, name), w.path("dist/rpms")

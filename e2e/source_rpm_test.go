@@ -35,11 +35,14 @@ func samePackages(t *testing.T, ours, theirs string) {
 
 func TestSourceRPMRebuilds(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"node-agent", "greeter", "hooks", "payload", "reader"} {
+	for _, name := range []string{"node-agent", "greeter", "hooks", "payload", "reader", "modules"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			if name == "greeter" {
 				tool(t, "gcc")
+			}
+			if name == "modules" {
+				tool(t, "pkg-config")
 			}
 			w := packagingWorkspace(t, name)
 			w.ok(append([]string{"build", "--srpm"}, readerOptions(name, "--macros=site.macros")...)...)
@@ -51,6 +54,7 @@ func TestSourceRPMRebuilds(t *testing.T) {
 
 func TestSourceRPMHoldsWhatTheWorkspaceGave(t *testing.T) {
 	t.Parallel()
+	tool(t, "pkg-config")
 	address := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "u kit - - %h\n") }))
 	w := newWorkspace(t, testdata("packaging", "kit"))
 	must(t, os.Symlink("deep/note.txt", w.path("extra/link")))

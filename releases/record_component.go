@@ -60,6 +60,9 @@ type Build struct {
 	NamedInputs map[string]string `json:"namedInputs,omitempty"`
 	// Environment is zero if no script ran, or if the record does not say how.
 	Environment sbom.Environment `json:"environment,omitzero"`
+	// AfterInstall names the optional steps after %install that shaped the RPMs, such as the generator
+	// pkgconfig. A source RPM that is made later has rpmbuild take the same.
+	AfterInstall []string `json:"afterInstall,omitempty"`
 }
 
 // ChangedInputs names the inputs in which two builds differ, as far as both name theirs.

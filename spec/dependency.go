@@ -6,6 +6,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/spec/rpm/rpmsense"
+	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 
 // Relation is the kind of a dependency.
@@ -46,6 +47,46 @@ type Dependency struct {
 	Version string
 }
 
+const comparisonFlags = rpmsense.Less | rpmsense.Equal | rpmsense.Greater
+
+// String returns the dependency as a spec writes it.
+func (d Dependency) String() string {
+	for _, operator := range []string{"<", "<=", "=", ">=", ">"} {
+		if d.Flags&comparisonFlags == comparisons[operator] {
+			return d.Name + " " + operator + " " + d.Version
+		}
+	}
+	return d.Name
+}
+
+// Accepts reports whether a version meets the dependency. One that names no release takes any.
+func (d Dependency) Accepts(have EVR) bool {
+	if d.Version == "" {
+		return true
+	}
+	want := rpmver.Parse(d.Version)
+	if want.Release == "" || have.Release == "" {
+		want.Release = have.Release
+	}
+	return d.Flags&[]uint32{rpmsense.Less, rpmsense.Equal, rpmsense.Greater}[1+have.Compare(want)] != 0
+}
+
+// Operands takes a rich dependency apart: (a or b) gives "or", a and b. It gives none if it cannot be read.
+func (d Dependency) Operands() (operator string, operands []Dependency) {
+	list, err := ParseDependencies(d.Relation, strings.TrimSuffix(strings.TrimPrefix(d.Name, "("), ")"))
+	if err != nil || len(list)%2 == 0 {
+		return "", nil
+	}
+	for i, word := range list {
+		if i%2 == 0 {
+			operands = append(operands, word)
+		} else if i == 1 {
+			operator = word.Name
+		}
+	}
+	return operator, operands
+}
+
 func (pkg *Package) addDependencies(relation Relation, qualifiers string, l Line) error {
 	if err := l.CheckDefined(); err != nil {
 		return err
@@ -57,7 +98,7 @@ func (pkg *Package) addDependencies(relation Relation, qualifiers string, l Line
 		}
 		flags |= rpmsense.ScriptFlags[q]
 	}
-	list, err := parseDependencies(relation, l.Text)
+	list, err := ParseDependencies(relation, l.Text)
 	for _, d := range list {
 		d.Flags |= flags
 		pkg.Dependencies = append(pkg.Dependencies, d)
@@ -65,8 +106,8 @@ func (pkg *Package) addDependencies(relation Relation, qualifiers string, l Line
 	return err
 }
 
-// parseDependencies reads a list such as "bash >= 4, (jq or yq)".
-func parseDependencies(relation Relation, text string) ([]Dependency, error) {
+// ParseDependencies reads a list such as "bash >= 4, (jq or yq)".
+func ParseDependencies(relation Relation, text string) ([]Dependency, error) {
 	words, closed := dependencyWords(text)
 	if !closed {
 		return nil, problem.New("a bracket in %q is never closed", text).Hint("add the missing )")

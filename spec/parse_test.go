@@ -120,9 +120,9 @@ func TestInclude(t *testing.T) {
 
 func TestTriggers(t *testing.T) {
 	for heading, want := range map[string]string{
-		"%trigger -- b >= 2, c":                  "a triggerin 1000000 [/bin/sh] [{0 b 12 2} {0 c 0 }] echo a",
-		"%triggerun sub -p /bin/bash -- b":       "a-sub triggerun 1000000 [/bin/bash] [{0 b 0 }] echo a",
-		"%transfiletriggerin -P 5 -- %{_bindir}": "a transfiletriggerin 5 [/bin/sh] [{0 /usr/bin 0 }] echo a",
+		"%trigger -- b >= 2, c":                  "a triggerin 1000000 [/bin/sh] [b >= 2 c] echo a",
+		"%triggerun sub -p /bin/bash -- b":       "a-sub triggerun 1000000 [/bin/bash] [b] echo a",
+		"%transfiletriggerin -P 5 -- %{_bindir}": "a transfiletriggerin 5 [/bin/sh] [/usr/bin] echo a",
 		"%triggerin b":                           "a.spec:5: %triggerin does not say what sets it off",
 		"%filetriggerin -P high -- /usr":         `a.spec:5: the priority "high" is no number`,
 	} {

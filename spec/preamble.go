@@ -74,7 +74,7 @@ func (p *parser) preamble(pkg *Package, l expanded) error {
 	case stem == "source" || stem == "patch":
 		return p.addSource(stem, name[len(stem):], l.Line)
 	case name == "buildrequires":
-		if list, err := parseDependencies(Requires, l.Text); err == nil && len(l.Undefined) == 0 {
+		if list, err := ParseDependencies(Requires, l.Text); err == nil && len(l.Undefined) == 0 {
 			p.BuildRequires = append(p.BuildRequires, list...)
 		}
 		return nil

@@ -242,6 +242,6 @@ func (p *parser) startTrigger(name, rest string, l expanded) error {
 		return err
 	}
 	pkg.Triggers = append(pkg.Triggers, t)
-	t.Conditions, err = parseDependencies(Requires, conditions)
+	t.Conditions, err = ParseDependencies(Requires, conditions)
 	return err
 }

@@ -218,6 +218,12 @@ func (s *Spec) Redefines(name string) bool {
 	return def != nil && (def.External || def.Site.End > 0 && !def.OfTag())
 }
 
+// Undefines reports whether the spec removes with %undefine a macro that only rpm's own files would define.
+func (s *Spec) Undefines(name string) bool { return s.macros.Dropped(name) }
+
+// MacroNames returns the names that the text of a macro file defines.
+func MacroNames(text string) []string { return macro.Names(text) }
+
 // Macro returns a macro's value, or "" if it has none that can be computed.
 func (s *Spec) Macro(name string) string {
 	if !s.Defines(name) {

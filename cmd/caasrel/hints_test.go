@@ -131,7 +131,9 @@ func TestCommandsHaveTheFlagsThatTheyNeedAndName(t *testing.T) {
 			t.Errorf("there is no method %sCommand", cmd.Name())
 		}
 		if cmd.Name() == "plan" {
-			new(app).addNetworkFlags(cmd) // It lists the steps that would fetch, and runs none.
+			// It lists the steps that would fetch and build, and runs none.
+			new(app).addNetworkFlags(cmd)
+			cmd.Flags().Bool("nodeps", false, "")
 		}
 		for object, d := range reached {
 			for _, flag := range flagsNeededFor(object) {

@@ -32,6 +32,8 @@ type Build struct {
 	Reused []read.PublishedRPM
 	// Environment is zero if its scripts did not run.
 	Environment sbom.Environment
+	// AfterInstall is as in rpmbuild.Result.
+	AfterInstall []string
 	// Sources has the large files that the spec was given, by digest.
 	Sources map[string]store.File
 }

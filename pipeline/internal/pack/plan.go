@@ -217,6 +217,7 @@ func (p *Plan) Run(ctx context.Context) (*Artifacts, error) {
 		if planned.run != nil {
 			build.RPMs = planned.run.Value().Packages
 			build.Environment = planned.run.Value().Environment
+			build.AfterInstall = planned.run.Value().AfterInstall
 			build.Sources = planned.run.Value().sources
 		}
 		if planned.source != nil {

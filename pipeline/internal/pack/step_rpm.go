@@ -32,6 +32,7 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 		Sandbox: read.ScriptSandbox(v.Workspace, v.Component), Variables: read.Variables(v.Workspace, v.Component),
 		Hidden:  redact.OfPassed(v.Workspace.Options.Spec.Env, v.Workspace.Config.PassEnv),
 		Rebuild: p.request.Rebuild, NoCheck: p.request.NoCheck && v.Spec.Steps["check"] != nil,
+		Dist: v.Dist, NoDeps: p.request.NoDeps,
 	}
 	for _, image := range v.Manifest.Images {
 		if image.Archive != "" {

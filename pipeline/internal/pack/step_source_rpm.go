@@ -13,7 +13,7 @@ import (
 )
 
 // sourceRPM plans a variant's source RPM. Architectures with the same sources share one.
-func (p *Plan) sourceRPM(v read.Variant) (*graph.Node[rpmbuild.Source], error) {
+func (p *Plan) sourceRPM(v read.Variant, variants []read.Variant) (*graph.Node[rpmbuild.Source], error) {
 	given, err := read.ForRPM(v.Workspace, v.Component)
 	if err != nil {
 		return nil, err
@@ -31,6 +31,13 @@ func (p *Plan) sourceRPM(v read.Variant) (*graph.Node[rpmbuild.Source], error) {
 		name += " " + v.Arch().Go
 	}
 	return shown(p, name, func() (graph.Work[rpmbuild.Source], error) {
+		served := slices.DeleteFunc(slices.Clone(variants), func(other read.Variant) bool {
+			return other != v && (other.Dist != v.Dist || len(req.Readings) == 1)
+		})
+		afterInstall, err := p.afterInstall(served)
+		if err != nil {
+			return nil, err
+		}
 		items := given.All()
 		contents, err := p.files(items)
 		return func(ctx context.Context) (rpmbuild.Source, error) {
@@ -42,11 +49,35 @@ func (p *Plan) sourceRPM(v read.Variant) (*graph.Node[rpmbuild.Source], error) {
 			for i, item := range items {
 				inputs[i] = rpmbuild.Input{Name: item.Name, Mode: item.Mode, Link: item.Link, File: files[i]}
 			}
+			req.AfterInstall = afterInstall()
 			req.Sources = inputs[:len(given.Sources)]
 			req.Folder = inputs[len(given.Sources):]
 			return rpmbuild.PackSource(ctx, p.request.Cache, req)
 		}, err
 	})
+}
+
+// afterInstall plans what tells which optional steps the variants' RPMs took. For one that is reused, its record does.
+func (p *Plan) afterInstall(variants []read.Variant) (func() []string, error) {
+	var steps []string
+	var runs []*graph.Node[specRun]
+	for _, v := range variants {
+		if !p.packs(v) {
+			steps = append(steps, p.request.Reused.AfterInstall[v]...)
+			continue
+		}
+		run, err := p.runSpec(v)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, run)
+	}
+	return func() []string {
+		for _, run := range runs {
+			steps = append(steps, run.Value().AfterInstall...)
+		}
+		return steps
+	}, nil
 }
 
 // readings returns the spec for every architecture that it allows, whatever this build
@@ -94,6 +125,6 @@ func (p *Plan) addSourceRPM(build *plannedBuild, variants []read.Variant) (err e
 	if v.Spec.Main().Tag("buildarch") == "noarch" {
 		v = variants[slices.IndexFunc(variants, func(other read.Variant) bool { return other.Dist == v.Dist })]
 	}
-	build.source, err = p.sourceRPM(v)
+	build.source, err = p.sourceRPM(v, variants)
 	return err
 }

@@ -37,10 +37,12 @@ func (p preparation) addBuild(ctx context.Context, entry *releases.Component, bu
 		return err
 	}
 	described.Environment = p.packed(build).Environment
+	described.AfterInstall = p.packed(build).AfterInstall
 	// What is reused keeps the statement of how it was made, even if that says less.
 	if build.Match != nil {
 		described.NamedInputs = build.Match.Build.NamedInputs
 		described.Environment = build.Match.Build.Environment
+		described.AfterInstall = build.Match.Build.AfterInstall
 	}
 	if entry.Inputs[described.Arch] == "" {
 		entry.Inputs[described.Arch] = described.Inputs

@@ -32,7 +32,8 @@ func PackingMacros() []string {
 		"_unpackaged_files_terminate_build", "_missing_doc_files_terminate_build",
 		"__spec_install_post", "__os_install_post", "__brp_compress",
 		"_use_internal_dependency_generator", "__find_requires", "__find_provides", "__elf_requires", "__elf_provides", "__script_requires",
-	}, shapingMacros)
+		"__arch_install_post", "__brp_remove_la_files", "_local_file_attrs", "_newer_glibc_terminate_build",
+	}, shapingMacros, generatorMacros())
 }
 
 // RefusedMacros returns the macros that steer rpmbuild in a way that the built-in writer cannot follow.
@@ -41,6 +42,16 @@ func RefusedMacros() []string {
 		"_build_in_place", "_noPayloadPrefix", "_build_pkgcheck", "_build_pkgcheck_set", "_build_pkgcheck_srpm",
 		"_sudo", "_remsh", "_remsudo", "_remchroot",
 	}
+}
+
+// generatorMacros steer the dependency generators for particular kinds of file.
+func generatorMacros() (names []string) {
+	for _, kind := range []string{"desktop", "font", "metainfo", "ocaml", "perl", "perllib", "pkgconfig", "python", "pythondist", "rpm_macro"} {
+		for _, setting := range []string{"requires", "provides", "path", "exclude_path", "magic"} {
+			names = append(names, "__"+kind+"_"+setting)
+		}
+	}
+	return names
 }
 
 // lateMacroNames returns the macros that a build may see although the spec does not

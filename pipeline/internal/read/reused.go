@@ -12,6 +12,8 @@ type Reused struct {
 	Images map[string]*PublishedImage
 	// RPMs has the packages of each variant.
 	RPMs map[Variant][]PublishedRPM
+	// AfterInstall has what the records say of those variants under that name.
+	AfterInstall map[Variant][]string
 	// Taken are components that come whole from another release, whatever the workspace has.
 	Taken []Variant
 }

@@ -45,7 +45,7 @@ func builtinNamed(name string) *builtin {
 		return definer(name == "global")
 	case "undefine":
 		return &builtin{run: func(e *expansion, arg string) (string, error) {
-			e.pop(strings.TrimSpace(arg))
+			e.undefine(strings.TrimSpace(arg))
 			return "", nil
 		}}
 	case "expand":

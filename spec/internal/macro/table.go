@@ -103,6 +103,8 @@ type Table struct {
 	spent    int
 	external map[string]string
 	taken    []Outside
+	// dropped has the names that %undefine met with no definition here.
+	dropped []string
 }
 
 //go:embed standard.macros
@@ -137,7 +139,7 @@ func New(host Host) *Table {
 // Clone returns a table that can change without affecting t. It copies
 // no definitions, so t must not change while it is in use.
 func (t *Table) Clone() *Table {
-	return &Table{host: t.host, parent: t, stacks: map[string][]*Def{}, external: maps.Clone(t.external), taken: t.Outside()}
+	return &Table{host: t.host, parent: t, stacks: map[string][]*Def{}, external: maps.Clone(t.external), taken: t.Outside(), dropped: t.dropped}
 }
 
 func (t *Table) stack(name string) []*Def {
@@ -172,6 +174,28 @@ func (t *Table) pop(name string) {
 	if s := t.stack(name); len(s) > 0 {
 		t.stacks[name] = s[:len(s)-1]
 	}
+}
+
+func (t *Table) undefine(name string) {
+	if len(t.stack(name)) == 0 && !slices.Contains(t.dropped, name) && len(t.dropped) < maxDropped {
+		t.dropped = append(slices.Clip(t.dropped), name)
+	}
+	t.pop(name)
+}
+
+// maxDropped bounds the names that Dropped knows.
+const maxDropped = 1000
+
+// Dropped reports whether %undefine has removed what rpm itself may define under a name.
+func (t *Table) Dropped(name string) bool {
+	return t.Lookup(name) == nil && slices.Contains(t.dropped, name)
+}
+
+// Names returns the names that a macro file defines, as far as it can be read.
+func Names(text string) []string {
+	t := &Table{stacks: map[string][]*Def{}}
+	_ = t.load("", text, false)
+	return slices.Sorted(maps.Keys(t.stacks))
 }
 
 // leave ends a call, and drops its arguments and local definitions.

@@ -1,15 +1,11 @@
 package rpmbuild
 
 import (
-	"bytes"
-	"cmp"
-	"debug/elf"
-	"io"
-	"os"
-	"path"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmfile"
@@ -17,69 +13,135 @@ import (
 	"github.com/caasrel/caasrel/spec/rpm/rpmsense"
 )
 
-// The flags that rpm gives to generated dependencies.
-const (
-	foundRequires uint32 = 1 << 14
-	foundProvides uint32 = 1 << 15
-	configFlag    uint32 = 1 << 28
+// configFlag marks the dependency config().
+const configFlag uint32 = 1 << 28
+
+var (
+	relationWords = map[spec.Relation]string{spec.Requires: "requires", spec.Provides: "provides"}
+	// foundFlags mark a dependency as generated.
+	foundFlags = map[spec.Relation]uint32{spec.Requires: 1 << 14, spec.Provides: 1 << 15}
 )
 
-var relationWords = map[spec.Relation]string{spec.Requires: "requires", spec.Provides: "provides"}
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // generator finds the dependencies that a spec does not spell out.
 type generator struct {
-	pkg  rpmfile.Package
-	arch spec.Arch
-	on   map[spec.Relation]bool
-	// skipName and skipPath are the %__requires_exclude family.
-	skipName, skipPath map[spec.Relation]*regexp.Regexp
-	binariesAllowed    bool
-	// off has the names of rpm's generators that the spec turns off.
-	off []string
+	*build
+	pkg rpmfile.Package
+	generatorSettings
+	binariesAllowed bool
+
+	mu    sync.Mutex
+	found []spec.Dependency
+	// used has the names of the kinds that gave a dependency.
+	used map[string]bool
 }
 
-// generatorsOff lists those that are defined as nothing, as vendors' specs do.
-func generatorsOff(s *spec.Spec) []string {
-	names := []string{"__elf_requires", "__elf_provides", "__script_requires"}
-	if s.Macro("_use_internal_dependency_generator") == "0" {
-		names = []string{"__find_requires", "__find_provides"}
-	}
-	return slices.DeleteFunc(names, func(name string) bool {
-		return !s.Defines(name) || !slices.Contains([]string{"", ":", "true", "/bin/true", "/usr/bin/true"}, strings.TrimSpace(s.Macro(name)))
-	})
+func (b *build) newGenerator(pkg rpmfile.Package) (*generator, error) {
+	settings, err := readGeneratorSettings(b.Spec, pkg)
+	return &generator{
+		build: b, pkg: pkg, generatorSettings: settings, used: map[string]bool{},
+		binariesAllowed: pkg.Arch != "noarch" || b.Spec.Macro("_binaries_in_noarch_packages_terminate_build") == "0",
+	}, err
 }
 
-func newGenerator(s *spec.Spec, pkg rpmfile.Package, arch spec.Arch) (*generator, error) {
-	enabled := func(tag string) bool {
-		return !slices.Contains([]string{"no", "false", "off", "0"}, strings.ToLower(cmp.Or(pkg.Tag(tag), pkg.Tag("autoreqprov"))))
+// inspect gathers the dependencies of one file. Several calls may run at once.
+func (g *generator) inspect(file *listed) error {
+	f := &inspected{listed: file, text: func() string { return g.textOf(g.root() + file.Path) }}
+	if f.Content.Digest != "" {
+		f.head = f.Content.Head(256)
 	}
-	g := &generator{
-		pkg: pkg, arch: arch, off: generatorsOff(s), on: map[spec.Relation]bool{spec.Requires: enabled("autoreq"), spec.Provides: enabled("autoprov")},
-		skipName: map[spec.Relation]*regexp.Regexp{}, skipPath: map[spec.Relation]*regexp.Regexp{},
-		binariesAllowed: pkg.Arch != "noarch" || s.Macro("_binaries_in_noarch_packages_terminate_build") == "0",
+	if f.isELF() && f.Flags&rpmfile.Doc == 0 {
+		g.mu.Lock()
+		g.binaries = append(g.binaries, binary{f.Path, f.Content.Path, g.pkg.Files.Pos})
+		g.mu.Unlock()
 	}
-	for relation, word := range relationWords {
-		for suffix, into := range map[string]map[spec.Relation]*regexp.Regexp{"_exclude": g.skipName, "_exclude_from": g.skipPath} {
-			name := "__" + word + suffix
-			if pattern := s.Macro(name); pattern != "" {
-				var err error
-				into[relation], err = regexp.Compile(pattern)
-				if err != nil {
-					return nil, problem.New("%%%s is no regular expression: %w", name, err).Hint("correct it")
-				}
-			}
+	if !g.on[spec.Requires] && !g.on[spec.Provides] || strings.Contains(f.Path, g.docDir) {
+		return nil
+	}
+	if f.isELF() && !g.binariesAllowed && f.Flags&rpmfile.Doc == 0 {
+		return problem.New("%s is a binary, in a noarch package", f.Path).Hint("remove `BuildArch: noarch`")
+	}
+	for _, kind := range g.kinds {
+		if !kind.covers(f) {
+			continue
+		}
+		if err := g.apply(kind, f); err != nil {
+			return err
 		}
 	}
-	return g, nil
+	return nil
 }
 
-// implied returns what a package provides by existing, and by having configuration.
-func (g *generator) implied() []spec.Dependency {
+func (g *generator) apply(kind steeredKind, f *inspected) error {
+	wanted := func(relation spec.Relation) bool {
+		return kind.on[relation] && !matches(g.skipPath[relation], f.Path)
+	}
+	for _, relation := range []spec.Relation{spec.Requires, spec.Provides} {
+		if wanted(relation) && kind.replaced[relation] {
+			return refuseReplaced(g.Spec, kind.macro(relation))
+		}
+	}
+	if !wanted(spec.Requires) && !wanted(spec.Provides) {
+		return nil
+	}
+	list, err := kind.find(f)
+	if refusal, ok := errors.AsType[*problem.Error](err); ok {
+		return problem.New("%s gives a dependency that rpm refuses: %s", f.Path, refusal.Cause()).Hint("correct that file")
+	}
+	if err != nil {
+		return err
+	}
+	list = slices.DeleteFunc(list, func(d spec.Dependency) bool {
+		return !wanted(d.Relation) || matches(g.skipName[d.Relation], d.String())
+	})
+	if kind.partial {
+		return g.refuseUndeclared(kind, f, list)
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, d := range list {
+		d.Flags |= foundFlags[d.Relation]
+		g.found = append(g.found, d)
+		g.used[kind.name] = true
+	}
+	return nil
+}
+
+// refuseUndeclared stops at a dependency that only rpmbuild can generate, unless the spec spells it out.
+func (g *generator) refuseUndeclared(kind steeredKind, f *inspected, list []spec.Dependency) error {
+	var lost, switches []string
+	for _, d := range list {
+		if !slices.ContainsFunc(g.pkg.Dependencies, func(own spec.Dependency) bool { return own.Relation == d.Relation && own.Name == d.Name }) {
+			lost = append(lost, relationWords[d.Relation]+" "+d.Name)
+			switches = append(switches, "`%global "+kind.macro(d.Relation)+" %{nil}`")
+		}
+	}
+	if lost == nil {
+		return nil
+	}
+	return problem.New("rpmbuild would generate dependencies for %s, which caasrel does not: %s", f.Path, strings.Join(lost[:min(len(lost), 5)], ", ")).
+		Hint("%s; or write them yourself, and add %s", rootHint, strings.Join(slices.Compact(switches), " and "))
+}
+
+// dependencies returns all that was found, and what a package provides by existing and by having configuration.
+func (g *generator) dependencies() []spec.Dependency {
+	versioned := map[string]bool{}
+	for _, d := range g.found {
+		if d.Relation == spec.Requires && d.Version != "" {
+			versioned[d.Name] = true
+		}
+	}
+	list := slices.DeleteFunc(g.found, func(d spec.Dependency) bool {
+		return d.Relation == spec.Requires && d.Version == "" && versioned[d.Name]
+	})
 	own := spec.Dependency{Relation: spec.Provides, Name: g.pkg.Name, Flags: rpmsense.Equal, Version: g.pkg.EVR().String()}
-	list := []spec.Dependency{own}
+	list = append(list, own)
 	if g.pkg.Arch != "noarch" {
 		withISA := own
-		withISA.Name += "(" + g.arch.ISA + ")"
+		withISA.Name += "(" + g.Arch.ISA + ")"
 		list = append(list, withISA)
 	}
 	if slices.ContainsFunc(g.pkg.Contents, func(f *rpmfile.File) bool { return f.Flags&rpmfile.Config != 0 }) {
@@ -92,95 +154,12 @@ func (g *generator) implied() []spec.Dependency {
 	return list
 }
 
-// inspect returns the dependencies of one regular file.
-func (g *generator) inspect(f *listed) ([]spec.Dependency, error) {
-	if !g.on[spec.Requires] && !g.on[spec.Provides] || f.Flags&rpmfile.Doc != 0 {
-		return nil, nil
-	}
-	head := f.Content.Head(256)
-	names := map[spec.Relation][]string{}
-	kind := "script"
-	if bytes.HasPrefix(head, []byte(elf.ELFMAG)) {
-		kind = "elf"
-		if !g.binariesAllowed {
-			return nil, problem.New("%s is a binary, in a noarch package", f.Path).Hint("remove `BuildArch: noarch`")
-		}
-		file, err := os.Open(f.Content.Path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		names[spec.Requires], names[spec.Provides] = elfDependencies(file, path.Base(f.Path), f.executable)
-	} else if line, ok := bytes.CutPrefix(head, []byte("#!")); ok && f.Mode&0o111 != 0 {
-		line, _, _ = bytes.Cut(line, []byte("\n"))
-		line, _, _ = bytes.Cut(line, []byte{0}) // The kernel stops there too.
-		for i, word := range strings.Fields(string(line)) {
-			if path.IsAbs(word) && (i == 0 || i == 1 && bytes.Contains(line, []byte("/bin/env"))) {
-				names[spec.Requires] = append(names[spec.Requires], word)
-			}
+// optionalSteps names the kinds that gave a dependency, but for those that every source RPM leaves on.
+func (g *generator) optionalSteps() (names []string) {
+	for name := range g.used {
+		if slices.Contains(optionalGenerators, name) {
+			names = append(names, name)
 		}
 	}
-	matches := func(re *regexp.Regexp, s string) bool { return re != nil && re.MatchString(s) }
-	var list []spec.Dependency
-	for relation, flags := range map[spec.Relation]uint32{spec.Requires: foundRequires, spec.Provides: foundProvides} {
-		if word := relationWords[relation]; slices.Contains(g.off, "__"+kind+"_"+word) || slices.Contains(g.off, "__find_"+word) {
-			continue
-		}
-		for _, name := range names[relation] {
-			if g.on[relation] && !matches(g.skipPath[relation], f.Path) && !matches(g.skipName[relation], name) {
-				list = append(list, spec.Dependency{Relation: relation, Name: name, Flags: flags})
-			}
-		}
-	}
-	return list, nil
-}
-
-// elfDependencies names libraries and symbol versions as rpm's elfdeps does.
-func elfDependencies(r io.ReaderAt, fileName string, executable bool) (requires, provides []string) {
-	f, err := elf.NewFile(r)
-	if err != nil || f.Type != elf.ET_DYN && f.Type != elf.ET_EXEC {
-		return nil, nil
-	}
-	add := func(list *[]string, library, version string) {
-		switch {
-		case !strings.Contains(library, ".so") || !strings.HasPrefix(library, "lib") && !strings.HasPrefix(library, "ld"):
-		case f.Class == elf.ELFCLASS64:
-			*list = append(*list, library+"("+version+")(64bit)")
-		case version != "":
-			*list = append(*list, library+"("+version+")")
-		default:
-			*list = append(*list, library)
-		}
-	}
-	has := func(tag elf.DynTag) bool { values, _ := f.DynValue(tag); return len(values) > 0 }
-	if executable || !slices.ContainsFunc(f.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		libraries, _ := f.ImportedLibraries()
-		for _, library := range libraries {
-			add(&requires, library, "")
-		}
-		needs, _ := f.DynamicVersionNeeds()
-		for _, library := range needs {
-			for _, need := range library.Needs {
-				add(&requires, library.Name, need.Dep)
-			}
-		}
-		if has(elf.DT_GNU_HASH) && !has(elf.DT_HASH) {
-			requires = append(requires, "rtld(GNU_HASH)")
-		}
-	}
-	sonames, _ := f.DynString(elf.DT_SONAME)
-	soname := fileName
-	if len(sonames) > 0 {
-		soname = sonames[0]
-	}
-	if f.Type == elf.ET_DYN && !has(elf.DT_DEBUG) {
-		add(&provides, soname, "")
-	}
-	versions, _ := f.DynamicVersions()
-	for _, v := range versions {
-		if v.Flags&elf.VER_FLG_BASE == 0 {
-			add(&provides, soname, v.Name)
-		}
-	}
-	return requires, provides
+	return names
 }

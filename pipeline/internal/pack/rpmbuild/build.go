@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -36,6 +37,10 @@ type Input struct {
 type Request struct {
 	Spec *spec.Spec
 	Arch spec.Arch
+	// Dist is the distribution that was asked for, if any.
+	Dist string
+	// NoDeps leaves BuildRequires unchecked.
+	NoDeps bool
 	// Sources go into %{_sourcedir}.
 	Sources []Input
 	// Folder stands for the source named FolderSource, which is no real archive.
@@ -69,6 +74,8 @@ type Result struct {
 	Environment sbom.Environment
 	// Warnings are shown again whenever the result is reused.
 	Warnings []string `json:",omitempty"`
+	// AfterInstall names the optional steps after %install that had an effect, generators among them. It is sorted.
+	AfterInstall []string `json:",omitempty"`
 	// Kept is keyed by the text of Request.Keep.
 	Kept map[string]store.Blob
 	// Trees is keyed by the text of Request.KeepTrees.
@@ -122,6 +129,8 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 		return result, err
 	}
 	result.Environment = environment
+	result.Warnings = append(b.warnings, result.Warnings...)
+	result.AfterInstall = slices.Compact(slices.Sorted(slices.Values(b.afterInstall)))
 	if req.isCacheable() {
 		b.putCached(key, result)
 	}
@@ -157,13 +166,25 @@ type build struct {
 	box              *script.Prepared
 	// copiedDocuments is set once a script has run while the files were listed.
 	copiedDocuments bool
+	// These are gathered on the way.
+	warnings, afterInstall []string
+	binaries               []binary
 }
 
 func (b *build) run(ctx context.Context) (result Result, err error) {
+	if err := b.checkBuildRequires(ctx); err != nil {
+		return result, err
+	}
 	if err := b.stage(ctx); err != nil {
 		return result, safefile.Explain(b.top, err)
 	}
-	if err := b.steps(ctx, "prep", "conf", "build"); err != nil {
+	if err := b.steps(ctx, "prep"); err != nil {
+		return result, err
+	}
+	if err := b.checkGeneratedRequires(ctx); err != nil {
+		return result, err
+	}
+	if err := b.steps(ctx, "conf", "build"); err != nil {
 		return result, err
 	}
 	result.Kept = map[string]store.Blob{}

@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -47,7 +46,7 @@ func (b *build) collect(ctx context.Context) ([]rpmfile.Package, error) {
 		}
 		packages = append(packages, pkg)
 	}
-	return packages, nil
+	return packages, b.refuseNewerGlibc(packages)
 }
 
 func (b *build) refuseUnlisted(lists []*fileList) error {
@@ -107,20 +106,19 @@ func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Pa
 	if total > rpmfile.MaxSize {
 		return pkg, rpmfile.TooLarge(pkg.Files.Pos, pkg.Name)
 	}
-	generator, err := newGenerator(b.Spec, pkg, b.Arch)
+	generator, err := b.newGenerator(pkg)
 	if err != nil {
 		return pkg, err
 	}
 	given := b.tinyInputs()
 	large := b.largeInputs()
-	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, f := range files {
-		if !f.Is(rpmfile.TypeRegular) || f.Flags&rpmfile.Ghost != 0 {
-			continue
-		}
 		group.Go(func() (err error) {
+			if !f.Is(rpmfile.TypeRegular) || f.Flags&rpmfile.Ghost != 0 {
+				return generator.inspect(f)
+			}
 			f.Content, err = store.HashCopy(ctx, list.root+f.Path, large[f.Size])
 			if os.IsPermission(err) {
 				return problem.New("%s was installed unreadable", f.Path).Hint("install it readable, and set its mode with %%attr")
@@ -131,15 +129,12 @@ func (b *build) describePackage(ctx context.Context, list *fileList) (rpmfile.Pa
 			if input := given[f.Content.Digest]; input != nil {
 				f.Content = input.File
 			}
-			found, err := generator.inspect(f)
-			mu.Lock()
-			defer mu.Unlock()
-			pkg.Generated = append(pkg.Generated, found...)
-			return err
+			return generator.inspect(f)
 		})
 	}
 	err = group.Wait()
-	pkg.Generated = append(pkg.Generated, generator.implied()...)
+	pkg.Generated = generator.dependencies()
+	b.afterInstall = append(b.afterInstall, generator.optionalSteps()...)
 	stripPostfixes(pkg)
 	return pkg, err
 }

@@ -41,14 +41,30 @@ func (req Request) key(environment sbom.Environment) store.Key {
 	for _, name := range read.PackingMacros() {
 		if req.Spec.Defines(name) {
 			macros[name] = req.Spec.Macro(name)
+		} else if req.Spec.Undefines(name) {
+			macros["%undefine "+name] = ""
 		}
+	}
+	for _, kind := range fileKinds {
+		macros["path of "+kind.name] = kind.pathPattern(req.Spec)
 	}
 	parsed := *req.Spec
 	// Where the workspace lies shapes nothing.
 	parsed.Path = ""
 	parsed.Includes = nil
 	req.Spec = &parsed
-	return store.KeyOf("sandboxed run", sbom.SchemaVersion, req, macros, req.passed(), environment, req.Sandbox.MachineStamp())
+	return store.KeyOf("sandboxed run", sbom.SchemaVersion, req, macros, buildNeeds(req.Spec), req.distribution(),
+		req.passed(), environment, req.Sandbox.MachineStamp())
+}
+
+// buildNeeds returns the lines that say what the machine must have. A spec's JSON leaves them out.
+func buildNeeds(s *spec.Spec) (lines []string) {
+	for _, l := range s.Lines {
+		if l.Section == "generate_buildrequires" || l.Section == "package" && buildTag().MatchString(l.Text) {
+			lines = append(lines, l.Text)
+		}
+	}
+	return lines
 }
 
 // lateFiles returns the files that are named with -f.

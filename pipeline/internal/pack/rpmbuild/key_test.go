@@ -39,7 +39,8 @@ func TestEveryMacroThatPackingReadsIsAnInput(t *testing.T) {
 		}
 		for _, match := range use.FindAllStringSubmatch(string(text), -1) {
 			found++
-			if !slices.Contains(read.PackingMacros(), match[1]) {
+			// %dist only decides whether a build is refused, and the cache's key has it.
+			if !slices.Contains(read.PackingMacros(), match[1]) && match[1] != "dist" {
 				t.Errorf("%s reads %%%s, which read.PackingMacros lacks", file, match[1])
 			}
 		}

@@ -21,14 +21,13 @@ var pageReaders = map[string]string{".gz": "gzip", ".Z": "gzip", ".bz2": "bzip2"
 // compressesManuals is true unless the spec turns that step of rpmbuild off.
 func compressesManuals(s *spec.Spec) bool {
 	return !slices.ContainsFunc([]string{"__spec_install_post", "__os_install_post", "__brp_compress"}, func(name string) bool {
-		value := s.Macro(name)
-		return s.Defines(name) && !strings.Contains(value, "brp-compress") && !strings.Contains(value, "install_post")
+		return dropsStep(s, name, "brp-compress")
 	})
 }
 
-// finishInstall compresses manual and info pages, because %files sections name
+// compressManuals compresses manual and info pages, because %files sections name
 // them with .gz. It uses the gzip program, whose bytes rpmbuild's packages have.
-func (b *build) finishInstall(ctx context.Context, install *spec.Script) error {
+func (b *build) compressManuals(ctx context.Context, install *spec.Script) error {
 	if !compressesManuals(b.Spec) {
 		return nil
 	}
@@ -50,7 +49,7 @@ func (b *build) finishInstall(ctx context.Context, install *spec.Script) error {
 	if len(script) == 0 {
 		return nil
 	}
-	return b.shell(ctx, "install", install, b.top, strings.Join(script, "\n"))
+	return b.shell(ctx, installPost, install, b.top, strings.Join(script, "\n"))
 }
 
 // compressPage returns the commands for one page. compressed holds the result

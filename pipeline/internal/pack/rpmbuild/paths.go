@@ -7,6 +7,7 @@ import (
 
 	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
@@ -64,6 +65,16 @@ func (b *build) confine(path string) (string, error) {
 	shown := strings.NewReplacer(b.root(), "%{buildroot}", b.real(rpmscript.BuildDir), "%{_builddir}").Replace(path)
 	return "", problem.New("%s leads out of the build's folder", shown).
 		Hint("make the file a Source; or name it under `sandbox.read` in %s", b.Sandbox.Settings)
+}
+
+// textOf returns the text of a regular file in the build, or "" if the path leads to anything else.
+func (b *build) textOf(path string) string {
+	resolved := b.follow(path)
+	if info, err := os.Lstat(resolved); err != nil || !info.Mode().IsRegular() || !paths.Within(b.top, resolved) {
+		return ""
+	}
+	text, _ := textfile.Read(resolved) // It gives nothing for a file that is too large to be text.
+	return text
 }
 
 // isGiven reports whether sandbox.read covers a path that has no link in it.

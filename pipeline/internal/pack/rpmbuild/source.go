@@ -25,6 +25,8 @@ type SourceRequest struct {
 	Readings []Reading
 	// OneArch is set if other architectures need other sources.
 	OneArch bool
+	// AfterInstall is that of the results of the spec's runs.
+	AfterInstall []string
 	// Secrets has the value of each variable that must stay out, by name.
 	Secrets map[string]string
 }

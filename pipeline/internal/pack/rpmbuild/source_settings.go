@@ -13,8 +13,8 @@ import (
 	"github.com/caasrel/caasrel/spec/rpm/rpmscript"
 )
 
-// unsupportedGenerators find dependencies under rpmbuild, and not under caasrel.
-var unsupportedGenerators = []string{"cmake", "desktop", "font", "metainfo", "ocaml", "perl", "perllib", "pkgconfig", "python", "pythondist", "rpm_macro", "sysusers"}
+// optionalGenerators are off in a source RPM, unless they gave its packages a dependency.
+var optionalGenerators = []string{"cmake", "desktop", "font", "metainfo", "ocaml", "perl", "perllib", "pkgconfig", "python", "pythondist", "rpm_macro", "sysusers"}
 
 // shapingMacros change the result without showing in the expanded spec.
 var shapingMacros = []string{
@@ -36,16 +36,10 @@ var hostMacros = []string{"buildroot", "buildsubdir", "_isa", "name", "version",
 // settings returns the definitions that make rpmbuild pack as caasrel does, on any distribution.
 func (req SourceRequest) settings(s *spec.Spec) ([]string, error) {
 	values := map[string]string{
-		"debug_package": "", "_build_id_links": "none", "__spec_install_post": "", "_buildshell": "/bin/bash",
+		"debug_package": "", "_build_id_links": "none", "__spec_install_post": req.installPost(s), "_buildshell": "/bin/bash",
 		"_unpackaged_files_terminate_build": "0", "_missing_doc_files_terminate_build": "0",
 	}
-	if compressesManuals(s) {
-		values["__spec_install_post"] = "bash /usr/lib/rpm/brp-compress"
-	}
-	for _, name := range unsupportedGenerators {
-		values["__"+name+"_requires"] = ""
-		values["__"+name+"_provides"] = ""
-	}
+	req.setGenerators(s, values)
 	late, err := req.lateMacros(s)
 	if err != nil {
 		return nil, err
@@ -66,7 +60,11 @@ func (req SourceRequest) settings(s *spec.Spec) ([]string, error) {
 	lines := []string{"%undefine _auto_set_build_flags"}
 	quote := strings.NewReplacer("%", "%%", `\`, `\\`, "\n", "\\\n")
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		lines = append(lines, "%define "+name+" "+cmp.Or(quote.Replace(values[name]), "%{nil}"))
+		body := cmp.Or(quote.Replace(values[name]), "%{nil}")
+		if name == "__spec_install_post" {
+			body = hostFolders(s).Replace(body)
+		}
+		lines = append(lines, "%define "+name+" "+body)
 	}
 	for _, step := range read.StepNames {
 		frame, err := frameOf(s, step)
@@ -81,6 +79,39 @@ func (req SourceRequest) settings(s *spec.Spec) ([]string, error) {
 		}
 	}
 	return lines, nil
+}
+
+// installPost returns the commands that follow %install.
+func (req SourceRequest) installPost(s *spec.Spec) string {
+	var commands []string
+	if compressesManuals(s) {
+		commands = append(commands, "bash /usr/lib/rpm/brp-compress")
+	}
+	if slices.Contains(req.AfterInstall, libtoolStep) {
+		commands = append(commands, libtoolCommand)
+	}
+	if slices.Contains(req.AfterInstall, ownStep) {
+		commands = append(commands, redact.WithoutSecrets(ownCommands(s)))
+	}
+	return strings.Join(commands, "\n")
+}
+
+// setGenerators leaves on only those that caasrel's packages show, for the files that caasrel gave them.
+func (req SourceRequest) setGenerators(s *spec.Spec, values map[string]string) {
+	for _, name := range optionalGenerators {
+		for _, word := range relationWords {
+			if macro := "__" + name + "_" + word; !slices.Contains(req.AfterInstall, name) || isOff(s, macro) {
+				values[macro] = ""
+			}
+		}
+	}
+	for _, kind := range fileKinds {
+		if slices.Contains(req.AfterInstall, kind.name) {
+			excluded := "__" + kind.name + "_exclude_path"
+			values["__"+kind.name+"_path"] = kind.pathPattern(s)
+			values[excluded] = s.Macro(excluded)
+		}
+	}
 }
 
 var macroUse = regexp.MustCompile(`%\{[!?]*(\w+)[}:]|%(_\w+)`)

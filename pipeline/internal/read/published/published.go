@@ -194,9 +194,11 @@ func (found *Found) Reused(rebuild bool) read.Reused {
 			reused.Images[name] = image.Match.PublishedImage
 		}
 	}
+	reused.AfterInstall = map[read.Variant][]string{}
 	for _, build := range found.Builds {
 		if build.Match != nil {
 			reused.RPMs[build.Variant] = build.rpms
+			reused.AfterInstall[build.Variant] = build.Match.Build.AfterInstall
 		}
 	}
 	return reused
