@@ -322,13 +322,12 @@ func TestASignalStopsScriptsAndCleansUp(t *testing.T) {
 	const hang = `exec 9>"$PIPE"; trap '' INT TERM; (sleep 90; :) & echo started >&9; wait`
 	for _, script := range []string{"%build\n" + hang, "%global slow %(" + hang + ")"} {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
-			if signal == syscall.SIGKILL && !strings.HasPrefix(script, "%build") {
-				continue // Only build scripts are tethered.
-			}
 			r, pipe := newLocalRelease(t, registry, registry), filepath.Join(t.TempDir(), "pipe")
 			r.edit("components/app/app.spec", "%install", script+"\n%install")
 			r.env = append(r.env, "PIPE="+pipe)
 			must(t, syscall.Mkfifo(pipe, 0o600))
+			// A pipe can be written to on a read-only mount.
+			write(t, r.path("caasrel.yaml"), read(t, r.path("caasrel.yaml"))+"\nsandbox: {read: ["+pipe+"]}\n")
 			reader, err := os.OpenFile(pipe, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 			must(t, err)
 			keeper, err := os.OpenFile(pipe, os.O_WRONLY, 0)

@@ -78,7 +78,8 @@ func TestThreeReleasesAHotfixAndARollback(t *testing.T) {
 	dev, _ := startRegistry(t)
 	prod, _ := startRegistry(t)
 	main := newWorkspace(t, testdata("life"))
-	write(t, main.path("caasrel.yaml"), fmt.Sprintf("mirrors: {\"https://example.com\": \"http://%s\", upstream.example.com: %[1]q}\n", address))
+	// Each script leaves a file outside its build, to show that it ran.
+	write(t, main.path("caasrel.yaml"), fmt.Sprintf("sandbox: false\nvolatile: [RAN]\nmirrors: {\"https://example.com\": \"http://%s\", upstream.example.com: %[1]q}\n", address))
 
 	// release builds on a new machine, from which only the lock comes back.
 	release := func(checkout *workspace, wantFetched, wantRun string, args ...string) {

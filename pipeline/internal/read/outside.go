@@ -21,10 +21,19 @@ import (
 
 var variableName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{?[#!]?([A-Za-z_]\w*)`) })
 
+// compilerVariables steer the usual compilers, although no spec names them.
+var compilerVariables = []string{
+	"CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "PKG_CONFIG_PATH", "RUSTFLAGS",
+	"CGO_ENABLED", "CGO_CFLAGS", "CGO_LDFLAGS", "GOFLAGS", "GOOS", "GOARCH", "GOAMD64", "GOARM64", "GOEXPERIMENT", "GOFIPS140",
+}
+
 // Variables returns the caller's variables that a component's scripts get as inputs, each as
-// NAME=VALUE: those that they name, and those of sandbox.env.
+// NAME=VALUE: those that they name, those of sandbox.env, and a compiler's if they compile.
 func Variables(w *workspace.Workspace, c *workspace.Component) (variables []string) {
 	names := slices.Concat(w.Config.Sandbox.Env, c.Manifest.Sandbox.Env)
+	if Compiles(c.Spec) {
+		names = append(names, compilerVariables...)
+	}
 	for _, match := range variableName().FindAllStringSubmatch(ScriptText(c.Spec), -1) {
 		names = append(names, match[1])
 	}

@@ -91,3 +91,14 @@ func ListsSources(s *spec.Spec) bool {
 			slices.ContainsFunc(pkg.Files.Lines, func(l spec.Line) bool { return strings.Contains(l.Text, rpmscript.SourceDir) }))
 	})
 }
+
+// Compiles reports whether a spec has a %conf or %build section with a command in it.
+func Compiles(s *spec.Spec) bool {
+	isCommand := func(l spec.Line) bool {
+		text := strings.TrimSpace(l.Text)
+		return text != "" && !strings.HasPrefix(text, "#")
+	}
+	return slices.ContainsFunc([]string{"conf", "build"}, func(name string) bool {
+		return s.Steps[name] != nil && slices.ContainsFunc(s.Steps[name].Lines, isCommand)
+	})
+}

@@ -25,14 +25,7 @@ type cachedBuild struct {
 // isCacheable reports whether all that a run can read is known. The machine's libraries and headers
 // are known only roughly, so a spec that compiles is left to its compiler's cache.
 func (req Request) isCacheable() bool {
-	compiles := slices.ContainsFunc([]string{"conf", "build"}, func(name string) bool {
-		step := req.Spec.Steps[name]
-		return step != nil && slices.ContainsFunc(step.Lines, func(l spec.Line) bool {
-			text := strings.TrimSpace(l.Text)
-			return text != "" && !strings.HasPrefix(text, "#")
-		})
-	})
-	return !req.Sandbox.Off && !req.Sandbox.Network && !compiles
+	return !req.Sandbox.Off && !req.Sandbox.Network && !read.Compiles(req.Spec)
 }
 
 // key sums up all that the sandbox lets a run read.
