@@ -94,6 +94,16 @@ func (b *bench) release() {
 	b.keep(floor, b.floor())
 }
 
+// unconfined repeats three rows of release with no sandbox.
+func (b *bench) unconfined() {
+	b.onStage(func(s stage) {
+		dir := s.checkOut()
+		s.script(cold+noSandbox, dir, build+" --no-sandbox")
+		s.script(edited+noSandbox, dir, edit+build+" --no-sandbox")
+		s.fresh(freshEdited+noSandbox, dir, edit+build+" --no-sandbox")
+	})
+}
+
 // floor hashes and compresses each binary once, and writes nothing.
 func (b *bench) floor() sample {
 	began := time.Now()
