@@ -112,7 +112,10 @@ func findPublished(ctx context.Context, in *inputs, target *publish.Target) (*pu
 		Components: in.components, RPMs: target.Wanted.RPMs, Images: target.Wanted.Images,
 		History: target.History, Trusted: target.Trusted, DryRun: target.DryRun, Ignore: target.Overwrite,
 		Sources: in.sources, From: target.From,
-		Missing: func() { go target.OpenKeys(true) }, //nolint:errcheck // As above.
+		Missing: func() {
+			go target.OpenKeys(true)               //nolint:errcheck // As above.
+			go in.Workspace().BareSandbox().Kind() //nolint:errcheck // The first script then need not wait for the trial.
+		},
 	})
 	return found, target.Explain(err, nil)
 }
