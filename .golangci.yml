@@ -10,6 +10,7 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (*os.File).Close
+        - (*os.Root).Close
         - os.Remove
 formatters:
   enable: [gofmt, goimports]

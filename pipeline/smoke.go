@@ -69,7 +69,7 @@ func smokeOrigin(ctx context.Context, in *inputs, opts SmokeOptions) (*check.Smo
 			break
 		}
 	}
-	origin := (*releases.Release)(opts.From)
+	origin := opts.From
 	from := &check.SmokeOrigin{Release: origin, RPMs: map[string][]read.PublishedRPM{}}
 	for _, c := range opts.From.Components {
 		for _, rpm := range c.RPMs {

@@ -100,7 +100,7 @@ func TestTheNetworkNeedsItsSetting(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
+	t.Cleanup(func() { _ = listener.Close() })
 	connect := "echo >/dev/tcp/" + strings.Replace(listener.Addr().String(), ":", "/", 1)
 	forEachKind(t, func(t *testing.T, s *site) {
 		s.denies(connect)

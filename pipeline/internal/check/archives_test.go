@@ -34,15 +34,15 @@ func tarOf(t *testing.T, name string, data []byte) []byte {
 	return out.Bytes()
 }
 
-// zipOf takes data as compressed by that method already, unless the method is deflate.
-func zipOf(t *testing.T, name string, method uint16, data []byte) []byte {
+// zipOf holds the one file k. It takes data as compressed by that method already, unless the method is deflate.
+func zipOf(t *testing.T, method uint16, data []byte) []byte {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
 	create := archive.CreateRaw
 	if method == zip.Deflate {
 		create = archive.CreateHeader
 	}
-	w, err := create(&zip.FileHeader{Name: name, Method: method, CompressedSize64: uint64(len(data))})
+	w, err := create(&zip.FileHeader{Name: "k", Method: method, CompressedSize64: uint64(len(data))})
 	must(t, err)
 	_, err = w.Write(data)
 	must(t, errors.Join(err, archive.Close()))
@@ -80,10 +80,10 @@ func TestSearchReadsInsideArchives(t *testing.T) {
 		"tar":          {tarOf(t, "./d/k", key), "f!/d/k: a private key"},
 		"gzip":         {compressed(t, ".gz", key), "f: a private key"},
 		"tar.xz":       {compressed(t, ".xz", tarOf(t, "k", key)), "f!/k: a private key"},
-		"zip":          {zipOf(t, "k", zip.Deflate, key), "f!/k: a private key"},
-		"zip of zstd":  {zipOf(t, "k", zipZstd, compressed(t, ".zst", key)), "f!/k: a private key"},
-		"launcher":     {append([]byte("#!/bin/python\n"), zipOf(t, "k", zip.Deflate, key)...), "f!/k: a private key"},
-		"zip in tar":   {compressed(t, ".zst", tarOf(t, "z", zipOf(t, "k", zip.Deflate, key))), "f!/z!/k: a private key"},
+		"zip":          {zipOf(t, zip.Deflate, key), "f!/k: a private key"},
+		"zip of zstd":  {zipOf(t, zipZstd, compressed(t, ".zst", key)), "f!/k: a private key"},
+		"launcher":     {append([]byte("#!/bin/python\n"), zipOf(t, zip.Deflate, key)...), "f!/k: a private key"},
+		"zip in tar":   {compressed(t, ".zst", tarOf(t, "z", zipOf(t, zip.Deflate, key))), "f!/z!/k: a private key"},
 		"two tars":     {slices.Concat(tarOf(t, "a", harmless), tarOf(t, "k", key)), "f!/k: a private key"},
 		"cut short":    {tarOf(t, "k", key)[:512+len(key)], "f!/k: a private key"},
 		"DER":          {tarOf(t, "k", der), "f!/k: a private key"},
@@ -91,7 +91,7 @@ func TestSearchReadsInsideArchives(t *testing.T) {
 		"in a name":    {tarOf(t, value, harmless), "f: the value of T, which passEnv names"},
 		"deepest":      {nested(maxNesting), "f" + strings.Repeat("!/n", maxNesting) + ": a private key"},
 		"too deep":     {nested(maxNesting + 1), "f" + strings.Repeat("!/n", maxNesting) + ": archives and compression nest more than 16 levels deep"},
-		"zip of LZMA":  {zipOf(t, "k", 14, harmless), "f!/k: it is compressed with zip's method 14"},
+		"zip of LZMA":  {zipOf(t, 14, harmless), "f!/k: it is compressed with zip's method 14"},
 		"harmless":     {compressed(t, ".gz", tarOf(t, "a", harmless)), ""},
 		"no real zip":  {[]byte("PK\x03\x04 and no more"), ""},
 		"no real gzip": {[]byte("\x1f\x8b\x08 and no more"), ""},

@@ -95,7 +95,7 @@ func (c *Contents) findLeaks(ctx context.Context, req Request) ([]rules.Leak, er
 // downloadsOf returns the digests of what a component takes from URLs.
 func downloadsOf(build *pack.Build, sources read.Sources) map[string]bool {
 	digests := map[string]bool{}
-	urls, _ := build.Component.Remotes()
+	urls, _ := build.Remotes()
 	for _, url := range urls {
 		digests[sources.Pin(read.SourceName(build.Workspace, url))] = true
 	}
