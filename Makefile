@@ -36,7 +36,7 @@ hosts: build
 	@.ci/tools $(TOOLS) binaries
 	$(GO_TEST) -tags hosts -count=1 -timeout 3h -v -exec "$(AS_ROOT)" ./e2e/hosts $(HOSTS)
 
-# Makes the hosts' Debian root ahead of `make hosts`, which would otherwise wait for the download.
+# Makes the hosts' Debian root, and from it the builder image that the tests of build roots need.
 hosts-root:
 	@.ci/tools $(TOOLS) binaries
 	$(GO_TEST) -tags hosts -count=1 -timeout 30m -run '^$$' -exec "$(AS_ROOT)" ./e2e/hosts
@@ -64,7 +64,7 @@ demo: build
 	@.ci/tools $(TOOLS) binaries
 	@go run ./e2e/demo -caasrel bin/caasrel -dir .demo -registry "$(REGISTRY)"
 
-# It also needs rpm, buildah, docker-registry and GNU time. BENCH="-runs 1 -parts release" runs a part.
+# It also needs rpm, buildah, bubblewrap, docker-registry, GNU time and `make hosts-root`. BENCH="-runs 1 -parts release" runs a part.
 bench: build
 	@.ci/tools $(TOOLS) binaries judges
 	@test -x $(TOOLS)/bin/nfpm || GOBIN=$(TOOLS)/bin go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0

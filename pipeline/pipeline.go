@@ -95,6 +95,7 @@ func readInputs(ctx context.Context, opts Options) (*inputs, error) {
 	if err != nil {
 		return nil, err
 	}
+	lock.UseRoots(w)
 	in := &inputs{Release: release, components: components, env: opts.Env, jobs: cmp.Or(opts.Jobs, 2*runtime.GOMAXPROCS(0))}
 	in.noCheck = opts.NoCheck
 	in.noDeps = opts.NoDeps

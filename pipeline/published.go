@@ -21,6 +21,9 @@ import (
 func readForBuild(ctx context.Context, opts BuildOptions) (*inputs, *releases.Release, error) {
 	if opts.From == "" {
 		in, err := readInputs(ctx, opts.Options)
+		if err == nil {
+			in.components = in.WithBuildRequired(in.components)
+		}
 		return in, nil, err
 	}
 	if len(opts.Components) == 0 {
@@ -107,8 +110,8 @@ func findPublished(ctx context.Context, in *inputs, target *publish.Target) (*pu
 	go target.OpenKeys(false) //nolint:errcheck // Whoever needs them waits, and gets the error.
 	in.sources.Recovery = published.Recovery{History: target.History, Trusted: target.Trusted, Cache: in.cache}
 	in.sources.Identify(ctx, in.Release, in.components, target.Wanted.RPMs)
-	found, err := published.Find(ctx, published.Request{
-		Hasher:     read.Hasher{Release: in.Release, Cache: in.cache, Render: render.Template},
+	request := published.Request{
+		Hasher:     read.Hasher{Release: in.Release, Cache: in.cache, Render: render.Template, Pin: in.sources.Pin},
 		Components: in.components, RPMs: target.Wanted.RPMs, Images: target.Wanted.Images,
 		History: target.History, Trusted: target.Trusted, DryRun: target.DryRun, Ignore: target.Overwrite,
 		Sources: in.sources, From: target.From,
@@ -116,6 +119,7 @@ func findPublished(ctx context.Context, in *inputs, target *publish.Target) (*pu
 			go target.OpenKeys(true)               //nolint:errcheck // As above.
 			go in.Workspace().BareSandbox().Kind() //nolint:errcheck // The first script then need not wait for the trial.
 		},
-	})
+	}
+	found, err := in.findWithRoots(ctx, target.Wanted, func() (*published.Found, error) { return published.Find(ctx, request) })
 	return found, target.Explain(err, nil)
 }

@@ -90,6 +90,9 @@ func smokeTest(ctx context.Context, in *inputs, artifacts *pack.Artifacts, from 
 	components := slices.DeleteFunc(slices.Clone(in.Workspace().Components), func(c *workspace.Component) bool { return !in.Includes(c) })
 	whole := pack.Wanted{Components: components, RPMs: true, Images: true}
 	if artifacts == nil || !artifacts.Wanted.Covers(whole) {
+		if _, err := in.rootLocker().Settle(ctx, in.inRoots(whole.Components)); err != nil {
+			return result, err
+		}
 		if artifacts, err = renderAndPack(ctx, in.packRequest(whole)); err != nil {
 			return result, err
 		}

@@ -22,6 +22,9 @@ func Lock(ctx context.Context, opts Options, update bool) (Pins, error) {
 		return Pins{}, err
 	}
 	defer in.close()
+	if err := in.lockRoots(ctx, update); err != nil {
+		return Pins{}, err
+	}
 	err = in.sources.Prefetch(ctx, in.components, update)
 	return in.sources.Lock.Pins(), err
 }

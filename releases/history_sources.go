@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/internal/store"
 )
 
 // FindSource returns a release of the registry that was built from a URL with this digest, or nil.
@@ -19,7 +20,13 @@ func (h *History) FindSource(ctx context.Context, digest string) (*Release, erro
 	return entry.release, nil
 }
 
-// Base is a base image as a registry keeps it.
+// RootCopyKey is the digest under which a registry keeps a build root's image for one architecture.
+func RootCopyKey(digest, arch string) string {
+	return store.Digest([]byte("build root " + digest + " " + arch))
+}
+
+// Base is a base image as a registry keeps it. With IndexRepository as its Image, it is a whole copy
+// of a build root's image, or of one of that root's RPMs.
 type Base struct {
 	// Digest is what the lock has for it.
 	Digest string

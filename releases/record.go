@@ -132,10 +132,13 @@ func (c Component) distCount() int {
 	return len(dists)
 }
 
-// RPMDirs returns the folder of each distribution's RPMs, by its path from the output folder.
+// RPMDirs returns the folder of each distribution's RPMs, and of its debuginfo, by its path from the output folder.
 func (r *Record) RPMDirs() (dirs []string) {
 	for _, dist := range r.Dists() {
 		dirs = append(dirs, path.Join(RPMDir, dist))
+		if slices.ContainsFunc(r.RPMs(), func(rpm RPM) bool { return rpm.Debug && rpm.Dist == dist }) {
+			dirs = append(dirs, path.Join(RPMDir, dist+yum.DebugSuffix))
+		}
 	}
 	if len(dirs) == 0 {
 		return []string{RPMDir}

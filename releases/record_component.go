@@ -8,6 +8,7 @@ import (
 
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases/internal/yum"
 	"github.com/caasrel/caasrel/releases/sbom"
 	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
@@ -138,6 +139,8 @@ type RPM struct {
 	Dist string `json:"dist,omitempty"`
 	// Chunks make the file when joined. With none, the file is its only chunk.
 	Chunks []Chunk `json:"pieces,omitempty"`
+	// Debug is set for a debuginfo or debugsource package. Those have a repository of their own.
+	Debug bool `json:"debug,omitempty"`
 }
 
 // Chunk is a part of an RPM that a registry keeps as one blob.
@@ -150,6 +153,14 @@ type Chunk struct {
 // FileName returns NAME-VERSION-RELEASE.ARCH.rpm.
 func (r RPM) FileName() string { return path.Base(r.File) }
 
+// repository returns the name of the package's folder among those of the distributions.
+func (r RPM) repository() string {
+	if r.Debug {
+		return r.Dist + yum.DebugSuffix
+	}
+	return r.Dist
+}
+
 // InDist returns the entry as it lies in the folder of a distribution, which may be "".
 func (r RPM) InDist(dist string) RPM {
 	r.Dist = dist
@@ -157,7 +168,7 @@ func (r RPM) InDist(dist string) RPM {
 	if r.Arch == SourceArch {
 		dir = SourceRPMDir
 	}
-	r.File = path.Join(dir, dist, r.FileName())
+	r.File = path.Join(dir, r.repository(), r.FileName())
 	if r.SBOM != nil {
 		r.SBOM = &File{r.File + ".spdx.json", r.SBOM.Blob}
 	}

@@ -139,12 +139,13 @@ func gatherRPMs(ctx context.Context, chosen []RepoSource) (repoContent, error) {
 				return content, problem.New("%s and %s have different files named %s", other.from.Path, r.Path, name).Hint("leave one of the two releases out")
 			}
 			byName[name] = repoRPM{rpm, r}
-			file := path.Join(rpm.Dist, name)
+			repo := rpm.repository()
+			file := path.Join(repo, name)
 			if _, known := content.rpms[file]; !known && yum.IsPackage(name) {
 				content.rpms[file] = byName[name]
-				content.dists[rpm.Dist] = append(content.dists[rpm.Dist], name)
-				if !slices.Contains(content.from[rpm.Dist], r) {
-					content.from[rpm.Dist] = append(content.from[rpm.Dist], r)
+				content.dists[repo] = append(content.dists[repo], name)
+				if !slices.Contains(content.from[repo], r) {
+					content.from[repo] = append(content.from[repo], r)
 				}
 			}
 		}

@@ -73,7 +73,12 @@ func (r *Release) namesOnlyArtifacts() (culprit string, ok bool) {
 		}
 	}
 	for _, base := range r.Unsigned.Bases {
-		if _, _, known := r.Image(base.Image); !known || len(base.Documents) == 0 || base.Documents[0].Digest != base.Digest {
+		if _, _, known := r.Image(base.Image); !known && base.Image != IndexRepository || len(base.Documents) == 0 {
+			return base.Digest, false
+		}
+		first := base.Documents[0].Digest
+		isRoot := slices.ContainsFunc(r.Arches(), func(arch string) bool { return RootCopyKey(first, arch) == base.Digest })
+		if first != base.Digest && !isRoot {
 			return base.Digest, false
 		}
 	}

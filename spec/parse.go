@@ -33,6 +33,8 @@ type Options struct {
 	Env []string
 	// Overlay replaces files on disk, so that an edit can be tried before it is made.
 	Overlay map[string][]byte
+	// Outline, if set, reads only what can be read without a distribution's macros and Lua.
+	Outline *Outline
 }
 
 // ShellFailure is the error of a %( ) command that ran and went wrong. As in
@@ -172,14 +174,17 @@ func (p *parser) mayRead(path string) error {
 }
 
 func (p *parser) open(path string) (string, []byte, error) {
+	if p.isInRoot(path) {
+		return path, nil, os.ErrNotExist
+	}
 	path = p.onDisk(path)
 	if err := p.mayRead(path); err != nil {
 		return path, nil, err
 	}
-	if !slices.Contains(p.Includes, path) {
+	data, err := overlay.Read(p.opts.Overlay, path)
+	if err == nil && !slices.Contains(p.Includes, path) {
 		p.Includes = append(p.Includes, path)
 	}
-	data, err := overlay.Read(p.opts.Overlay, path)
 	return path, data, err
 }
 
@@ -196,9 +201,14 @@ func (p *parser) run(data []byte) error {
 	p.pastPreamble = false
 	p.hasLua = map[Pos]bool{}
 	p.section = func(l expanded) error { return p.preamble(main, l) }
-	r := &reader{macros: p.macros, open: p.open, emit: p.line}
+	r := &reader{macros: p.macros, open: p.open, emit: p.line, lenient: p.opts.Outline != nil}
 	if err := r.read(p.Path, data); err != nil {
 		return err
+	}
+	if p.opts.Outline != nil {
+		if err := p.completeOutline(); err != nil {
+			return err
+		}
 	}
 	for _, tag := range []string{"Name", "Version", "Release"} {
 		if main.Tag(strings.ToLower(tag)) == "" {

@@ -52,6 +52,9 @@ func (p *parser) preamble(pkg *Package, l expanded) error {
 		name = alias
 	}
 	l.Text = strings.TrimSpace(value)
+	if p.opts.Outline != nil && !p.outlineLine(pkg, name, &l) {
+		return nil
+	}
 	if l.trace.Unsupported != "" && isIdentity(name) {
 		return unsupported(l.trace.Unsupported)
 	}

@@ -36,6 +36,8 @@ type reader struct {
 	depth    int
 	included int
 	lines    int
+	// lenient passes over a line that cannot be read.
+	lenient bool
 }
 
 type branch struct {
@@ -68,19 +70,23 @@ func (r *reader) read(path string, data []byte) error {
 			logical.WriteString(line)
 			more = nesting.Continues(line)
 		}
-		if nesting.Open() {
+		if nesting.Open() && !r.lenient {
 			return site.Errorf("a macro that opens here is never closed").
 				Hint("add the missing bracket, or write %%%% for a literal percent sign")
 		}
 		site.End = offset
-		if err := r.logical(logical.String(), site); err != nil {
+		if err := r.logical(logical.String(), site); r.stopsAt(err) {
 			return problem.Locate(err, site.Pos)
 		}
 	}
-	if r.depth == 0 && len(r.branches) > 0 {
+	if r.depth == 0 && len(r.branches) > 0 && !r.lenient {
 		return r.branches[len(r.branches)-1].pos.Errorf("this %%if is never closed").Hint("add the missing %%endif")
 	}
 	return nil
+}
+
+func (r *reader) stopsAt(err error) bool {
+	return err != nil && (!r.lenient || errors.Is(err, errNoarch) || r.lines > maxLines)
 }
 
 func (r *reader) logical(text string, site Site) error {
@@ -113,7 +119,7 @@ func (r *reader) logical(text string, site Site) error {
 		} else if r.live() {
 			err = r.emit(expanded{Line{pos, strings.TrimSuffix(line, "\n"), undefinedIn(line, trace)}, site, trace})
 		}
-		if err != nil {
+		if r.stopsAt(err) {
 			return withFailure(err, trace.Failure)
 		}
 		pos.Line = min(pos.Line+1, site.Line+physical-1)

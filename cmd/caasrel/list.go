@@ -35,6 +35,8 @@ type summary struct {
 	Sources  []string       `json:"sources"`
 	// Lua has the lines whose Lua may hide packages or sources.
 	Lua []string `json:"lua,omitempty"`
+	// BuildRoot is set if a build root builds it.
+	BuildRoot bool `json:"buildRoot,omitempty"`
 
 	evr string
 }
@@ -66,7 +68,7 @@ func (a *app) summarise(w *workspace.Workspace, change pipeline.Change) summary 
 		Name: c.Name, Package: c.Package(), Version: evr.Version, Release: evr.Release, Upstream: c.Upstream.Text, Tag: c.Tag,
 		Spec: a.shorten(c.Spec.Path), Follows: c.Manifest.Follows, Enabled: slices.Contains(w.Components, c),
 		Packages: []string{}, Images: []string{}, Sources: []string{}, evr: evr.String(),
-		State: change.State, Changed: change.Inputs, Dists: c.Manifest.Dists,
+		State: change.State, Changed: change.Inputs, BuildRoot: c.WantsRoot, Dists: c.Manifest.Dists,
 	}
 	s.Epoch, _ = strconv.Atoi(evr.Epoch)
 	for _, pkg := range c.Spec.Packages {

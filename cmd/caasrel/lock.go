@@ -15,7 +15,8 @@ func (a *app) lockCommand() *cobra.Command {
 		Use:   "lock [NAME...]",
 		Short: "Fetch the sources, and pin them in caasrel.lock",
 		Long: `Fetch every URL and base image into the cache, and write their digests to
-caasrel.lock. After that, a build works with --locked and --offline.`,
+caasrel.lock. Each build root's dnf chooses the RPMs for the BuildRequires,
+which are pinned too. After that, a build works with --locked and --offline.`,
 		Example: "  caasrel lock --arch amd64,arm64",
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			opts, err := a.openPipeline(ctx, changing, args)
@@ -32,6 +33,6 @@ caasrel.lock. After that, a build works with --locked and --offline.`,
 		}),
 	}
 	a.addPipelineFlags(cmd)
-	cmd.Flags().BoolVar(&update, "update", false, "accept sources whose content has changed")
+	cmd.Flags().BoolVar(&update, "update", false, "accept changed sources, and take a build root's newest RPMs")
 	return cmd
 }

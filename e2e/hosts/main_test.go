@@ -81,19 +81,21 @@ func lacking() string {
 func runIsolated() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
 	defer stop()
-	cache := filepath.Join(filepath.Dir(os.Getenv("CAASREL_TOOLS")), "hosts")
-	root, err := cachedRoot(ctx, cache)
+	root, err := rig.DebianRoot(ctx)
 	if err != nil {
 		return err
 	}
+	if _, err := rig.BuilderImage(ctx); err != nil {
+		return err
+	}
 	// Not in /tmp, which may be a file system that cannot hold an overlay.
-	dir, err := os.MkdirTemp(cache, "caasrel-hosts-")
+	dir, err := os.MkdirTemp(filepath.Dir(root), "caasrel-hosts-")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, removeCgroups(filepath.Base(dir)), os.RemoveAll(dir)) }()
 
-	cmd := isolated(ctx, syscall.CLONE_NEWNET, append([]string{"-c", initScript, "init"}, os.Args...)...)
+	cmd := isolated(ctx, append([]string{"-c", initScript, "init"}, os.Args...)...)
 	cmd.Env = append(os.Environ(), "CAASREL_HOSTS_DIR="+dir, "CAASREL_HOSTS_ROOT="+root, "CAASREL_HOSTS_PID="+strconv.Itoa(os.Getpid()))
 	cmd.Stdout = os.Stdout
 	cmd.Stderr = os.Stderr
@@ -105,10 +107,10 @@ func runIsolated() (err error) {
 }
 
 // isolated is a shell with its own mounts and processes, which cannot outlive this one.
-func isolated(ctx context.Context, more uintptr, args ...string) *exec.Cmd {
+func isolated(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "/bin/sh", args...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | more,
+		Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWNET,
 		Pdeathsig:  syscall.SIGKILL,
 		Setsid:     true,
 	}

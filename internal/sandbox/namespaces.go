@@ -124,6 +124,9 @@ func mountRoot(root *Root) error {
 		layers = append(layers, oldRoot+escape(layer))
 	}
 	options := fmt.Sprintf("userxattr,lowerdir=%s,upperdir=%s,workdir=%s", strings.Join(layers, ":"), oldRoot+escape(root.Changes), oldRoot+escape(root.Work))
+	if root.Volatile {
+		options += ",volatile"
+	}
 	if err := unix.Mount("overlay", newRoot, "overlay", 0, options); err != nil {
 		return fmt.Errorf("no overlay can be mounted on %s: %w", root.Changes, err)
 	}

@@ -70,6 +70,8 @@ type Root struct {
 	Changes string
 	// Work is an empty folder on the file system of Changes.
 	Work string
+	// Volatile spares the wait for the whole disk at the end. Work then serves only once.
+	Volatile bool
 }
 
 // Command is a program to run. Args[0] is only the name that it is given.

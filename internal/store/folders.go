@@ -1,10 +1,13 @@
 package store
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/caasrel/caasrel/internal/safefile"
 )
@@ -22,6 +25,45 @@ func (s *Store) Folder(name string) (string, error) {
 	}
 	now := time.Now()
 	return dir, safefile.Explain(dir, os.Chtimes(dir, now, now))
+}
+
+// Tree returns a folder that fill has filled, in this run or an earlier one. Nobody may change it.
+func (s *Store) Tree(ctx context.Context, key Key, fill func(dir string) error) (string, error) {
+	dir, err := s.Folder(string(key))
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return "", err
+	}
+	unlock, err := safefile.Lock(ctx, dir, nil)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	// Prune comes to the mark before the tree, so half a tree never counts.
+	mark, tree := filepath.Join(dir, "done"), filepath.Join(dir, "tree")
+	if _, err := os.Stat(mark); err == nil {
+		return tree, nil
+	}
+	safefile.RemoveTree(tree)
+	if err := os.Mkdir(tree, 0o755); err != nil {
+		return "", safefile.Explain(tree, err)
+	}
+	if err := fill(tree); err != nil {
+		safefile.RemoveTree(tree)
+		return "", err
+	}
+	// The mark must not outlast the files in a power cut.
+	folder, err := os.Open(dir)
+	if err != nil {
+		return "", err
+	}
+	defer folder.Close()
+	if err := unix.Syncfs(int(folder.Fd())); err != nil {
+		return "", safefile.Explain(dir, err)
+	}
+	return tree, safefile.Write(mark, nil, 0o644)
 }
 
 // pruneFolders removes those that were last used before a time.

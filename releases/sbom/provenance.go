@@ -1,6 +1,7 @@
 package sbom
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -28,6 +29,8 @@ type Environment struct {
 	Network bool   `json:"network"`
 	// NoCheck is set if --nocheck skipped the spec's %check.
 	NoCheck bool `json:"nocheck,omitempty"`
+	// BuildRoot is the image whose rpmbuild ran the code, as REFERENCE@DIGEST.
+	BuildRoot string `json:"buildRoot,omitempty"`
 }
 
 // Join returns what holds for an index of two platforms: the weaker sandbox, and the network if either had it.
@@ -38,6 +41,7 @@ func (e Environment) Join(other Environment) Environment {
 	}
 	e.Network = e.Network || other.Network
 	e.NoCheck = e.NoCheck || other.NoCheck
+	e.BuildRoot = cmp.Or(e.BuildRoot, other.BuildRoot)
 	return e
 }
 

@@ -126,7 +126,7 @@ func Make(w *workspace.Workspace, req Request) (*Plan, error) {
 	plan := &Plan{Changes: []Change{}, Notes: p.notes}
 	for i, s := range p.steps {
 		plan.Changes = append(plan.Changes, Change{s.component.Name, describe(s.component), describe(bumped[i]), s.reason})
-		plan.LockDue = plan.LockDue || !slices.Equal(remotes(s.component), remotes(bumped[i]))
+		plan.LockDue = plan.LockDue || !slices.Equal(remotes(s.component), remotes(bumped[i])) || s.upstream != "" && s.component.WantsRoot
 		if s.reason == "" && !keepsChangelog(s.component) {
 			plan.Unlogged = append(plan.Unlogged, s.component.Name)
 		}

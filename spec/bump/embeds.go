@@ -28,6 +28,7 @@ func findEmbedders(w *workspace.Workspace) (embedders, error) {
 		for _, s := range c.Spec.Sources {
 			add(e.sources, s.FileName())
 		}
+		add(e.releases, workspace.Names(w.BuildsAfter(c))...)
 		templates, err := templatesUsedBy(w, c)
 		if err != nil {
 			return e, err
@@ -42,7 +43,7 @@ func findEmbedders(w *workspace.Workspace) (embedders, error) {
 }
 
 // of returns the components whose artifacts change with a bump of c: they hold
-// one of its images, such an image's digest, or its version.
+// one of its images, such an image's digest or its version, or are built with its packages.
 // upstream says whether the bump changes the upstream version.
 func (e embedders) of(c *workspace.Component, upstream bool) (affected []*workspace.Component) {
 	positions := slices.Clone(e.releases[c.Name])

@@ -224,6 +224,14 @@ func (s Sandbox) MachineStamp() store.Key {
 	return store.KeyOf("machine", stamps)
 }
 
+// Proxies returns those of some variables that say how to reach the network.
+func Proxies(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !slices.Contains(networkVariables, name)
+	})
+}
+
 // IsProvided reports whether the code gets a variable from caasrel or from the machine, so that it is no input.
 func IsProvided(name string) bool {
 	own := []string{"PATH", "HOME", "TMPDIR", "PWD", "OLDPWD", "SHLVL", "_", "LANG", "TZ", "SOURCE_DATE_EPOCH", "GOPROXY", "GOMODCACHE", "CARGO_HOME", "CCACHE_DIR", "XDG_CACHE_HOME"}

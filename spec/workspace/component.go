@@ -34,6 +34,10 @@ type Component struct {
 	Tag string
 	// Counted is set if %autorelease counts its commits, and Uncommitted if changes that await one count as the last.
 	Counted, Uncommitted bool
+	// WantsRoot is set if a build root builds the spec, for each distribution that has one.
+	WantsRoot bool
+	// Root is nil unless one does for the distribution that the workspace was read for. Spec is then only an outline.
+	Root *Root
 
 	// settings is where its component.yaml is, or would be.
 	settings string
@@ -93,15 +97,11 @@ func (w *Workspace) loadComponent(s specFile, manifest string) (*Component, erro
 			return shell.Run(w.Sandbox(c), func() []sandbox.Mount { return w.commandFiles(c) }, dir, command)
 		}
 	}
-	var err error
-	c.Spec, err = spec.Parse(s.path, opts)
-	if err != nil {
-		return nil, err
-	}
-	if err := w.countRelease(c, opts); err != nil {
+	if err := w.parseSpec(c, s.path, opts); err != nil {
 		return nil, err
 	}
 	c.lookaside = w.Config.Lookaside
+	var err error
 	c.sums, err = readSums(filepath.Dir(s.path))
 	if err != nil {
 		return nil, err

@@ -29,24 +29,25 @@ const (
 // Config is caasrel.yaml. The doc tags become the JSON Schema's descriptions.
 type Config struct {
 	Pos          spec.Pos
-	Version      int               `yaml:"version" doc:"The format of this file: 1."`
-	Components   []string          `yaml:"components" doc:"Further folders that hold components, such as submodules."`
-	IgnoreSpecs  []string          `yaml:"ignoreSpecs" doc:"Globs of the specs and folders that are no components."`
-	Registry     string            `yaml:"registry" doc:"Where images are pushed, as HOST/PATH."`
-	Signing      Signing           `yaml:"signing" doc:"The signing keys."`
-	Dists        []string          `yaml:"dists" doc:"The distributions to build RPMs for, such as el9, as with --dist."`
-	StoreRPMs    *bool             `yaml:"storeRPMs" doc:"Whether the registry keeps the RPMs too. The default is true."`
-	Macros       map[string]string `yaml:"macros" doc:"RPM macros for every spec, as with -D."`
-	MacroFiles   []string          `yaml:"macroFiles" doc:"RPM macro files for every spec, as with --macros."`
-	Values       map[string]any    `yaml:"values" doc:"Values for release-time templates, as with --set."`
-	Mirrors      map[string]string `yaml:"mirrors" doc:"Maps a URL or image prefix to a directory, URL or registry."`
-	Lookaside    string            `yaml:"lookaside" doc:"The URL of dist-git's lookaside cache, for the archives that a spec's file named sources lists."`
-	FirstRelease *int              `yaml:"firstRelease" doc:"The release after a change of upstream version. The default is 1."`
-	Compression  string            `yaml:"compression" enum:"gzip,zstd" doc:"The compression of new image layers. The default is gzip."`
-	PassEnv      []string          `yaml:"passEnv" doc:"Variables that build scripts get although their names look like secrets."`
-	Sandbox      Sandbox           `yaml:"sandbox" doc:"What every spec's code gets beyond its sources and the machine's programs, or false for no sandbox."`
-	Volatile     []string          `yaml:"volatile" doc:"Macros and variables, such as a commit or a date, whose change needs no bump in any component."`
-	Waive        []Waiver          `yaml:"waive" doc:"Findings of check that do not stop a release."`
+	Version      int                  `yaml:"version" doc:"The format of this file: 1."`
+	Components   []string             `yaml:"components" doc:"Further folders that hold components, such as submodules."`
+	IgnoreSpecs  []string             `yaml:"ignoreSpecs" doc:"Globs of the specs and folders that are no components."`
+	Registry     string               `yaml:"registry" doc:"Where images are pushed, as HOST/PATH."`
+	Signing      Signing              `yaml:"signing" doc:"The signing keys."`
+	Dists        []string             `yaml:"dists" doc:"The distributions to build RPMs for, such as el9, as with --dist."`
+	BuildRoots   map[string]BuildRoot `yaml:"buildRoots" doc:"Each distribution's own tools, which build the specs that have BuildRequires or need Lua."`
+	StoreRPMs    *bool                `yaml:"storeRPMs" doc:"Whether the registry keeps the RPMs too. The default is true."`
+	Macros       map[string]string    `yaml:"macros" doc:"RPM macros for every spec, as with -D."`
+	MacroFiles   []string             `yaml:"macroFiles" doc:"RPM macro files for every spec, as with --macros."`
+	Values       map[string]any       `yaml:"values" doc:"Values for release-time templates, as with --set."`
+	Mirrors      map[string]string    `yaml:"mirrors" doc:"Maps a URL or image prefix to a directory, URL or registry."`
+	Lookaside    string               `yaml:"lookaside" doc:"The URL of dist-git's lookaside cache, for the archives that a spec's file named sources lists."`
+	FirstRelease *int                 `yaml:"firstRelease" doc:"The release after a change of upstream version. The default is 1."`
+	Compression  string               `yaml:"compression" enum:"gzip,zstd" doc:"The compression of new image layers. The default is gzip."`
+	PassEnv      []string             `yaml:"passEnv" doc:"Variables that build scripts get although their names look like secrets."`
+	Sandbox      Sandbox              `yaml:"sandbox" doc:"What every spec's code gets beyond its sources and the machine's programs, or false for no sandbox."`
+	Volatile     []string             `yaml:"volatile" doc:"Macros and variables, such as a commit or a date, whose change needs no bump in any component."`
+	Waive        []Waiver             `yaml:"waive" doc:"Findings of check that do not stop a release."`
 }
 
 // Waiver lets the findings of a rule pass.
@@ -81,6 +82,7 @@ type Manifest struct {
 	Templates []string            `yaml:"templates" doc:"Globs of files that are rendered at release time. The last suffix is dropped."`
 	Sandbox   Sandbox             `yaml:"sandbox" doc:"What the spec's code gets beyond its sources and the machine's programs, or false for no sandbox."`
 	Volatile  []string            `yaml:"volatile" doc:"Macros and variables, such as a commit or a date, whose change needs no bump."`
+	BuildRoot *bool               `yaml:"buildRoot" doc:"Whether the spec is built in its distribution's build root. By default it is, if there is one and the spec has BuildRequires or needs Lua."`
 	Images    []Image             `yaml:"images" doc:"The component's container images."`
 }
 

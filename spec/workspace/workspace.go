@@ -33,6 +33,8 @@ type Options struct {
 	NoSandbox bool
 	// Origin is set for a workspace that was extracted from a commit, and so has no history of its own.
 	Origin *Origin
+	// Dist is the distribution that the specs are read for, if any.
+	Dist string
 }
 
 // Workspace is a set of components, read for one architecture.
@@ -47,6 +49,8 @@ type Workspace struct {
 	Values map[string]any
 	// Components are those of the release, by name. Disabled ones have a false `when`.
 	Components, Disabled []*Component
+	// RootLocks are the lock's entries for build roots. All readings of a workspace share them.
+	RootLocks RootLocks
 
 	// specs are all that were found, and copies warns of those that repeat a component.
 	specs  []specFile
@@ -73,10 +77,10 @@ func ReadConfig(root string) (Config, error) {
 // Load reads the workspace at root. Zero Options read it for this machine's
 // architecture. The paths in the result are absolute.
 func Load(root string, opts Options) (*Workspace, error) {
-	return loadWith(root, opts, &once.Map[countKey, commitCount]{})
+	return loadWith(root, opts, &once.Map[countKey, commitCount]{}, nil)
 }
 
-func loadWith(root string, opts Options, counts *once.Map[countKey, commitCount]) (*Workspace, error) {
+func loadWith(root string, opts Options, counts *once.Map[countKey, commitCount], locks RootLocks) (*Workspace, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
 		return nil, err
@@ -96,6 +100,11 @@ func loadWith(root string, opts Options, counts *once.Map[countKey, commitCount]
 	}
 	if w.Config.Lookaside != "" && !IsURL(w.Config.Lookaside) {
 		return nil, w.Config.Pos.Errorf("`lookaside` is no URL").Hint("write it as https://HOST/repo/pkgs, and map that to a folder under `mirrors`")
+	}
+	if w.RootLocks = locks; locks == nil {
+		if w.RootLocks, err = w.readRootLocks(); err != nil {
+			return nil, err
+		}
 	}
 	w.specs, err = w.findSpecs()
 	if err != nil {
@@ -200,7 +209,7 @@ func (w *Workspace) loadComponents() ([]*Component, error) {
 func (w *Workspace) With(change func(*Options)) (*Workspace, error) {
 	opts := w.Options
 	change(&opts)
-	next, err := loadWith(w.Root, opts, w.counts)
+	next, err := loadWith(w.Root, opts, w.counts, w.RootLocks)
 	if err == nil {
 		next.ignored = w.ignored
 		next.otherRules = w.otherRules

@@ -55,7 +55,7 @@ type Platform struct {
 	Files []oci.File
 	// Sources maps the base and each URL to its digest.
 	Sources map[string]string
-	// Local maps each file from the workspace, as file:PATH, to its digest.
+	// Local maps each file from the workspace, as file:PATH, and each part of a build root to its digest.
 	Local map[string]string
 	// Packages were unpacked into the image. Its SBOM lists them beside the base's.
 	Packages []sbom.Package

@@ -14,7 +14,6 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
-	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -102,8 +101,8 @@ func (p *Plan) addComponent(c *workspace.Component) error {
 	if err != nil {
 		return err
 	}
-	if p.request.RPMs {
-		warnings, err := rpmbuild.Vet(p.request.Release.First(c).Spec)
+	if first := p.request.Release.First(c); p.request.RPMs && first.Root == nil {
+		warnings, err := rpmbuild.Vet(first.Spec)
 		if err != nil {
 			return err
 		}
@@ -123,11 +122,7 @@ func (p *Plan) addComponent(c *workspace.Component) error {
 		}
 		build := plannedBuild{variant: v}
 		if p.packs(v) {
-			if v.Spec.Main().Tag("buildarch") == "noarch" {
-				// One run serves every architecture of a distribution.
-				v = variants[slices.IndexFunc(variants, func(other read.Variant) bool { return other.Dist == v.Dist })]
-			}
-			if build.run, err = p.runSpec(v); err != nil {
+			if build.run, err = p.runSpec(p.request.Release.Serving(v, v.Component)); err != nil {
 				return err
 			}
 		}
@@ -162,8 +157,7 @@ func (p *Plan) packs(v read.Variant) bool {
 		return false
 	}
 	c := v.Component
-	hasFiles := slices.ContainsFunc(c.Spec.Packages, func(pkg *spec.Package) bool { return pkg.Files != nil })
-	return p.request.RPMs && p.request.Has(c.Name) && (hasFiles || len(c.Manifest.Images) == 0)
+	return p.request.RPMs && p.request.Has(c.Name) && (c.HasFiles() || len(c.Manifest.Images) == 0)
 }
 
 // Steps lists what Run would do.

@@ -41,6 +41,9 @@ func (p *Plan) imageContent(v read.Variant, declared *workspace.Image) (filler, 
 		gathered := imageFiles{cache: p.request.Cache, arch: v.Arch()}
 		if run != nil {
 			platform.Environment = run.Value().Environment
+			for _, source := range v.RootSources() {
+				platform.Local[source] = p.request.Sources.Pin(source)
+			}
 		}
 		if takesBuilt {
 			gathered.built = run.Value().Trees

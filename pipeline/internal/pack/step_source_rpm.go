@@ -18,6 +18,12 @@ func (p *Plan) sourceRPM(v read.Variant, variants []read.Variant) (*graph.Node[r
 	if err != nil {
 		return nil, err
 	}
+	if v.Root != nil {
+		// rpmbuild writes its architecture into a source RPM, so each has its own.
+		return shown(p, "srpm "+v.Package()+p.variantSuffix(v), func() (graph.Work[rpmbuild.Source], error) {
+			return planInRoot(p, v, given, false, rpmbuild.SourceInRoot)
+		})
+	}
 	req := rpmbuild.SourceRequest{
 		Request: rpmbuild.Request{Spec: v.Spec, Arch: v.Arch(), Time: p.request.Release.BuildTime(v.Component), FolderSource: given.FolderSource},
 		Secrets: map[string]string{},
@@ -117,14 +123,8 @@ func sameSources(a, b *spec.Spec) bool {
 
 // addSourceRPM gives a build its source RPM, if that is wanted and the spec has packages.
 func (p *Plan) addSourceRPM(build *plannedBuild, variants []read.Variant) (err error) {
-	v := build.variant
-	hasFiles := slices.ContainsFunc(v.Spec.Packages, func(pkg *spec.Package) bool { return pkg.Files != nil })
-	if !p.request.SourceRPMs || !hasFiles {
-		return nil
+	if v := build.variant; p.request.SourceRPMs && v.HasFiles() {
+		build.source, err = p.sourceRPM(p.request.Release.Serving(v, v.Component), variants)
 	}
-	if v.Spec.Main().Tag("buildarch") == "noarch" {
-		v = variants[slices.IndexFunc(variants, func(other read.Variant) bool { return other.Dist == v.Dist })]
-	}
-	build.source, err = p.sourceRPM(v, variants)
 	return err
 }

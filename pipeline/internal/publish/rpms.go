@@ -47,7 +47,10 @@ func (p preparation) addBuild(ctx context.Context, entry *releases.Component, bu
 	if entry.Inputs[described.Arch] == "" {
 		entry.Inputs[described.Arch] = described.Inputs
 	}
-	p.addSources(entry, build.URLs)
+	p.addSources(entry, slices.Concat(build.URLs, build.RootSources()))
+	if err := p.addRootCopies(ctx, build); err != nil {
+		return err
+	}
 	rpms, err := p.rpmsOf(ctx, build)
 	if err != nil {
 		return err
@@ -123,6 +126,7 @@ func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rp
 		return signedRPM{}, err
 	}
 	entry.SBOM = &releases.File{Blob: document.Blob}
+	entry.Debug = rpm.Debug
 	return signedRPM{entry.InDist(build.Dist), chunks, oci.FromCache(p.Cache, "", document)}, nil
 }
 

@@ -25,6 +25,8 @@ type Hasher struct {
 	Release *Release
 	Cache   *store.Store
 	Render  Renderer
+	// Pin returns the digest that the lock has for a source.
+	Pin func(source string) string
 }
 
 // Inputs is all that one variant's spec is given.
@@ -61,6 +63,11 @@ func (h Hasher) Inputs(ctx context.Context, v Variant) (*Inputs, error) {
 	g.onlyV2 = lateMacros(v.Spec, late)
 	if g.outside, err = h.outside(ctx, v, late); err != nil {
 		return nil, err
+	}
+	if v.Root != nil {
+		if err := h.addRoot(ctx, v, g.outside); err != nil {
+			return nil, err
+		}
 	}
 	digests, err := h.local(ctx, items)
 	if err != nil {

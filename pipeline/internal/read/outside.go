@@ -37,6 +37,12 @@ func Variables(w *workspace.Workspace, c *workspace.Component) (variables []stri
 	for _, match := range variableName().FindAllStringSubmatch(ScriptText(c.Spec), -1) {
 		names = append(names, match[1])
 	}
+	for _, taken := range c.Spec.Outside() {
+		// A build root reads the spec itself, with its %{getenv:}.
+		if name, ok := strings.CutPrefix(taken.Name, "$"); ok && c.Root != nil {
+			names = append(names, name)
+		}
+	}
 	for _, entry := range process.Unique(w.Options.Spec.Env) {
 		name, _, _ := strings.Cut(entry, "=")
 		if slices.Contains(names, name) && !script.IsProvided(name) && !slices.Contains(w.Config.PassEnv, name) {

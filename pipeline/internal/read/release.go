@@ -42,6 +42,9 @@ type Release struct {
 type Sources interface {
 	File(ctx context.Context, url string) (store.File, error)
 	Base(ctx context.Context, reference, arch string) (*oci.Artifact, error)
+	// RootImage and RootRPM get the parts of a build root.
+	RootImage(ctx context.Context, reference, arch string) (*oci.Artifact, error)
+	RootRPM(ctx context.Context, url string) (store.File, error)
 	// Pin returns the digest that the lock has for a URL or a base image, or "".
 	Pin(source string) string
 	// AtHand reports whether a source can be had without going to its origin.
@@ -88,6 +91,7 @@ func (req Request) readFor(dist string, arch spec.Arch) (*workspace.Workspace, e
 	}
 	return req.Workspace.With(func(o *workspace.Options) {
 		o.Spec.Arch = arch
+		o.Dist = dist
 		o.Spec.Defines = slices.Concat(o.Spec.Defines, distMacros(dist))
 	})
 }

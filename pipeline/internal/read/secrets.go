@@ -18,6 +18,12 @@ func SourceName(w *workspace.Workspace, source string) string {
 func Secrets(workspaces ...*workspace.Workspace) redact.Secrets {
 	first := workspaces[0]
 	addresses := slices.Sorted(maps.Values(first.Config.Mirrors))
+	for _, root := range first.Config.BuildRoots {
+		for _, repo := range root.Repos {
+			addresses = append(addresses, repo["baseurl"])
+		}
+	}
+	slices.Sort(addresses)
 	for _, w := range workspaces {
 		for _, c := range w.Components {
 			urls, _ := c.Remotes()

@@ -12,6 +12,9 @@ import (
 	"github.com/caasrel/caasrel/internal/web"
 )
 
+// DebugSuffix ends the name of a distribution's repository of debuginfo. No distribution's name has a hyphen.
+const DebugSuffix = "-debug"
+
 // settings are what the .repo file tells dnf.
 type settings struct {
 	url                   string
@@ -37,7 +40,12 @@ func (s settings) write(dir string) error {
 	var text strings.Builder
 	text.WriteString("# Where this folder is served, change the URLs to match.\n")
 	fmt.Fprintf(&text, "# Never fetch the key over plain HTTP: copy it to each host, and name it as %s.\n", hostKeyURL)
-	fmt.Fprintf(&text, "[caasrel]\nname=caasrel\nbaseurl=%s\nenabled=1\n", s.url)
+	id := "caasrel"
+	// A host may have both, and `dnf debuginfo-install` looks for this name.
+	if strings.HasSuffix(dir, DebugSuffix) {
+		id += "-debuginfo"
+	}
+	fmt.Fprintf(&text, "[%s]\nname=%[1]s\nbaseurl=%s\nenabled=1\n", id, s.url)
 	// By default dnf would go on asking for pruned packages for two days.
 	text.WriteString("metadata_expire=5m\n")
 	fmt.Fprintf(&text, "gpgcheck=%s\n", flag(s.checkRPMs))

@@ -12,3 +12,9 @@ const (
 // countedRelease is the Lua that rpmautospec writes at the top of a spec once it has counted the commits.
 var countedRelease = regexp.MustCompile(`^\s*release_number = (\d+);\s*base_release_number = tonumber\(rpm\.expand\("%\{\?-b\*\}%\{!\?-b:1\}"\)\);` +
 	`\s*print\(release_number \+ base_release_number - 1\);\s*$`)
+
+// Autorelease returns the built-in %autorelease as rpm's -D takes it.
+func Autorelease() string {
+	d := standard().Lookup(autoreleaseKey)
+	return autorelease + "(" + d.options + ") " + d.Body
+}

@@ -87,6 +87,8 @@ type Built struct {
 	rpmfile.Packed
 	// Inventory is what Files reads.
 	Inventory store.Blob
+	// Debug is set for a build root's debuginfo and debugsource packages.
+	Debug bool `json:",omitempty"`
 }
 
 // Run builds a spec below scratch, unless the cache has the result.
@@ -169,6 +171,9 @@ type build struct {
 	// These are gathered on the way.
 	warnings, afterInstall []string
 	binaries               []binary
+	// inRoot is set if a build root's rpmbuild runs the scripts. It chooses the two folders.
+	inRoot                     bool
+	buildFolder, installFolder string
 }
 
 func (b *build) run(ctx context.Context) (result Result, err error) {

@@ -1,6 +1,7 @@
 package rpmbuild
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,13 +19,18 @@ func (b *build) real(text string) string { return strings.ReplaceAll(text, rpmsc
 func (b *build) seen(text string) string { return strings.ReplaceAll(b.real(text), b.top, b.seenTop) }
 
 // root returns the build root, which a spec may move within the build's folder.
-func (b *build) root() string { return filepath.Clean(b.real(b.Spec.Macro("buildroot"))) }
+func (b *build) root() string {
+	return filepath.Clean(cmp.Or(b.installFolder, b.real(b.Spec.Macro("buildroot"))))
+}
 
 // inBuildDir resolves a path as scripts after %prep see it.
 func (b *build) inBuildDir(path string) string {
 	path = b.real(path)
 	if filepath.IsAbs(path) {
 		return path
+	}
+	if b.inRoot {
+		return filepath.Join(b.buildFolder, path)
 	}
 	return filepath.Join(b.real(rpmscript.BuildDir), b.Spec.Macro("buildsubdir"), path)
 }
@@ -59,7 +65,7 @@ func (b *build) follow(path string) string {
 // Every path that a spec or its scripts choose passes here before caasrel itself opens it.
 func (b *build) confine(path string) (string, error) {
 	resolved := b.follow(path)
-	if b.Sandbox.Off || paths.Within(b.top, resolved) || b.isGiven(resolved) {
+	if b.Sandbox.Off && !b.inRoot || paths.Within(b.top, resolved) || b.isGiven(resolved) {
 		return resolved, nil
 	}
 	shown := strings.NewReplacer(b.root(), "%{buildroot}", b.real(rpmscript.BuildDir), "%{_builddir}").Replace(path)

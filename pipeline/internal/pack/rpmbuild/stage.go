@@ -70,8 +70,8 @@ func (b *build) stage(ctx context.Context) error {
 			return err
 		}
 	}
-	// %setup needs no archive, but a script that names it does.
-	if text := read.ScriptText(b.Spec); b.FolderSource != "" && strings.Contains(text, b.FolderSource) {
+	// %setup needs no archive, but a script that names it does, and so does a build root.
+	if text := read.ScriptText(b.Spec); b.FolderSource != "" && (b.inRoot || strings.Contains(text, b.FolderSource)) {
 		group.Go(func() error { return b.archiveFolder(ctx) })
 	}
 	if err := group.Wait(); err != nil {
@@ -107,7 +107,7 @@ const worthLending = 8 << 20
 // lends reports whether a link can stand for a source. It can if the scripts
 // only ever install from it: that follows links, and never writes to a source.
 func (b *build) lends(in Input) bool {
-	if in.File.Size < worthLending || read.ReadsSourceDir(b.Spec) || read.ListsSources(b.Spec) { // %doc would pack the link.
+	if in.File.Size < worthLending || b.inRoot || read.ReadsSourceDir(b.Spec) || read.ListsSources(b.Spec) { // %doc would pack the link.
 		return false
 	}
 	source := rpmscript.SourceDir + "/" + in.Name
@@ -137,6 +137,9 @@ var tarTypes = map[fs.FileMode]byte{0: tar.TypeReg, fs.ModeDir: tar.TypeDir, fs.
 func (b *build) archiveFolder(ctx context.Context) error {
 	codec := compress.ForName(b.FolderSource)
 	prefix := b.Spec.Main().Name + "-" + b.Spec.Main().Tag("version") + "/"
+	if b.inRoot {
+		prefix = unpackedFolder(b.Spec) + "/"
+	}
 	return safefile.Stream(filepath.Join(b.real(rpmscript.SourceDir), b.FolderSource), 0o644, func(w io.Writer) error {
 		return writeArchive(ctx, w, codec, prefix, b.Folder, b.Time)
 	})

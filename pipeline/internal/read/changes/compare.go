@@ -60,6 +60,10 @@ func (p comparison) changed(ctx context.Context, old, c *workspace.Component, se
 	oldItems, items := allItems(p.base.w, old), allItems(p.now.w, c)
 	before.AddUnnamedMacros(old.Spec, oldItems)
 	after.AddUnnamedMacros(c.Spec, items)
+	ofRoots, err := p.changedRoots(ctx, old, c)
+	if err != nil {
+		return nil, err
+	}
 	before.DropVolatile(p.now.w, c)
 	after.DropVolatile(p.now.w, c)
 	oldItems = append(oldItems, readable(p.base.w, old)...)
@@ -68,6 +72,11 @@ func (p comparison) changed(ctx context.Context, old, c *workspace.Component, se
 	for _, image := range c.Manifest.Images {
 		if p.repinned(image.Base) {
 			names = append(names, namePin(image.Base))
+		}
+	}
+	for _, name := range ofRoots {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
 	return names, err

@@ -39,6 +39,10 @@ func (b *Build) RPMNames() (names []string) {
 		}
 		names = append(names, pkg.Name+"-"+pkg.Tag("version")+"-"+pkg.Tag("release")+"."+arch+".rpm")
 	}
+	if len(names) == 0 && b.HasFiles() {
+		evr := b.Spec.Main().EVR()
+		names = []string{b.Package() + "-" + evr.Version + "-" + evr.Release + "." + b.Arch().RPM + ".rpm"}
+	}
 	return names
 }
 

@@ -214,6 +214,16 @@ func (found *Found) AllReused(rpms bool) bool {
 	return !rpms || !slices.ContainsFunc(found.Builds, func(b *Build) bool { return b.Match == nil && len(b.RPMNames()) > 0 })
 }
 
+// Runs reports whether a variant's spec has to run, for its RPMs if those are wanted, or for an image.
+func (found *Found) Runs(v read.Variant, rpms bool) bool {
+	for _, declared := range v.Manifest.Images {
+		if image := found.Images[declared.Name]; image != nil && image.Match == nil && declared.RunsSpec() {
+			return true
+		}
+	}
+	return rpms && slices.ContainsFunc(found.Builds, func(b *Build) bool { return b.Variant == v && b.Match == nil })
+}
+
 // Untrusted reports whether a part of a component is published with the same inputs, but under no trusted signature.
 func (found *Found) Untrusted(component string) bool {
 	for _, image := range found.Images {

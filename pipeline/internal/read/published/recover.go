@@ -45,6 +45,11 @@ func (r Recovery) holders(ctx context.Context, release *releases.Release, digest
 		if !slices.Contains(slices.Collect(maps.Values(c.Sources)), digest) {
 			continue
 		}
+		if slices.ContainsFunc(c.Builds, func(b releases.Build) bool { return b.Environment.BuildRoot != "" }) {
+			if kept, _ := r.History.FindBase(ctx, digest); kept != nil && len(kept.Documents) == 1 {
+				all = append(all, func(w io.Writer) error { return kept.Documents[0].CopyTo(ctx, w) })
+			}
+		}
 		for _, image := range c.Images {
 			for _, platform := range image.Platforms {
 				i := slices.IndexFunc(platform.Files, func(f oci.Placed) bool { return f.Digest == digest })
@@ -85,8 +90,9 @@ func (r Recovery) Base(ctx context.Context, digest string) func(oci.Blob) oci.Bl
 		return nil
 	}
 	for _, document := range base.Documents {
+		// The copy of a build root has its layers too.
 		if document.Size > oci.MaxDocument {
-			return nil
+			continue
 		}
 		if _, err := document.Keep(ctx, r.Cache); err != nil {
 			return nil

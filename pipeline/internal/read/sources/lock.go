@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"os"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ type Pins struct {
 	Version int               `yaml:"version" json:"-"`
 	Files   map[string]string `yaml:"files,omitempty" json:"files"`
 	Images  map[string]string `yaml:"images,omitempty" json:"images"`
+	// BuildRoots says which of the files go into the build root of each spec.
+	BuildRoots workspace.RootLocks `yaml:"buildRoots,omitempty" json:"buildRoots,omitempty"`
 }
 
 // Lock is caasrel.lock.
@@ -55,7 +58,7 @@ func ReadLock(path string) (*Lock, error) {
 			}
 		}
 	}
-	l.pins = Pins{yamlfile.FormatVersion, map[string]string{}, map[string]string{}}
+	l.pins = Pins{Version: yamlfile.FormatVersion, Files: map[string]string{}, Images: map[string]string{}, BuildRoots: l.saved.BuildRoots}
 	maps.Copy(l.pins.Files, l.saved.Files)
 	maps.Copy(l.pins.Images, l.saved.Images)
 	for _, name := range slices.Sorted(maps.Keys(l.saved.Files)) {
@@ -110,12 +113,16 @@ func (l *Lock) Keep(wanted func(source string) bool) {
 	}
 }
 
+// UseRoots has the lock save a workspace's entries for build roots, as they are by then.
+func (l *Lock) UseRoots(w *workspace.Workspace) { l.pins.BuildRoots = w.RootLocks }
+
 // Pins returns the lock's content.
 func (l *Lock) Pins() Pins { return l.pins }
 
 // Save writes the lock if it changed.
 func (l *Lock) Save() error {
-	if maps.Equal(l.pins.Files, l.saved.Files) && maps.Equal(l.pins.Images, l.saved.Images) {
+	sameRoots := len(l.pins.BuildRoots)+len(l.saved.BuildRoots) == 0 || reflect.DeepEqual(l.pins.BuildRoots, l.saved.BuildRoots)
+	if maps.Equal(l.pins.Files, l.saved.Files) && maps.Equal(l.pins.Images, l.saved.Images) && sameRoots {
 		return nil
 	}
 	out := bytes.NewBufferString("# Written by caasrel. Commit it: builds check every source against it.\n")

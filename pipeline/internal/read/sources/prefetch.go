@@ -42,8 +42,7 @@ func (f *Fetcher) Prefetch(ctx context.Context, components []*workspace.Componen
 	}
 	if update {
 		for _, r := range remotes {
-			f.Lock.Forget(f.nameOf(r.source))
-			f.Lock.Forget(redact.WithoutSecrets(r.source))
+			f.forget(r.source)
 		}
 	}
 	err := parallel.Each(ctx, remotes, func(ctx context.Context, r remote) error {
@@ -57,9 +56,25 @@ func (f *Fetcher) Prefetch(ctx context.Context, components []*workspace.Componen
 	}
 	f.Lock.keepBorrowed()
 	whole := len(components) == len(f.Workspace.Components)
+	if whole && len(f.Workspace.RootLocks) > 0 {
+		f.pruneRootLocks()
+	}
 	// A pin under an earlier token must go, or the content that it names would still pass.
 	f.pruneLock(func(source string) bool { return whole || fetched[redact.Likeness(source)] })
 	return f.Lock.Save()
+}
+
+func (f *Fetcher) forget(source string) {
+	f.Lock.Forget(f.nameOf(source))
+	f.Lock.Forget(redact.WithoutSecrets(source))
+}
+
+// ForgetSources drops the pins of a component's URLs.
+func (f *Fetcher) ForgetSources(c *workspace.Component) {
+	urls, _ := c.Remotes()
+	for _, address := range urls {
+		f.forget(address)
+	}
 }
 
 func (f *Fetcher) fetchWhole(ctx context.Context, v read.Variant, source string) error {
@@ -95,8 +110,9 @@ func (f *Fetcher) pruneLock(chosen func(source string) bool) {
 			unsettled[redact.Likeness(name)] = true
 		}
 	}
+	inRoots := f.rootSources()
 	f.Lock.Keep(func(source string) bool {
-		return !chosen(source) || f.inUse()[source] != "" || legacy[source] || unsettled[redact.Likeness(source)]
+		return !chosen(source) || slices.Contains(inRoots, source) || f.inUse()[source] != "" || legacy[source] || unsettled[redact.Likeness(source)]
 	})
 }
 

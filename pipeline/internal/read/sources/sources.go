@@ -226,6 +226,15 @@ func (f *Fetcher) Locate(reference string) (store *images.Store, name, tag strin
 
 // Base returns a base image for one architecture, and pins it.
 func (f *Fetcher) Base(ctx context.Context, reference, arch string) (*images.Artifact, error) {
+	pinned := f.Lock.Digest(reference)
+	if _, cached := f.Cache.Get(pinned); f.Recovery == nil || cached {
+		return f.base(ctx, reference, arch, "")
+	}
+	return f.base(ctx, reference, arch, pinned)
+}
+
+// base asks Recovery first, if it has a key to ask for.
+func (f *Fetcher) base(ctx context.Context, reference, arch, copyKey string) (*images.Artifact, error) {
 	pinned, err := f.pinned(reference)
 	if err != nil {
 		return nil, err
@@ -235,8 +244,8 @@ func (f *Fetcher) Base(ctx context.Context, reference, arch string) (*images.Art
 		return nil, err
 	}
 	var redirect func(oci.Blob) oci.Blob
-	if _, cached := f.Cache.Get(pinned); f.Recovery != nil && pinned != "" && !cached {
-		redirect = f.Recovery.Base(ctx, pinned)
+	if copyKey != "" {
+		redirect = f.Recovery.Base(ctx, copyKey)
 	}
 	image, digest, err := store.Base(ctx, f.Cache, name, cmp.Or(pinned, tag), arch)
 	if pinned != "" && errors.Is(err, images.ErrMissing) { // Say what the tag has instead.

@@ -1,0 +1,5 @@
+#include <salute.h>
+#include <stdio.h>
+#include <words.h>
+
+int main(void) { printf("%s, %s\n", salute(), WHOM); }

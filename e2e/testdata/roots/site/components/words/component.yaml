@@ -1,0 +1,5 @@
+images:
+  - name: words
+    carry: words.tar
+    files:
+      - {src: words.spec, dst: /words.spec}
