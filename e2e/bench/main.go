@@ -40,11 +40,7 @@ func main() {
 	b := &bench{samples: map[string][]sample{}}
 	flag.StringVar(&b.caasrel, "caasrel", "bin/caasrel", "the program")
 	flag.IntVar(&b.runs, "runs", 5, "runs of each case")
-<<<<<<< HEAD
-	parts := flag.String("parts", "release,sandbox,peers,urls,far,history,commands,growth,scale", "the parts to run")
-=======
-	parts := flag.String("parts", "release,peers,urls,far,history,commands,growth,scale,root", "the parts to run")
->>>>>>> 5cfc088 (Build specs in their distribution's own build root)
+	parts := flag.String("parts", "release,sandbox,peers,urls,far,history,commands,growth,scale,root", "the parts to run")
 	flag.StringVar(&b.dir, "keep", "", "a new folder in which to keep the workspaces, for profiling")
 	flag.Parse()
 	log.SetFlags(0)
@@ -73,13 +69,8 @@ func (b *bench) run(parts string) (err error) {
 	must(rig.Output(b.caasrel, "keygen", "--out", b.dir))
 	b.prepareRelease()
 	known := map[string]func(){
-<<<<<<< HEAD
 		"release": b.release, "sandbox": b.unconfined, "peers": b.peers, "urls": b.urls, "far": b.far, "history": b.history,
-		"commands": b.commands, "growth": b.growth, "scale": b.scale,
-=======
-		"release": b.release, "peers": b.peers, "urls": b.urls, "far": b.far, "history": b.history,
 		"commands": b.commands, "growth": b.growth, "scale": b.scale, "root": b.root,
->>>>>>> 5cfc088 (Build specs in their distribution's own build root)
 	}
 	for run := range b.runs {
 		log.Printf("run %d of %d", run+1, b.runs)

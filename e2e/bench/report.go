@@ -85,14 +85,11 @@ func (b *bench) reportTargets() {
 	target("Warm, after a role edit: uploaded", " MB", b.median(edited).uploaded, most, 1)
 	target("Warm, nothing changed: speed against the chain's cold run", times, fastest.wall/b.median(unchanged).wall, least, 20)
 	target("The RPM alone: speed against the faster peer", times, min(b.median(nfpmAlone).wall, b.median(rpmbuildAlone).wall)/b.median(rpmAlone).wall, least, 1)
-<<<<<<< HEAD
 	target("The RPM alone: speed against rpmbuild", times, b.median(rpmbuildAlone).wall/b.median(rpmAlone).wall, least, 1)
 	target("Cold: time with the sandbox against none", times, ours.wall/b.median(cold+noSandbox).wall, most, 1.05)
 	target("Fresh, after a role edit: time with the sandbox against none", times, b.median(freshEdited).wall/b.median(freshEdited+noSandbox).wall, most, 1.05)
-=======
 	target("A C package in a warm root: speed against bubblewrap, dnf and rpmbuild", times, b.median(rootPeer).wall/b.median(rootEdited).wall, least, 1.5)
 	target("The same, unchanged", times, b.median(rootPeer).wall/b.median(rootUnchanged).wall, least, 20)
->>>>>>> 5cfc088 (Build specs in their distribution's own build root)
 	target("Size of RPMs", times, ours.rpms/fastest.rpms, most, 1.05)
 	// The registry keeps our RPMs too, and not those of the peers.
 	target("Size of layers, with attestations", times, (ours.uploaded-ours.rpms)/fastest.uploaded, most, 1.05)
