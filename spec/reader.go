@@ -19,6 +19,8 @@ const (
 	maxLines = 500_000
 )
 
+const buildRootTag = "buildroot:"
+
 // expanded is a line that survived the conditionals, with its origin.
 type expanded struct {
 	Line
@@ -101,6 +103,10 @@ func (r *reader) logical(text string, site Site) error {
 		text, trace, err = r.macros.Expand(text, site)
 		if err != nil {
 			return err
+		}
+		// rpm ignores this tag, in which old specs name their user or a temporary folder.
+		if !strings.EqualFold(text[:min(len(text), len(buildRootTag))], buildRootTag) {
+			r.macros.Keep(trace)
 		}
 	}
 	if name, _ := directive(text); name != "" {

@@ -54,7 +54,7 @@ func (c *cacheTrial) spec(preamble, scripts string) {
 
 func TestASpecGetsNoKeyAndWritesNowhereElse(t *testing.T) {
 	inEachSetting(t, func(c *cacheTrial, s sandboxSetting) {
-		c.write("ws/cosign.key", "hush")
+		c.write("ws/cosign.key", "hush PRIVATE KEY")
 		c.write("ws/VERSION", "tracked")
 		c.write("ws/.gitignore", "*.env\ndist\n")
 		c.write("ws/local.env", "hush")
@@ -71,6 +71,9 @@ func TestASpecGetsNoKeyAndWritesNowhereElse(t *testing.T) {
 			{"", "echo %(cat cosign.key 2>/dev/null) >$F", "a spec never gets the keys"},
 			{"", "echo %(cat *.env 2>/dev/null) >$F", "sandbox: {read: [local.env]}"},
 			{"", "echo %(cat ~/out/notes || :) >$F", "sandbox: {read: ["},
+			{"", "echo %(git config user.name) >$F", "your git settings"},
+			{"", "echo $(cat @OUT@/notes 2>/dev/null) >$F", "sandbox: {read: ["},
+			{"", "if [ -f @OUT@/notes ]; then echo >$F; fi", "sandbox: {read: ["},
 			{"", "cp @OUT@/notes $F", "sandbox: {read: ["},
 			{"", "echo changed >@OUT@/notes", "which the sandbox denies"},
 			{"", "cp %{_sourcedir}/cosign.key $F", "may hold a signing key"},
@@ -112,11 +115,22 @@ func TestAToolchainOnPathWorksAndKeepsItsCache(t *testing.T) {
 	inEachSetting(t, func(c *cacheTrial, s sandboxSetting) {
 		c.write("sdk/bin/compile", "#!/bin/sh\necho >>$XDG_CACHE_HOME/runs\necho $(cat $(dirname $(readlink -f $0))/../lib/name) $(wc -l <$XDG_CACHE_HOME/runs)\n")
 		c.write("sdk/lib/name", "compiled")
+		c.write("sdk/.env", "hush")
 		c.link("bin/compile", c.dir+"/sdk/bin/compile")
-		c.spec("", "cp $RPM_BUILD_DIR/out $F\n%build\ncompile >out")
+		c.spec("", "cp $RPM_BUILD_DIR/out $F\n%build\ncompile >out; ! grep -s hush "+c.dir+"/sdk/.env >>out; git init -q")
 		build := s.start + "caasrel build --rpm; grep -ao 'compiled .' dist/rpms/*"
 		c.want(true, build, "compiled 1")
 		c.want(true, "rm -r dist; "+build, "compiled 2")
 		c.want(true, s.start+"caasrel cache prune; rm -r dist; "+build, "compiled 1")
 	})
+}
+
+func TestACommandReadsTheRepositoryAroundTheWorkspace(t *testing.T) {
+	c := newTrial(t)
+	c.write("ws/TOP", "tracked")
+	c.write("ws/sub/pki/ca.crt", "public")
+	c.write("ws/sub/a.spec", trialPreamble+"%description\n%(cat ../TOP)+%(git rev-list --count HEAD)+%(git status --porcelain | wc -l)\n%files\n")
+	c.want(true, "rm caasrel.yaml; git init -q; git add .; git commit -qm 1; git clone -q --shared . ../clone", "")
+	c.want(true, "cd ../clone/sub; caasrel build --rpm --out ../../out; grep -ao 'tracked+1+0' ../../out/rpms/*", "tracked+1+0")
+	c.want(false, "cd sub; echo >>a.spec; caasrel check --base HEAD", "forgotten-bump")
 }

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
 )
@@ -73,16 +74,16 @@ func (r Repo) Identity(ctx context.Context) string {
 
 // Ignored returns the ignored paths below the folder; a folder's path has no
 // final slash. ok is false where git cannot tell, or ignores the folder itself.
-func (r Repo) Ignored(ctx context.Context) (paths map[string]bool, ok bool) {
+func (r Repo) Ignored(ctx context.Context) (ignored map[string]bool, ok bool) {
 	if !r.Present() {
 		return nil, false
 	}
 	out, err := r.output(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-	paths = map[string]bool{}
+	ignored = map[string]bool{}
 	for path := range strings.SplitSeq(out, "\x00") {
-		paths[strings.TrimSuffix(path, "/")] = true
+		ignored[strings.TrimSuffix(path, "/")] = true
 	}
-	return paths, err == nil && !paths["."]
+	return ignored, err == nil && !ignored["."]
 }
 
 // Folders returns the top of the work tree around the folder, and where git keeps that repository. Outside one, it returns none.
@@ -95,16 +96,22 @@ func (r Repo) Folders(ctx context.Context) (top string, gitDirs []string) {
 		return "", nil
 	}
 	folders := strings.Split(out, "\n")
+	// A clone with --reference borrows the objects of another.
+	objects := filepath.Join(folders[len(folders)-1], "objects")
+	borrowed, _ := os.ReadFile(filepath.Join(objects, "info/alternates"))
+	for line := range strings.Lines(string(borrowed)) {
+		folders = append(folders, paths.Resolve(objects, strings.TrimSpace(line)))
+	}
 	return folders[0], folders[1:]
 }
 
 // NotTracked returns the absolute paths below the folder that git does not track, whether it ignores them or not.
-func (r Repo) NotTracked(ctx context.Context) (paths []string) {
+func (r Repo) NotTracked(ctx context.Context) (found []string) {
 	out, _ := r.output(ctx, "ls-files", "-z", "--others", "--directory")
 	for name := range strings.SplitSeq(out, "\x00") {
 		if name != "" {
-			paths = append(paths, filepath.Join(r.Dir, name))
+			found = append(found, filepath.Join(r.Dir, name))
 		}
 	}
-	return paths
+	return found
 }

@@ -47,6 +47,10 @@ func enterLandlock(policy Policy) error {
 	if errno != 0 {
 		return errno
 	}
+	// A pattern such as /etc/*-release must find the files that are given.
+	if err := ruleset(descriptor).allow("/etc", unix.LANDLOCK_ACCESS_FS_READ_DIR); err != nil {
+		return err
+	}
 	mounts := resolve(policy.Mounts).mounts
 	for _, m := range mounts {
 		rights := uint64(readRights)

@@ -43,7 +43,9 @@ var (
 		`no such host|dial (tcp|udp)|failed to connect|connection refused|EAI_AGAIN|ENETUNREACH|UnknownHost|^\++ (curl|wget) `)
 	// unnoticedFetch is a download in a $( ), whose failure does not stop the shell.
 	unnoticedFetch = lazily(`^\+\++ (curl|wget) .*://|^curl: \([67]\)`)
-	daemonFailure  = lazily(`(?i)docker daemon|docker\.sock|podman\.sock`)
+	// unnoticedRead is a test of a file, or a read in a $( ), as the shell traces it.
+	unnoticedRead = lazily(`^\++ ('\['|\[\[?|test) ('!' |! )?-[defrsx] |^\+\++ (cat|head|tail|cut) `)
+	daemonFailure = lazily(`(?i)docker daemon|docker\.sock|podman\.sock`)
 )
 
 func lazily(pattern string) func() *regexp.Regexp {
@@ -71,6 +73,11 @@ func (p *Prepared) denialInLine(line string, failed bool) *Denial {
 		return &Denial{What: "a container daemon", Hint: fmt.Sprintf("describe the image under `images`, or set `sandbox: false`, in %s", p.Settings)}
 	case !p.Network && (failed && networkFailure().MatchString(line) || unnoticedFetch().MatchString(line)):
 		return p.networkDenial()
+	case unnoticedRead().MatchString(line):
+		if withheld := p.Policy.Withheld(p.pathsIn(line)); len(withheld) > 0 {
+			return p.pathDenial(withheld[0])
+		}
+		return nil
 	case strings.HasPrefix(line, "+") || !fileFailure().MatchString(line):
 		return nil
 	}
@@ -108,12 +115,15 @@ func (p *Prepared) denialOf(command string, report sandbox.Report, wentWrong boo
 	if report.Network && (wentWrong || strings.Contains(command, "://")) {
 		return p.networkDenial()
 	}
+	if wentWrong && !p.Off && strings.Contains(command, "git config") {
+		return &Denial{What: "your git settings", Hint: "pass the value as a macro, with -D"}
+	}
 	for _, path := range p.Policy.Withheld(slices.Concat(report.Opened, report.Examined)) {
 		named := strings.Contains(command, filepath.Base(path))
 		opened := slices.Contains(report.Opened, path)
 		switch {
 		case named:
-		case p.isProbed(path) || !isFile(path):
+		case p.isProbed(path) || !isFile(path) && (!wentWrong || !opened):
 			continue
 		case !opened && paths.Within(p.Workspace, path):
 			continue // A listing of the workspace examines what git ignores, too.

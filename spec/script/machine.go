@@ -3,6 +3,7 @@ package script
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,11 +63,10 @@ func (s Sandbox) machine() (m machine) {
 	}
 	for _, root := range s.toolchains() {
 		m.paths = append(m.paths, root)
-		for _, name := range []string{"credentials", "credentials.toml", ".condarc"} {
-			m.credentials = append(m.credentials, filepath.Join(root, name))
-		}
+		m.credentials = append(m.credentials, credentialsIn(root)...)
 	}
-	m.variables = []string{"PATH=" + s.searchPath()}
+	// git stops at settings that it may not read.
+	m.variables = []string{"PATH=" + s.searchPath(), "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1"}
 	m.pass(s, versionVariables)
 	m.passPaths(s, toolchainVariables)
 	// These two are found through the home folder, which the code does not get.
@@ -82,6 +82,18 @@ func (s Sandbox) machine() (m machine) {
 		m.passPaths(s, certificateVariables)
 	}
 	return m
+}
+
+// credentialsIn returns the files at the top of a toolchain that may hold a login, such as .env or cargo's credentials.
+func credentialsIn(root string) (found []string) {
+	entries, _ := os.ReadDir(root)
+	for _, entry := range entries {
+		name := entry.Name()
+		if name == ".git" || entry.Type().IsRegular() && (strings.HasPrefix(name, ".") || strings.HasPrefix(name, "credentials")) {
+			found = append(found, filepath.Join(root, name))
+		}
+	}
+	return found
 }
 
 func (m *machine) pass(s Sandbox, names []string) {
@@ -149,7 +161,7 @@ func (s Sandbox) toolchainOf(dir string) []string {
 		return []string{dir}
 	}
 	prefix := filepath.Dir(dir)
-	if s.holdsUsersFiles(prefix) || paths.Within(s.Workspace, prefix) {
+	if s.holdsUsersFiles(prefix) {
 		return []string{dir, prefix + "/lib", prefix + "/lib64", prefix + "/libexec", prefix + "/include"}
 	}
 	return []string{dir, prefix}
@@ -218,10 +230,16 @@ func (s Sandbox) MachineStamp() store.Key {
 	for _, dir := range slices.Concat(packageDatabases, filepath.SplitList(s.searchPath())) {
 		stamps = append(stamps, programsIn(dir).stamp)
 	}
-	for _, name := range slices.Concat(toolchainVariables, versionVariables) {
-		stamps = append(stamps, s.getenv(name))
+	// A toolchain in the workspace may be the team's own, and be edited anywhere.
+	for _, root := range s.toolchains() {
+		if paths.Within(s.Workspace, root) {
+			_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+				stamps = append(stamps, stampOf(path))
+				return nil
+			})
+		}
 	}
-	return store.KeyOf("machine", stamps)
+	return store.KeyOf("machine", stamps, s.machine().variables)
 }
 
 // Proxies returns those of some variables that say how to reach the network.

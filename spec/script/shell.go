@@ -97,8 +97,7 @@ func (p *Prepared) commandEnv() []string {
 	return process.Unique(slices.Concat(env, p.Variables, []string{
 		"HOME=" + p.getenv("HOME"), "XDG_CONFIG_HOME=" + p.home, "XDG_CACHE_HOME=" + p.home, "BASH_ENV=", "ENV=",
 		// git stops at settings that it may not read, and at a repository of another user.
-		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
-		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=safe.directory", "GIT_CONFIG_VALUE_0=*",
+		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=safe.directory", "GIT_CONFIG_VALUE_0=*",
 	}))
 }
 

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"io/fs"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/process"
+	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/sandbox"
 	"github.com/caasrel/caasrel/spec/script"
 )
@@ -57,12 +59,25 @@ func (w *Workspace) IsVolatile(c *Component, name string) bool {
 // private returns what no spec may read: the keys, the output and the cache.
 func (w *Workspace) private() []string {
 	private := slices.Clone(w.Options.Exclude)
-	for _, name := range []string{"dist", "pki", CosignKeyName, RPMKeyName, w.Config.Signing.Key, w.Config.Signing.RPMKey} {
+	for _, name := range []string{"dist", w.Config.Signing.Key, w.Config.Signing.RPMKey} {
 		private = append(private, w.Path(name))
 	}
+	private = append(private, w.ownKeys()...)
 	// The output folder may be the workspace itself.
 	return slices.DeleteFunc(private, func(path string) bool { return !filepath.IsAbs(path) || paths.Within(path, w.Root) })
 }
+
+// findOwnKeys returns what keygen and pki have written at the top of the workspace.
+func (w *Workspace) findOwnKeys() []string {
+	found := slices.DeleteFunc([]string{w.Path(CosignKeyName), w.Path(RPMKeyName)}, func(path string) bool { return !isKeygens(path) })
+	// A folder of that name that git does not ignore is the user's own, and may be meant to ship.
+	if exists(w.Path(pkiDir + "/.gitignore")) {
+		found = append(found, w.Path(pkiDir))
+	}
+	return found
+}
+
+const pkiDir = "pki"
 
 // Withheld returns what a folder's readers do not get of it: what git ignores, and any key of keygen's.
 func (w *Workspace) Withheld(dir string) []string {
@@ -74,7 +89,7 @@ func (w *Workspace) Withheld(dir string) []string {
 			case err != nil || path == dir+"/" || d.Type() == fs.ModeSymlink:
 				return nil
 			case d.Name() == ".git":
-			case slices.Contains(private, path) || isKeyName(d.Name()) || ignored(path, d.IsDir()):
+			case slices.Contains(private, path) || isKeygens(path) || ignored(path, d.IsDir()):
 				found = append(found, path)
 			default:
 				return nil
@@ -88,7 +103,11 @@ func (w *Workspace) Withheld(dir string) []string {
 	return withheld
 }
 
-func isKeyName(name string) bool { return name == CosignKeyName || name == RPMKeyName }
+// isKeygens reports whether a file has a name that keygen gives, and is a private key.
+func isKeygens(path string) bool {
+	name := filepath.Base(path)
+	return (name == CosignKeyName || name == RPMKeyName) && bytes.Contains(safefile.Head(path), []byte("PRIVATE KEY"))
+}
 
 // commandFiles returns what a component's %( ) may read: the workspace, the tracked
 // files of the repository around it, and that repository itself.
@@ -98,6 +117,7 @@ func (w *Workspace) commandFiles(c *Component) (mounts []sandbox.Mount) {
 			mounts = append(mounts, sandbox.Mount{Path: name, Access: access})
 		}
 	}
+	add(sandbox.Read, w.Options.Checkout...)
 	folders := []string{w.Root}
 	if !paths.Within(w.Root, w.resolved(c.Dir)) {
 		folders = append(folders, c.Dir)
@@ -129,12 +149,12 @@ func (w *Workspace) CheckReadable(c *Component, path string) error {
 	isKey := func(private string) bool {
 		info, err := os.Stat(private)
 		resolved, _ := filepath.EvalSymlinks(private)
-		return err == nil && (!info.IsDir() || private == w.Path("pki")) && holds(resolved) && !strings.HasSuffix(private, ".pub")
+		return err == nil && (!info.IsDir() || private == w.Path(pkiDir)) && holds(resolved) && !strings.HasSuffix(private, ".pub")
 	}
 	switch {
 	case box.Off:
 		return nil
-	case isKeyName(filepath.Base(real)) || slices.ContainsFunc(box.Private, isKey) || holds("/proc"):
+	case isKeygens(real) || slices.ContainsFunc(box.Private, isKey) || holds("/proc"):
 		return problem.New("%s may hold a signing key or its password, which a spec never gets", path).Hint("take it out of the spec")
 	}
 	home := process.Getenv(box.Env, "HOME")

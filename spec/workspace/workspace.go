@@ -29,6 +29,8 @@ type Options struct {
 	Exclude []string
 	// Shell, if set, runs each %( ) in its component's sandbox, in place of Spec.Shell.
 	Shell *script.Shell
+	// Checkout has the folders that %( ) may read besides, where the workspace is part of a commit that was written out.
+	Checkout []string
 	// NoSandbox runs every spec's code on the bare machine.
 	NoSandbox bool
 	// Origin is set for a workspace that was extracted from a commit, and so has no history of its own.
@@ -63,6 +65,7 @@ type Workspace struct {
 	// walks and templates keep what was read, by folder and by component.
 	walks     *once.Map[string, []Entry]
 	templates *once.Map[*Component, []*Template]
+	ownKeys   func() []string
 	withheld  *once.Map[string, []string]
 	// counts is shared by all readings of the workspace.
 	counts *once.Map[countKey, commitCount]
@@ -89,6 +92,7 @@ func loadWith(root string, opts Options, counts *once.Map[countKey, commitCount]
 	w := &Workspace{Root: root, Options: opts, walks: &once.Map[string, []Entry]{}, templates: &once.Map[*Component, []*Template]{}}
 	w.ignored = sync.OnceValue(func() ignoreRule { return w.readRule(root) })
 	w.counts = counts
+	w.ownKeys = sync.OnceValue(w.findOwnKeys)
 	w.withheld = &once.Map[string, []string]{}
 	w.otherRules = &once.Map[string, ignoreRule]{}
 	w.Config, err = ReadConfig(root)

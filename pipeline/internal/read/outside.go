@@ -7,51 +7,14 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/spec/script"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
-
-var variableName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{?[#!]?([A-Za-z_]\w*)`) })
-
-// compilerVariables steer the usual compilers, although no spec names them.
-var compilerVariables = []string{
-	"CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "PKG_CONFIG_PATH", "RUSTFLAGS",
-	"CGO_ENABLED", "CGO_CFLAGS", "CGO_LDFLAGS", "GOFLAGS", "GOOS", "GOARCH", "GOAMD64", "GOARM64", "GOEXPERIMENT", "GOFIPS140",
-}
-
-// Variables returns the caller's variables that a component's scripts get as inputs, each as
-// NAME=VALUE: those that they name, those of sandbox.env, and a compiler's if they compile.
-func Variables(w *workspace.Workspace, c *workspace.Component) (variables []string) {
-	names := slices.Concat(w.Config.Sandbox.Env, c.Manifest.Sandbox.Env)
-	if Compiles(c.Spec) {
-		names = append(names, compilerVariables...)
-	}
-	for _, match := range variableName().FindAllStringSubmatch(ScriptText(c.Spec), -1) {
-		names = append(names, match[1])
-	}
-	for _, taken := range c.Spec.Outside() {
-		// A build root reads the spec itself, with its %{getenv:}.
-		if name, ok := strings.CutPrefix(taken.Name, "$"); ok && c.Root != nil {
-			names = append(names, name)
-		}
-	}
-	for _, entry := range process.Unique(w.Options.Spec.Env) {
-		name, _, _ := strings.Cut(entry, "=")
-		if slices.Contains(names, name) && !script.IsProvided(name) && !slices.Contains(w.Config.PassEnv, name) {
-			variables = append(variables, entry)
-		}
-	}
-	slices.Sort(variables)
-	return variables
-}
 
 // ScriptSandbox returns a component's sandbox, with all that is withheld below the paths that it may read.
 func ScriptSandbox(w *workspace.Workspace, c *workspace.Component) script.Sandbox {

@@ -52,6 +52,8 @@ type Trace struct {
 	Failure Failure
 	// Autorelease is set if the built-in %autorelease is behind the result.
 	Autorelease bool
+
+	outside []Outside
 }
 
 // Failure is what Host.Shell returns, beside the output, for a command that went
@@ -77,6 +79,7 @@ func (t *Trace) absorb(other Trace) {
 	}
 	t.Unsupported = cmp.Or(t.Unsupported, other.Unsupported)
 	t.Failure = cmp.Or(t.Failure, other.Failure)
+	t.outside = withOutside(t.outside, other.outside...)
 	t.Autorelease = t.Autorelease || other.Autorelease
 }
 

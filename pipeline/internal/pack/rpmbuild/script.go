@@ -88,7 +88,7 @@ func (b *build) shell(ctx context.Context, name string, step *spec.Script, dir, 
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	traced := output.Lines(200)
+	traced := output.Lines(2000)
 	denial := b.box.DenialIn(traced, err != nil)
 	// Tests print what they could not do, and go on.
 	if err == nil && (denial == nil || name == "check") {

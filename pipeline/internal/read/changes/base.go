@@ -115,6 +115,7 @@ func loadBase(now side, top, commit string) (*workspace.Workspace, error) {
 	opts.Spec.MacroFiles = earlier(opts.Spec.MacroFiles)
 	opts.Origin = &workspace.Origin{Top: now.top, Copy: top, Commit: commit}
 	opts.Exclude = earlier(opts.Exclude)
+	opts.Checkout = []string{top}
 	if found, err := workspace.FindRoot(root); err != nil || found != root {
 		// The values belong to components that did not exist.
 		opts.Set = nil
