@@ -123,7 +123,7 @@ func (b *rootBuild) inspectPacked(ctx context.Context, open func() (io.Reader, e
 	if err != nil {
 		return facts, safefile.Explain(b.scripts, err)
 	}
-	defer os.Remove(copied.Name()) //nolint:errcheck // It goes with the scratch folder.
+	defer os.Remove(copied.Name())
 	_, err = io.Copy(copied, content)
 	if err := errors.Join(err, copied.Close()); err != nil {
 		return facts, safefile.Explain(copied.Name(), err)
