@@ -62,6 +62,9 @@ func Parse(path, text string) ([]*yaml.Node, error) {
 			pos.Line, _ = strconv.Atoi(m[1])
 			cause = m[2]
 		}
+		if lines := strings.Split(text, "\n"); 0 < pos.Line && pos.Line <= len(lines) && strings.HasPrefix(strings.TrimLeft(lines[pos.Line-1], " "), "\t") {
+			return nil, pos.Errorf("not valid YAML: this line is indented with a tab, whose depth is unclear").Hint("indent it with spaces")
+		}
 		return nil, pos.Errorf("not valid YAML: %s", cause).
 			Hint("check the indentation and brackets from this line on, and quote a value that starts with {, %% or *")
 	}
