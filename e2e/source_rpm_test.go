@@ -52,6 +52,20 @@ func TestSourceRPMRebuilds(t *testing.T) {
 	}
 }
 
+func TestSourceRPMHasTheOwnersThatRpmbuildGives(t *testing.T) {
+	t.Parallel()
+	const setting = "_srcdefattr (0640,builder,-)"
+	w := packagingWorkspace(t, "node-agent")
+	w.ok("build", "--srpm", "-D", setting)
+	name := packagesIn(t, w.path("dist/srpms"))[0]
+	ours := w.path("dist/srpms/" + name)
+	top := t.TempDir()
+	run(t, "rpmbuild", "-rs", "--nodeps", "-D", "_topdir "+top, "-D", "_tmppath "+top, "-D", setting, ours)
+	const query = "--qf=[%{FILENAMES} %{FILEMODES:perms} %{FILEUSERNAME}\n]"
+	contains(t, run(t, "rpm", "-qp", query, ours), "-rw-r----- builder")
+	equal(t, "files", run(t, "rpm", "-qp", query, ours), run(t, "rpm", "-qp", query, filepath.Join(top, "SRPMS", name)))
+}
+
 func TestSourceRPMHoldsWhatTheWorkspaceGave(t *testing.T) {
 	t.Parallel()
 	tool(t, "pkg-config")

@@ -26,7 +26,7 @@ func PackingMacros() []string {
 		frames = append(frames, "__spec_"+step+"_cmd", "__spec_"+step+"_template", "__spec_"+step+"_post")
 	}
 	return slices.Concat(frames, spec.TagMacros(), RefusedMacros(), []string{
-		"_buildhost", "_changelog_trimtime", "_changelog_trimage", "_source_payload", "__docdir_path", "__patch", "_default_patch_flags",
+		"_buildhost", "_changelog_trimtime", "_changelog_trimage", "_source_payload", "_srcdefattr", "__docdir_path", "__patch", "_default_patch_flags",
 		"__check_files", "_duplicate_files_terminate_build", "_empty_manifest_terminate_build",
 		"buildroot", "buildsubdir", "optflags", "_binary_payload", "_binaries_in_noarch_packages_terminate_build",
 		"_unpackaged_files_terminate_build", "_missing_doc_files_terminate_build",

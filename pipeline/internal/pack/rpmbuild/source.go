@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/compress"
@@ -127,7 +128,28 @@ func (req SourceRequest) files(ctx context.Context, cache *store.Store) ([]*rpmf
 		files = append(files, sourceFile(in, 0))
 	}
 	slices.SortFunc(files, func(a, b *rpmfile.File) int { return strings.Compare(a.Path, b.Path) })
-	return files, nil
+	return files, applySourceAttributes(req.Readings[0].Spec, files)
+}
+
+// applySourceAttributes obeys %_srcdefattr, which is a %defattr for the files of a source RPM.
+func applySourceAttributes(s *spec.Spec, files []*rpmfile.File) error {
+	setting := strings.TrimSpace(s.Macro("_srcdefattr"))
+	if setting == "" {
+		return nil
+	}
+	line, err := parseFileLine(spec.Line{Text: "%defattr" + setting}, fileLine{})
+	if err != nil {
+		return definedAt(s, "_srcdefattr").Errorf("%%_srcdefattr is %s, which is no mode, user and group", setting).
+			Hint("write it as (0644,root,root), with - for no change")
+	}
+	for _, f := range files {
+		f.User = cmp.Or(line.defaults.user, f.User)
+		f.Group = cmp.Or(line.defaults.group, f.Group)
+		if mode, err := strconv.ParseUint(line.defaults.mode, 8, 12); err == nil {
+			f.Mode = rpmfile.TypeRegular | uint16(mode)
+		}
+	}
+	return nil
 }
 
 // withheld returns the names of the files that NoSource and NoPatch name.
