@@ -7,62 +7,68 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/safefile"
 )
 
-// save writes the authorities before anything that they signed. It writes several
-// hosts at once, because each file waits for the disk.
+// save names the files in their order: an authority before all that it signed, and a key before its certificate.
 func (t *tree) save(ctx context.Context) (Result, error) {
 	if err := cmp.Or(t.err, ctx.Err()); err != nil {
 		return Result{}, err
 	}
-	r, err := t.saveGroup(ctx, t.groups[0])
-	if err != nil {
-		return Result{}, err
-	}
-	hosts, err := parallel.Requests(ctx, t.groups[1:], t.saveGroup)
-	if err != nil {
-		return Result{}, err
-	}
-	for _, host := range hosts {
-		r.Written = append(r.Written, host.Written...)
-		r.Kept = append(r.Kept, host.Kept...)
+	r := Result{Written: []string{}, Kept: []string{}}
+	for _, files := range t.groups {
+		if err := t.saveBatch(ctx, files, &r); err != nil {
+			return Result{}, err
+		}
 	}
 	slices.Sort(r.Written)
 	slices.Sort(r.Kept)
 	return r, nil
 }
 
-// saveGroup keeps the files' order, in which a key comes before its certificate.
-func (t *tree) saveGroup(_ context.Context, files []file) (Result, error) {
-	r := Result{Written: []string{}, Kept: []string{}}
-	changed := map[string]bool{}
+// saveBatch returns once the files are on the disk, and adds their names to r.
+func (t *tree) saveBatch(ctx context.Context, files []file, r *Result) error {
+	if err := t.prepareFolders(files); err != nil {
+		return err
+	}
+	var batch safefile.Batch
+	defer batch.Close()
 	for _, f := range files {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		path := t.path(f.name)
-		if safefile.Holds(path, f.data) {
-			r.Kept = append(r.Kept, f.name)
-		} else {
-			if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-				return Result{}, safefile.Explain(path, err)
-			}
-			if err := safefile.WriteSynced(path, f.data, f.mode); err != nil {
-				return Result{}, err
+		if !safefile.Holds(path, f.data) {
+			if err := batch.Add(path, f.data, f.mode); err != nil {
+				return err
 			}
 			r.Written = append(r.Written, f.name)
-			changed[filepath.Dir(path)] = true
+			continue
 		}
+		r.Kept = append(r.Kept, f.name)
 		// A copy from a backup may have opened a key to others.
 		if info, err := os.Stat(path); err == nil && f.mode == secret && info.Mode().Perm() != secret {
 			if err := os.Chmod(path, secret); err != nil {
-				return Result{}, safefile.Explain(path, err)
+				return safefile.Explain(path, err)
 			}
 		}
 	}
-	for dir := range changed {
-		if err := safefile.SyncFolder(dir); err != nil {
-			return Result{}, err
+	return batch.Commit()
+}
+
+// prepareFolders makes the files' folders, and clears what a killed run left in them.
+func (t *tree) prepareFolders(files []file) error {
+	seen := map[string]bool{}
+	for _, f := range files {
+		dir := filepath.Dir(t.path(f.name))
+		if seen[dir] {
+			continue
+		}
+		seen[dir] = true
+		safefile.Sweep(dir)
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return safefile.Explain(dir, err)
 		}
 	}
-	return r, nil
+	return nil
 }

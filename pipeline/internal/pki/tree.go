@@ -29,7 +29,7 @@ type file struct {
 type tree struct {
 	dir string
 	now time.Time
-	// groups has the files of the whole cluster, and then those of each host.
+	// groups has the .gitignore, the files of the whole cluster, and those of the hosts. Each is on the disk before the next.
 	groups [][]file
 	err    error
 }

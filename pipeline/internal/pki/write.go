@@ -70,6 +70,7 @@ func write(ctx context.Context, dir string, c Cluster, now time.Time) (Result, e
 
 // layOut names every file. Its subjects are those that Kubernetes' default roles are bound to.
 func layOut(ctx context.Context, t *tree, c Cluster, apiNames []string) {
+	t.beginGroup()
 	etcd := t.authority(etcdCA)
 	kube := t.authority(kubernetesCA)
 	aggregation := t.authority(aggregationCA)
@@ -77,11 +78,11 @@ func layOut(ctx context.Context, t *tree, c Cluster, apiNames []string) {
 	server := c.server()
 	admin := t.kubeconfig(adminFile, server, client("kubernetes-admin", "system:masters"), kube)
 
+	t.beginGroup()
 	for _, h := range c.Hosts {
 		if t.err != nil || ctx.Err() != nil {
 			return
 		}
-		t.beginGroup()
 		etc := HostDir("", h.Name) + "/etc/"
 		ssl := etc + "kubernetes/ssl/"
 		configs := etc + "kubernetes/kubeconfig/"
