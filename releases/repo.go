@@ -32,6 +32,12 @@ type RepoOptions struct {
 	NoSign bool
 }
 
+// HasSignedIndex reports whether the yum repository in dir has a signature of its index.
+func HasSignedIndex(dir string) bool {
+	metadata, err := yum.ReadMetadata(dir)
+	return err == nil && metadata.Signed()
+}
+
 // Repo is a yum repository that WriteRepo wrote.
 type Repo struct {
 	Dist string `json:"dist,omitempty"`

@@ -19,7 +19,7 @@ func (a *app) printBuild(result *pipeline.Result) {
 	a.printf("\n")
 	a.table(artifactRows(result))
 	in := func(name string) string { return shellWord(a.shorten(filepath.Join(result.Dir, name))) }
-	signed := signedWord(record.Key)
+	signed := signedWord(record.Key != "")
 	a.printf("\n")
 	switch {
 	case len(all) == 0:
@@ -41,7 +41,9 @@ func (a *app) printBuild(result *pipeline.Result) {
 	}
 	if a.publishing.Repo {
 		for _, dir := range record.RPMDirs() {
-			a.printf("Repository: %s, %s.\n", in(path.Join(dir, releases.RepoName)), signedWord(record.RPMKey))
+			// A build with no key may have kept the index that an earlier one signed.
+			isSigned := releases.HasSignedIndex(filepath.Join(result.Dir, dir))
+			a.printf("Repository: %s, %s.\n", in(path.Join(dir, releases.RepoName)), signedWord(isSigned))
 		}
 	}
 	if record.DryRun {
@@ -88,8 +90,8 @@ func artifactRows(result *pipeline.Result) [][]string {
 	return rows
 }
 
-func signedWord(key string) string {
-	if key == "" {
+func signedWord(isSigned bool) string {
+	if !isSigned {
 		return "NOT signed"
 	}
 	return "signed"
