@@ -45,25 +45,39 @@ func (t *Target) whole() (all []releases.Missing) {
 		path, _ := filepath.Rel(w.Root, gap.Path)
 		all = append(all, releases.Missing{Path: path})
 	}
+	others := t.otherDists()
 	for _, c := range w.Components {
-		all = append(all, t.artifactsOf(t.Read.First(c))...)
+		all = append(all, t.artifactsOf(t.Read.First(c), others)...)
 	}
 	return all
 }
 
-func (t *Target) artifactsOf(c *workspace.Component) (all []releases.Missing) {
+func (t *Target) artifactsOf(c *workspace.Component, others []otherDist) (all []releases.Missing) {
 	evr := c.Spec.Main().EVR()
 	evr.Release = cmp.Or(c.Release.Text, evr.Release)
 	version := evr.String()
-	if !t.Read.Includes(c) {
-		return t.artifactsForOtherDists(c, version)
+	addRPMs := func(dist, arch string) {
+		all = append(all, releases.Missing{Component: c.Name, Version: version, RPMs: true, Dist: dist, Arch: arch})
+	}
+	needed := t.Read.Includes(c)
+	for _, other := range others {
+		if !c.IsFor(other.name) {
+			continue
+		}
+		needed = true
+		variants, _ := other.Variants(c) // Its spec may allow none of these architectures.
+		for _, v := range variants {
+			if hasRPMs(v) {
+				addRPMs(other.name, v.Arch().Go)
+			}
+		}
 	}
 	variants, err := t.Read.Variants(c)
 	if err != nil {
-		return []releases.Missing{{Component: c.Name, Version: version}} // It is for another machine to build.
-	}
-	addRPMs := func(dist, arch string) {
-		all = append(all, releases.Missing{Component: c.Name, Version: version, RPMs: true, Dist: dist, Arch: arch})
+		if needed && len(all) == 0 {
+			return []releases.Missing{{Component: c.Name, Version: version}} // It is for another machine to build.
+		}
+		return all
 	}
 	for _, v := range variants {
 		for _, image := range c.Manifest.Images {
@@ -71,13 +85,8 @@ func (t *Target) artifactsOf(c *workspace.Component) (all []releases.Missing) {
 				all = append(all, releases.Missing{Component: c.Name, Version: version, Image: image.Name, Arch: v.Arch().Go})
 			}
 		}
-		if !slices.ContainsFunc(v.Spec.Packages, func(pkg *spec.Package) bool { return pkg.Files != nil }) {
-			continue
-		}
-		for _, dist := range t.distsWith(v.Dist) {
-			if c.IsFor(dist) {
-				addRPMs(dist, v.Arch().Go)
-			}
+		if hasRPMs(v) {
+			addRPMs(v.Dist, v.Arch().Go)
 		}
 	}
 	if t.From == nil {
@@ -94,24 +103,31 @@ func (t *Target) artifactsOf(c *workspace.Component) (all []releases.Missing) {
 	return all
 }
 
-// artifactsForOtherDists is artifactsOf for a component that is for none of this build's distributions.
-// The release needs it only if the build leaves one of the component's to another.
-func (t *Target) artifactsForOtherDists(c *workspace.Component, version string) []releases.Missing {
-	for _, v := range t.Read.Everywhere(c) {
-		if slices.ContainsFunc(t.distsWith(v.Dist), c.IsFor) {
-			return []releases.Missing{{Component: c.Name, Version: version}}
-		}
-	}
-	return nil
+func hasRPMs(v read.Variant) bool {
+	return slices.ContainsFunc(v.Spec.Packages, func(pkg *spec.Package) bool { return pkg.Files != nil })
 }
 
-// distsWith returns the distributions that a build for dist leaves to others, with dist itself.
-func (t *Target) distsWith(dist string) []string {
+// otherDist is a distribution that this build leaves to others. A spec may allow other architectures there.
+type otherDist struct {
+	name string
+	*read.Release
+}
+
+// otherDists reads the workspace for the rest of its distributions, if the build is for some of them.
+func (t *Target) otherDists() (others []otherDist) {
 	configured, _ := read.Dists(t.workspace(), nil) // --dist may stand in for a faulty list.
-	if t.From != nil || !slices.Contains(configured, dist) {
-		return []string{dist}
+	isBuilt := func(dist string) bool { return t.readFor(dist, t.workspace().Options.Spec.Arch.Go) }
+	if t.From != nil || !slices.ContainsFunc(configured, isBuilt) {
+		return nil
 	}
-	return slices.DeleteFunc(configured, func(other string) bool { return other != dist && t.readFor(other, t.workspace().Options.Spec.Arch.Go) })
+	for _, dist := range slices.DeleteFunc(configured, isBuilt) {
+		release, err := t.Read.ForDist(dist)
+		if err != nil {
+			release = t.Read // A spec may be readable only on that distribution's own builder.
+		}
+		others = append(others, otherDist{dist, release})
+	}
+	return others
 }
 
 func (t *Target) readFor(dist, arch string) bool {

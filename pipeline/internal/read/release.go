@@ -96,6 +96,13 @@ func (req Request) readFor(dist string, arch spec.Arch) (*workspace.Workspace, e
 	})
 }
 
+// ForDist reads the workspace for another distribution, and the same architectures.
+func (r *Release) ForDist(dist string) (*Release, error) {
+	req := r.request
+	req.Dists = []string{dist}
+	return Run(req)
+}
+
 // AllTargets reads the workspace for every architecture, and for its own distributions as well as those that were asked for.
 func (r *Release) AllTargets() (all []*workspace.Workspace) {
 	dists, _ := Dists(r.request.Workspace, nil) // A build for them reports a wrong name.
