@@ -62,6 +62,8 @@ type Workspace struct {
 	// ignored is git's rule for the root, and otherRules those for submodules and for folders behind links.
 	ignored    func() ignoreRule
 	otherRules *once.Map[string, ignoreRule]
+	// submodules has their paths, by the top of each repository.
+	submodules *once.Map[string, []string]
 	// walks and templates keep what was read, by folder and by component.
 	walks     *once.Map[string, []Entry]
 	templates *once.Map[*Component, []*Template]
@@ -94,6 +96,7 @@ func loadWith(root string, opts Options, counts *once.Map[countKey, commitCount]
 	w.counts = counts
 	w.ownKeys = sync.OnceValue(w.findOwnKeys)
 	w.withheld = &once.Map[string, []string]{}
+	w.submodules = &once.Map[string, []string]{}
 	w.otherRules = &once.Map[string, ignoreRule]{}
 	w.Config, err = ReadConfig(root)
 	if err != nil {
@@ -217,6 +220,7 @@ func (w *Workspace) With(change func(*Options)) (*Workspace, error) {
 	if err == nil {
 		next.ignored = w.ignored
 		next.otherRules = w.otherRules
+		next.submodules = w.submodules
 	}
 	return next, err
 }

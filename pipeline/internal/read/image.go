@@ -63,6 +63,15 @@ func ImageParts(w *workspace.Workspace, c *workspace.Component, image *workspace
 	if err := refuseClashes(copied); err != nil {
 		return nil, err
 	}
+	for _, part := range parts {
+		if !part.Folder {
+			continue
+		}
+		// The parts are returned too, for a comparison with a commit.
+		if err := w.RequireSubmodules(c.Path(part.Src)); err != nil {
+			return parts, err
+		}
+	}
 	return parts, nil
 }
 

@@ -56,11 +56,13 @@ func (r RPM) All() []Item {
 
 // ForRPM lists the inputs of a component's spec.
 func ForRPM(w *workspace.Workspace, c *workspace.Component) (rpm RPM, err error) {
+	var missing error
 	if ReadsSourceDir(c.Spec) {
 		rpm.Sources, rpm.siblings, err = ownTree(w, c, c.SourceDir, c.Spec.Main().Pos)
 		if err != nil {
 			return rpm, err
 		}
+		missing = w.RequireSubmodules(c.SourceDir)
 		// Git may ignore such a file, as it does a binary that was built beforehand.
 		for _, name := range namedInSourceDir(c.Spec) {
 			item, found, _ := single(w, Item{Name: name, Pos: c.Spec.Main().Pos}, filepath.Join(c.SourceDir, name))
@@ -72,7 +74,6 @@ func ForRPM(w *workspace.Workspace, c *workspace.Component) (rpm RPM, err error)
 			}
 		}
 	}
-	var missing error
 	mayUse := mayUseOf(c.Spec)
 	for _, s := range slices.Concat(c.Spec.Sources, c.Spec.Patches) {
 		item, found, err := source(w, c, s)
@@ -93,6 +94,7 @@ func ForRPM(w *workspace.Workspace, c *workspace.Component) (rpm RPM, err error)
 			if err != nil {
 				return rpm, err
 			}
+			missing = cmp.Or(missing, w.RequireSubmodules(c.Dir))
 			rpm.Folder = folder
 			rpm.siblings = append(rpm.siblings, siblings...)
 		case missing == nil && mayUse(s):
