@@ -120,6 +120,7 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	if err := in.sources.Lock.Save(); err != nil {
 		return nil, err
 	}
+	artifacts.KeepFor(in.cache, prepared.Digest())
 	released, err := target.Release(ctx, prepared, contents.Defaults())
 	if err != nil {
 		return nil, err
@@ -130,6 +131,7 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 // packFor renders and packs while the keys open, and stops if one does not.
 func packFor(ctx context.Context, req pack.Request, target *publish.Target, found *published.Found) (artifacts *pack.Artifacts, err error) {
 	req.Reused = found.Reused(target.Rebuild)
+	req.Unreused = found.Unreused()
 	req.Rebuild = target.Rebuild
 	req.ExtraImages = slices.Concat(slices.Sorted(maps.Keys(found.Images)), slices.Sorted(maps.Keys(req.Reused.Images)))
 	req.Earlier = target.Earlier(found)

@@ -86,7 +86,7 @@ func (r *Record) names() (all []name) {
 		all = append(all, r.sourceNames(c)...)
 	}
 	if r.Name != "" && !r.DryRun {
-		all = append(all, name{kind: releaseName, indexTag: releaseTag(r.Name), title: r.Name, digest: r.artifactsDigest()})
+		all = append(all, name{kind: releaseName, indexTag: releaseTag(r.Name), title: r.Name, digest: r.ArtifactsDigest()})
 	}
 	return all
 }
@@ -109,8 +109,8 @@ func (c Component) versionName(build Build) name {
 	}
 }
 
-// artifactsDigest is what a release's name stands for: its RPMs and its images.
-func (r *Record) artifactsDigest() string {
+// ArtifactsDigest is what a release's name stands for: its RPMs and its images.
+func (r *Record) ArtifactsDigest() string {
 	var lines []string
 	for _, rpm := range r.AllRPMs() {
 		lines = append(lines, rpm.File+" "+rpm.Digest)

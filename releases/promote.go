@@ -61,7 +61,7 @@ func (r *Record) outputAt(path string) (safefile.Output, error) {
 // mayBeSavedAs refuses to replace the record of another named release.
 func (r *Record) mayBeSavedAs(path string) error {
 	old, err := openFile(path)
-	if err != nil || old.Name == "" || filepath.Base(filepath.Dir(path)) != "releases" || old.artifactsDigest() == r.artifactsDigest() {
+	if err != nil || old.Name == "" || filepath.Base(filepath.Dir(path)) != "releases" || old.ArtifactsDigest() == r.ArtifactsDigest() {
 		return nil //nolint:nilerr // Any other record is the caller's to replace.
 	}
 	return Conflicts{name{kind: releaseName, title: old.Name}.listedIn(path)}

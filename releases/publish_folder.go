@@ -47,7 +47,7 @@ func (to Destination) checkFolder(ctx context.Context, record *Record) error {
 	}
 	conflicts := folder.conflicts(ctx, record)
 	for _, r := range folder.records {
-		if to.Named && r.Path == to.namedPath(record) && r.artifactsDigest() != record.artifactsDigest() {
+		if to.Named && r.Path == to.namedPath(record) && r.ArtifactsDigest() != record.ArtifactsDigest() {
 			conflicts = append(conflicts, name{kind: releaseName, title: record.Name}.listedIn(r.Path))
 		}
 	}

@@ -19,6 +19,15 @@ type Artifacts struct {
 	Rendered []*Rendered
 	// Carried are the images that specs were given as archives.
 	Carried []store.File
+
+	runs []specRun
+}
+
+// KeepFor caches what the specs made, for a build that finds the release with this digest among Request.Unreused.
+func (a *Artifacts) KeepFor(cache *store.Store, release string) {
+	for _, run := range a.runs {
+		run.KeepFor(cache, release)
+	}
 }
 
 // Build is one variant of a component.

@@ -42,6 +42,8 @@ type Request struct {
 	Jobs        int
 	// Reused is taken as it is: no script runs for it, and no source is fetched.
 	Reused read.Reused
+	// Unreused has, by component, the digests of the releases that have it with the same inputs, but cannot be reused.
+	Unreused map[string][]string
 	// Rebuild runs every spec, whatever the cache has.
 	Rebuild bool
 	// NoCheck skips each spec's %check.
@@ -62,6 +64,7 @@ type Plan struct {
 	images   []*graph.Node[*Image]
 	rendered []*graph.Node[*Rendered]
 	archives []*graph.Node[store.File]
+	runs     []*graph.Node[specRun]
 	builds   []plannedBuild
 	// Warnings are things to know that do not stop a build.
 	Warnings []error
@@ -206,6 +209,7 @@ func (p *Plan) Run(ctx context.Context) (*Artifacts, error) {
 		return nil, err
 	}
 	artifacts := &Artifacts{Wanted: p.request.Wanted, Images: values(p.images), Rendered: values(p.rendered), Carried: values(p.archives)}
+	artifacts.runs = values(p.runs)
 	for _, planned := range p.builds {
 		build := &Build{Variant: planned.variant, Reused: p.request.Reused.RPMs[planned.variant]}
 		if planned.run != nil {

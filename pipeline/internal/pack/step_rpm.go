@@ -31,6 +31,7 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 	req := p.specRequest(v)
 	req.Pack = p.packs(v) || isBuildRequired(v)
 	req.Rebuild = p.request.Rebuild
+	req.Releases = p.request.Unreused[v.Name]
 	req.NoDeps = p.request.NoDeps
 	req.NoCheck = p.request.NoCheck && (v.Spec.Steps["check"] != nil || v.Root != nil)
 	for _, image := range v.Manifest.Images {
@@ -47,7 +48,7 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 	if req.Pack {
 		verb = "rpm "
 	}
-	return shown(p, verb+v.Package()+p.variantSuffix(v), func() (graph.Work[specRun], error) {
+	node, err := shown(p, verb+v.Package()+p.variantSuffix(v), func() (graph.Work[specRun], error) {
 		if _, err := rpmbuild.Vet(v.Spec); err != nil && v.Root == nil {
 			return nil, err
 		}
@@ -92,6 +93,8 @@ func (p *Plan) runSpec(v read.Variant) (*graph.Node[specRun], error) {
 			return run, err
 		}, err
 	})
+	p.runs = appendOnce(p.runs, node)
+	return node, err
 }
 
 // specRequest returns what every run of a variant's spec has.

@@ -47,6 +47,9 @@ func (p *Prepared) Artifacts() (all []Artifact) {
 	return all
 }
 
+// Digest sums up the release's RPMs and images.
+func (p *Prepared) Digest() string { return p.draft.Record.ArtifactsDigest() }
+
 // preparation is one run of Prepare.
 type preparation struct {
 	*Target

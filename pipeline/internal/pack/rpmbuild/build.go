@@ -56,7 +56,9 @@ type Request struct {
 	NoCheck bool `json:",omitempty"`
 	// Rebuild runs the scripts even if the cache has their result.
 	Rebuild bool `json:"-"`
-	Time    time.Time
+	// Releases has the digest of each release that has this version, but cannot be reused. See Result.KeepFor.
+	Releases []string `json:"-"`
+	Time     time.Time
 	// Sandbox is what the scripts get of the machine.
 	Sandbox script.Sandbox `json:"-"`
 	// Variables are those of the caller that the scripts get as inputs, each as NAME=VALUE.
@@ -80,6 +82,9 @@ type Result struct {
 	Kept map[string]store.Blob
 	// Trees is keyed by the text of Request.KeepTrees.
 	Trees map[string][]unpack.Entry `json:",omitempty"`
+
+	// uncached is set if the result may serve only a release that it went into.
+	uncached *uncachedRun
 }
 
 // Built is one package.
@@ -106,12 +111,9 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 		return Result{}, problem.Locate(err, req.Spec.Main().Pos)
 	}
 	environment := sbom.Environment{Sandbox: string(kind), Network: req.Sandbox.Network || req.Sandbox.Off, NoCheck: req.NoCheck}
-	var key store.Key
-	if req.isCacheable() {
-		key = req.key(environment)
-		if result, ok := getCached(cache, key, req.Spec); ok && !req.Rebuild {
-			return result, nil
-		}
+	key := req.key(environment)
+	if result, ok := req.fromCache(cache, key); ok {
+		return result, nil
 	}
 	own, err := os.MkdirTemp(scratch, "rpm")
 	if err != nil {
@@ -133,10 +135,7 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 	result.Environment = environment
 	result.Warnings = append(b.warnings, result.Warnings...)
 	result.AfterInstall = slices.Compact(slices.Sorted(slices.Values(b.afterInstall)))
-	if req.isCacheable() {
-		b.putCached(key, result)
-	}
-	return result, nil
+	return b.toCache(key, result), nil
 }
 
 func (r Result) intact(cache *store.Store) bool {

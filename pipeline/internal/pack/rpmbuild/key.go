@@ -76,19 +76,36 @@ func (b *build) lateFiles() (names []string) {
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
-// getCached returns an earlier run's result, if that still holds.
-func getCached(cache *store.Store, key store.Key, s *spec.Spec) (Result, bool) {
-	var entry cachedBuild
-	ok := cache.GetResult(key, &entry) && entry.Expanded == expansionOf(s, entry.Late) && entry.intact(cache)
-	return entry.Result, ok
+// getCached returns an earlier run's entry, if that still holds.
+func getCached(cache *store.Store, key store.Key, s *spec.Spec) (entry cachedBuild, ok bool) {
+	ok = cache.GetResult(key, &entry) && entry.Expanded == expansionOf(s, entry.Late) && entry.intact(cache)
+	return entry, ok
 }
 
-func (b *build) putCached(key store.Key, result Result) {
+// fromCache returns the result of an earlier run, if one may stand for this run.
+func (req Request) fromCache(cache *store.Store, key store.Key) (Result, bool) {
+	if req.Rebuild {
+		return Result{}, false
+	}
+	if req.isCacheable() {
+		entry, ok := getCached(cache, key, req.Spec)
+		return entry.Result, ok
+	}
+	for _, release := range req.Releases {
+		if entry, ok := getCached(cache, keyInRelease(key, release), req.Spec); ok {
+			return entry.uncachedResult(key), true
+		}
+	}
+	return Result{}, false
+}
+
+// toCache caches a result, or else readies it for KeepFor.
+func (b *build) toCache(key store.Key, result Result) Result {
 	entry := cachedBuild{Result: result}
 	for _, name := range b.lateFiles() {
 		path, err := b.confine(b.inBuildDir(name))
 		if err != nil {
-			return
+			return result
 		}
 		text, _ := textfile.Read(path) // A run that packs nothing needs none.
 		for line := range strings.Lines(text) {
@@ -98,7 +115,11 @@ func (b *build) putCached(key store.Key, result Result) {
 		}
 	}
 	entry.Expanded = expansionOf(b.Spec, entry.Late)
+	if !b.isCacheable() {
+		return entry.uncachedResult(key)
+	}
 	b.cache.PutResult(key, entry)
+	return result
 }
 
 func expansionOf(s *spec.Spec, lines []string) store.Key {

@@ -106,6 +106,7 @@ func (f *finder) findBuild(ctx context.Context, b *Build) error {
 		}
 		if slices.Contains(present, false) {
 			b.Lost = true
+			b.unreused = append(b.unreused, m.Release)
 			continue
 		}
 		if len(rpms) == 0 {
@@ -117,6 +118,7 @@ func (f *finder) findBuild(ctx context.Context, b *Build) error {
 		}
 		b.Untrusted = !trusted
 		if !trusted {
+			b.unreused = append(b.unreused, m.Release)
 			continue
 		}
 		if m.Build.InputsV2 == "" {

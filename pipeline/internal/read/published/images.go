@@ -152,10 +152,12 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 		}
 		image.Untrusted = !trusted
 		if !trusted {
+			image.unreused = append(image.unreused, r)
 			continue
 		}
 		image.Match, err = f.open(ctx, r.Store(), image.Component, entry)
 		if errors.Is(err, images.ErrMissing) {
+			image.unreused = append(image.unreused, r)
 			continue // It was cleaned up, and a build may make the same again.
 		}
 		if err != nil {

@@ -62,6 +62,8 @@ type Build struct {
 	Lost  bool
 	rpms  []read.PublishedRPM
 	named map[string]string
+	// unreused are the releases behind Untrusted and Lost.
+	unreused []*releases.Release
 }
 
 // Image is an image of the release.
@@ -76,6 +78,8 @@ type Image struct {
 	Changed bool
 	// builds are the runs of its spec that it takes something from.
 	builds []releases.Build
+	// unreused are the releases that have it with these inputs, but untrusted or lost.
+	unreused []*releases.Release
 }
 
 // ImageMatch is a published image, with its entry and the store that has it.
@@ -202,6 +206,23 @@ func (found *Found) Reused(rebuild bool) read.Reused {
 		}
 	}
 	return reused
+}
+
+// Unreused returns, by component, the digests of the releases that have a part of it with the same inputs, but cannot be reused.
+func (found *Found) Unreused() map[string][]string {
+	digests := map[string][]string{}
+	add := func(component string, unreused []*releases.Release) {
+		for _, r := range unreused {
+			digests[component] = append(digests[component], r.ArtifactsDigest())
+		}
+	}
+	for _, build := range found.Builds {
+		add(build.Name, build.unreused)
+	}
+	for _, image := range found.Images {
+		add(image.Component.Name, image.unreused)
+	}
+	return digests
 }
 
 // AllReused reports whether nothing that is wanted has to be made.
