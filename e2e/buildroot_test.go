@@ -187,3 +187,28 @@ func TestBuildRoot(t *testing.T) {
 	s.edit("components/greet/greet.spec", "BuildRequires: words", "BuildRequires: words, absent-devel")
 	contains(t, s.fails("lock"), "greet.spec:1", "absent-devel")
 }
+
+func TestARootWithTheNetworkFinishesAnUnsignedRelease(t *testing.T) {
+	t.Parallel()
+	s := newRootSite(t)
+	write(t, s.path("components/clock/component.yaml"), "sandbox: {network: true}\n")
+	write(t, s.path("components/clock/clock.spec"), `Name: clock
+Version: 1
+Release: 1
+Summary: Differs on every build
+License: MIT
+BuildArch: noarch
+BuildRequires: salute-devel
+%description
+It holds the time.
+%install
+date +%%N > %{buildroot}/now
+%files
+/now
+`)
+	s.ok("lock", "clock")
+	first := s.build("clock", "--rpm", "--no-sign", "--name", "r1")
+	contains(t, first.Components[0].Builds[0].Environment.BuildRoot, "deb12")
+	must(t, os.Remove(s.path("dist/release.json")))
+	equal(t, "the second run", digests(s.build("clock", "--rpm", "--no-sign", "--name", "r1")), digests(first))
+}

@@ -91,12 +91,7 @@ func (req Request) fromCache(cache *store.Store, key store.Key) (Result, bool) {
 		entry, ok := getCached(cache, key, req.Spec)
 		return entry.Result, ok
 	}
-	for _, release := range req.Releases {
-		if entry, ok := getCached(cache, keyInRelease(key, release), req.Spec); ok {
-			return entry.uncachedResult(key), true
-		}
-	}
-	return Result{}, false
+	return req.fromRelease(cache, key)
 }
 
 // toCache caches a result, or else readies it for KeepFor.

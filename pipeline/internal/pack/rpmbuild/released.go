@@ -25,3 +25,13 @@ func (r Result) KeepFor(cache *store.Store, release string) {
 		cache.PutResult(keyInRelease(r.uncached.key, release), r.uncached.entry)
 	}
 }
+
+// fromRelease returns what KeepFor kept of this run, for one of the request's releases.
+func (req Request) fromRelease(cache *store.Store, key store.Key) (Result, bool) {
+	for _, release := range req.Releases {
+		if entry, ok := getCached(cache, keyInRelease(key, release), req.Spec); ok {
+			return entry.uncachedResult(key), true
+		}
+	}
+	return Result{}, false
+}

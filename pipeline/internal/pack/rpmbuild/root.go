@@ -42,6 +42,12 @@ func (req RootRequest) environment() sbom.Environment {
 	return sbom.Environment{Sandbox: string(sandbox.Namespaces), Network: req.Sandbox.Network || req.Sandbox.Off, NoCheck: req.NoCheck, BuildRoot: req.Image}
 }
 
+func (req RootRequest) keyFor(kind string) store.Key {
+	keyed := req
+	keyed.Spec = nil // SpecFile and Defines stand for it.
+	return store.KeyOf(kind, sbom.SchemaVersion, keyed, req.passed())
+}
+
 // rootBuild is a build whose folder a root's programs see.
 type rootBuild struct {
 	*build
@@ -52,9 +58,7 @@ type rootBuild struct {
 // cachedInRoot returns the result of work on a staged build. With no network all of its inputs are
 // known, so the cache keeps it for as long as isIntact holds.
 func cachedInRoot[T any](ctx context.Context, cache *store.Store, scratch string, req RootRequest, kind string, isIntact func(T) bool, work func(*rootBuild) (T, error)) (result T, err error) {
-	keyed := req
-	keyed.Spec = nil // SpecFile and Defines stand for it.
-	key := store.KeyOf(kind, sbom.SchemaVersion, keyed, req.passed())
+	key := req.keyFor(kind)
 	isCacheable := !req.environment().Network
 	if isCacheable && !req.Rebuild && cache.GetResult(key, &result) && isIntact(result) {
 		return result, nil

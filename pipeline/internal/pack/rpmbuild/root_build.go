@@ -25,8 +25,17 @@ import (
 
 // RunInRoot is Run for a spec that a build root builds.
 func RunInRoot(ctx context.Context, cache *store.Store, scratch string, req RootRequest) (Result, error) {
+	const kind = "rpmbuild -bb"
+	key := req.keyFor(kind)
+	if result, ok := req.fromRelease(cache, key); ok && !req.Rebuild {
+		return result, nil
+	}
 	isIntact := func(r Result) bool { return r.intact(cache) }
-	return cachedInRoot(ctx, cache, scratch, req, "rpmbuild -bb", isIntact, func(b *rootBuild) (Result, error) { return b.run(ctx) })
+	result, err := cachedInRoot(ctx, cache, scratch, req, kind, isIntact, func(b *rootBuild) (Result, error) { return b.run(ctx) })
+	if err != nil || !req.environment().Network {
+		return result, err
+	}
+	return cachedBuild{Result: result, Expanded: expansionOf(req.Spec, nil)}.uncachedResult(key), nil
 }
 
 func (b *rootBuild) run(ctx context.Context) (result Result, err error) {
