@@ -223,6 +223,20 @@ func stampOf(path string) string {
 	return fmt.Sprint(path, info.Size(), info.ModTime().UnixNano())
 }
 
+var trees once.Map[string, string]
+
+func stampOfTree(root string) string {
+	stamp, _ := trees.Get(root, func() (string, error) {
+		digester := store.NewDigester()
+		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+			_, err := fmt.Fprintln(digester, stampOf(path))
+			return err
+		})
+		return digester.Blob().Digest, nil
+	})
+	return stamp
+}
+
 // MachineStamp changes when the programs that the code gets do: with the installed packages,
 // the files on PATH, and the variables that choose a toolchain.
 func (s Sandbox) MachineStamp() store.Key {
@@ -232,11 +246,8 @@ func (s Sandbox) MachineStamp() store.Key {
 	}
 	// A toolchain in the workspace may be the team's own, and be edited anywhere.
 	for _, root := range s.toolchains() {
-		if paths.Within(s.Workspace, root) {
-			_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
-				stamps = append(stamps, stampOf(path))
-				return nil
-			})
+		if s.Workspace != "" && paths.Within(s.Workspace, root) {
+			stamps = append(stamps, stampOfTree(root))
 		}
 	}
 	return store.KeyOf("machine", stamps, s.machine().variables)
