@@ -14,9 +14,9 @@ build:
 tools:
 	@.ci/tools $(TOOLS) binaries previous judges scanners kms
 
-# It also fails if the tests cover too little.
+# With COVER=1, as in CI, it is slower, and also fails if the tests cover too little.
 test:
-	@.ci/cover -vet=off
+	$(if $(COVER),.ci/cover -vet=off,$(GO_TEST) ./...)
 
 # The race detector needs a C compiler. A program under it sleeps a second at its end, unless told not to.
 WITH_RACE := CGO_ENABLED=1 GORACE=atexit_sleep_ms=0

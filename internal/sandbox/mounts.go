@@ -37,19 +37,23 @@ func resolve(mounts []Mount) view {
 	return v
 }
 
-// addLinks records the first link on the way to path, and goes on from where it leads.
+// addLinks records each link on the way to path, also those on the way to a link's target.
 func (v view) addLinks(path string) {
 	walked := "/"
 	for name := range strings.SplitSeq(path, "/") {
 		walked = filepath.Join(walked, name)
-		if _, err := os.Readlink(walked); err != nil {
+		target, err := os.Readlink(walked)
+		if err != nil {
 			continue
 		}
 		real, err := filepath.EvalSymlinks(walked)
 		if err != nil {
 			return
 		}
-		v.links[walked] = real
+		if v.links[walked] == "" {
+			v.links[walked] = real
+			v.addLinks(paths.Resolve(filepath.Dir(walked), target))
+		}
 		walked = real
 	}
 }

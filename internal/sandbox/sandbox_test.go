@@ -95,6 +95,19 @@ func TestOnlyWhatIsGivenCanBeReadOrWritten(t *testing.T) {
 	})
 }
 
+func TestAGivenPathMayLeadThroughManyLinks(t *testing.T) {
+	forEachKind(t, func(t *testing.T, s *site) {
+		s.write("sdk-1/program", "found")
+		for link, target := range map[string]string{"given/first": s.path("second"), "second": "sdk/program", "sdk": "sdk-1"} {
+			if err := os.Symlink(target, s.path(link)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		s.policy.Mounts = append(s.policy.Mounts, Mount{Path: s.path("given/first"), Access: Read})
+		s.allows("grep -q found ../given/first")
+	})
+}
+
 func TestTheNetworkNeedsItsSetting(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -142,10 +142,9 @@ func (s Sandbox) toolchains() (roots []string) {
 		}
 		roots = append(roots, s.toolchainOf(filepath.Clean(dir))...)
 		// A link on PATH may lead into a toolchain elsewhere.
-		for _, target := range programsIn(dir).linked {
-			if roots = append(roots, s.toolchainOf(filepath.Dir(target))...); !slices.Contains(roots, filepath.Dir(target)) {
-				roots = append(roots, target)
-			}
+		for link, target := range programsIn(dir).linked {
+			roots = append(roots, link)
+			roots = append(roots, s.toolchainOf(filepath.Dir(target))...)
 		}
 	}
 	slices.Sort(roots)
@@ -183,8 +182,8 @@ func exists(path string) bool {
 
 // programs is what is known of a folder on PATH.
 type programs struct {
-	// linked are the files outside the system's folders that its links lead to.
-	linked []string
+	// linked has the file behind each of its links that leads out of the system's folders.
+	linked map[string]string
 	// stamp changes when one of its files does.
 	stamp string
 }
@@ -198,6 +197,7 @@ func programsIn(dir string) programs {
 			return programs{stamp: stampOf(dir)}, nil
 		}
 		entries, _ := os.ReadDir(dir)
+		p.linked = map[string]string{}
 		var stamps []string
 		for _, entry := range entries {
 			path := filepath.Join(dir, entry.Name())
@@ -206,7 +206,7 @@ func programsIn(dir string) programs {
 				continue
 			}
 			if target, err := filepath.EvalSymlinks(path); err == nil && !isSystem(target) {
-				p.linked = append(p.linked, target)
+				p.linked[path] = target
 			}
 		}
 		p.stamp = store.Digest([]byte(strings.Join(stamps, "\n")))
