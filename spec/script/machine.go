@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/paths"
@@ -28,6 +29,15 @@ var systemSettings = []string{
 	"pki/tls/openssl.cnf", "pki/java", "crypto-policies", "java*", "maven/m2.conf", "maven/logging", "python*", "perl", "clang", "rpm",
 	"ccache.conf", "magic*", "mime.types", "fonts", "xml", "sgml", "groff", "terminfo", "locale.alias",
 }
+
+// settingsFiles returns those that this machine has.
+var settingsFiles = sync.OnceValue(func() (found []string) {
+	for _, pattern := range systemSettings {
+		matches, _ := filepath.Glob("/etc/" + pattern)
+		found = append(found, matches...)
+	}
+	return found
+})
 
 // toolchainVariables say where a toolchain is, as PATH does. Each is a list of paths.
 var toolchainVariables = []string{
@@ -56,11 +66,7 @@ type machine struct {
 func (s Sandbox) getenv(name string) string { return process.Getenv(s.Env, name) }
 
 func (s Sandbox) machine() (m machine) {
-	m.paths = slices.Concat(systemFolders, packageDatabases)
-	for _, pattern := range systemSettings {
-		matches, _ := filepath.Glob("/etc/" + pattern)
-		m.paths = append(m.paths, matches...)
-	}
+	m.paths = slices.Concat(systemFolders, packageDatabases, settingsFiles())
 	for _, root := range s.toolchains() {
 		m.paths = append(m.paths, root)
 		m.credentials = append(m.credentials, credentialsIn(root)...)
@@ -71,7 +77,7 @@ func (s Sandbox) machine() (m machine) {
 	m.passPaths(s, toolchainVariables)
 	// These two are found through the home folder, which the code does not get.
 	home := s.getenv("HOME")
-	if rustup := filepath.Join(home, ".rustup"); s.getenv("RUSTUP_HOME") == "" && exists(rustup) {
+	if rustup := filepath.Join(home, ".rustup"); s.getenv("RUSTUP_HOME") == "" && paths.Exists(rustup) {
 		m.paths = append(m.paths, rustup)
 		m.variables = append(m.variables, "RUSTUP_HOME="+rustup)
 	}
@@ -116,7 +122,7 @@ func (m *machine) lendGoModules(s Sandbox) {
 	goPath, _, _ := strings.Cut(cmp.Or(s.getenv("GOPATH"), filepath.Join(s.getenv("HOME"), "go")), ":")
 	downloads := filepath.Join(cmp.Or(s.getenv("GOMODCACHE"), filepath.Join(goPath, "pkg/mod")), "cache/download")
 	proxies := cmp.Or(s.getenv("GOPROXY"), "https://proxy.golang.org,direct")
-	if exists(downloads) {
+	if paths.Exists(downloads) {
 		m.paths = append(m.paths, downloads)
 		proxies = "file://" + downloads + "," + proxies
 	}
@@ -173,11 +179,6 @@ func isSystem(path string) bool {
 func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // programs is what is known of a folder on PATH.

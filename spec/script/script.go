@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/safefile"
 	"github.com/caasrel/caasrel/internal/sandbox"
 )
@@ -68,7 +67,7 @@ func (s Sandbox) Prepare(scratch string, given []sandbox.Mount) (*Prepared, erro
 	machine := s.machine()
 	p.Variables = machine.variables
 	// The workspace and the home folder may lie in a folder of the machine, such as /usr/src.
-	p.give(sandbox.Hidden, s.Workspace, process.Getenv(s.Env, "HOME"))
+	p.give(sandbox.Hidden, s.Workspace, s.getenv("HOME"))
 	p.give(sandbox.Read, machine.paths...)
 	p.Policy.Mounts = append(p.Policy.Mounts, given...)
 	p.give(sandbox.Read, s.Read...)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/yamlfile"
 	"github.com/caasrel/caasrel/spec"
 )
@@ -49,7 +50,7 @@ type Root struct {
 func (w *Workspace) readRootLocks() (RootLocks, error) {
 	locks := RootLocks{}
 	path := w.Path(LockName)
-	if len(w.Config.BuildRoots) == 0 || !exists(path) {
+	if len(w.Config.BuildRoots) == 0 || !paths.Exists(path) {
 		return locks, nil
 	}
 	top, err := yamlfile.Read(path)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
 )
 
@@ -26,7 +27,7 @@ func SpecsFurtherDown(dir string) error {
 		if strings.HasPrefix(filepath.Base(folder), ".") {
 			continue
 		}
-		if exists(filepath.Join(folder, ConfigName)) {
+		if paths.Exists(filepath.Join(folder, ConfigName)) {
 			return problem.In(dir, "there are no components here, but %s is a workspace", name).Hint("name it with -C %s", name)
 		}
 		found := specsOf(folder)

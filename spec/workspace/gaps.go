@@ -80,7 +80,7 @@ func (w *Workspace) unreadableFolders() (gaps []Gap) {
 func (w *Workspace) sparseSpecs() (gaps []Gap) {
 	for _, name := range w.repo(w.Root).Skipped(context.Background(), ":(icase)*.spec") {
 		path := w.Path(name)
-		if !exists(path) && !w.ignoresSpec(path) && (w.inUsualPlace(path) || w.groupsComponents(filepath.Dir(path))) {
+		if !paths.Exists(path) && !w.ignoresSpec(path) && (w.inUsualPlace(path) || w.groupsComponents(filepath.Dir(path))) {
 			gaps = append(gaps, newGap(path, "this spec is not checked out", "run `git sparse-checkout disable`"))
 		}
 	}

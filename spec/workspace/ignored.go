@@ -38,7 +38,7 @@ func (w *Workspace) ruleFor(dir string) ignoreRule {
 	return w.ruleOf(dir)
 }
 
-func isRepository(dir string) bool { return exists(filepath.Join(dir, ".git")) }
+func isRepository(dir string) bool { return paths.Exists(filepath.Join(dir, ".git")) }
 
 // walkRule returns the rule for one walk of dir, which must ask of a folder before all that is in it.
 func (w *Workspace) walkRule(dir string, excluded []string) ignoreRule {
@@ -81,7 +81,7 @@ func (w *Workspace) addNestedIgnored(ignored map[string]bool) {
 	slices.Sort(folders)
 	for _, dir := range slices.Compact(folders) {
 		isUsual := func(s specFile) bool { return s.dir == dir && w.inUsualPlace(s.path) }
-		if dir == w.Root || !exists(filepath.Join(dir, ".git")) || slices.ContainsFunc(w.specs, isUsual) {
+		if dir == w.Root || !paths.Exists(filepath.Join(dir, ".git")) || slices.ContainsFunc(w.specs, isUsual) {
 			continue
 		}
 		nested, _ := git.Repo{Dir: dir, Env: w.Options.Spec.Env}.Ignored(context.Background())

@@ -71,7 +71,7 @@ func (w *Workspace) private() []string {
 func (w *Workspace) findOwnKeys() []string {
 	found := slices.DeleteFunc([]string{w.Path(CosignKeyName), w.Path(RPMKeyName)}, func(path string) bool { return !isKeygens(path) })
 	// A folder of that name that git does not ignore is the user's own, and may be meant to ship.
-	if exists(w.Path(pkiDir + "/.gitignore")) {
+	if paths.Exists(w.Path(pkiDir + "/.gitignore")) {
 		found = append(found, w.Path(pkiDir))
 	}
 	return found

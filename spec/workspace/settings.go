@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
 )
 
@@ -46,10 +47,10 @@ func (w *Workspace) manifestFor(s specFile) (string, error) {
 	beside := filepath.Dir(s.path)
 	plain := filepath.Join(beside, ManifestName)
 	// In a folder of components/ that has a spec of its own, the file above SPECS is that spec's.
-	if !exists(plain) && beside != s.dir && (s.dir == w.Root || len(specsIn(s.dir)) == 0) {
+	if !paths.Exists(plain) && beside != s.dir && (s.dir == w.Root || len(specsIn(s.dir)) == 0) {
 		plain = filepath.Join(s.dir, ManifestName)
 	}
-	if exists(plain) {
+	if paths.Exists(plain) {
 		if len(slices.DeleteFunc(specsIn(beside), w.ignoresSpec)) > 1 {
 			return "", problem.In(plain, "stands beside more than one spec").
 				Hint("name it after its spec, as in %s", stem(s.path)+settingsSuffix)
@@ -65,11 +66,6 @@ func (w *Workspace) manifestFor(s specFile) (string, error) {
 		return "", problem.In(own[0], "is not read under this name").Hint("rename it to %s", stem(s.path)+settingsSuffix)
 	}
 	return own[0], nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // checkSettingsNames refuses a settings file that is named after no spec, since

@@ -180,7 +180,7 @@ func (w *Workspace) loadComponents() ([]*Component, error) {
 			return nil, err
 		}
 		c, err := w.loadComponent(s, manifest)
-		loose := filepath.Dir(filepath.Dir(s.path)) != w.Path(componentsDir) && !exists(manifest)
+		loose := filepath.Dir(filepath.Dir(s.path)) != w.Path(componentsDir) && !paths.Exists(manifest)
 		if err != nil && loose && !problem.IsUsage(err) {
 			w.broken = append(w.broken, Gap{s.path, err})
 			continue

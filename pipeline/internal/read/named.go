@@ -14,12 +14,12 @@ const (
 	namedDigits = 16
 )
 
-// Named returns a short digest of each input, by a name that an error can show. It covers
-// what the v2 digest does, and all else that the scripts are given.
-func (g *Inputs) Named() (map[string]string, error) {
+// Named returns the v2 digest, and a short digest of each input by a name that an error can show.
+// Those cover what the v2 digest does, and all else that the scripts are given.
+func (g *Inputs) Named() (digestV2 string, named map[string]string, err error) {
 	inputs, err := g.fingerprintV2()
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	files := Fingerprint{}
 	all := Fingerprint{}
@@ -33,14 +33,14 @@ func (g *Inputs) Named() (map[string]string, error) {
 	if len(files) > mostNamedFiles {
 		files = Fingerprint{"one of its files": files.Digest()}
 	}
-	named := map[string]string{}
+	named = map[string]string{}
 	secrets := g.hasher.Release.secrets()
 	for _, entries := range []Fingerprint{files, all, g.outside} {
 		for name, value := range entries {
 			named[secrets.Mask(name)] = store.Hex(store.Digest([]byte(value)))[:namedDigits]
 		}
 	}
-	return named, nil
+	return inputs.Digest(), named, nil
 }
 
 // MayBeVolatile reports whether a name that Named gives is of a macro, a variable or a command.

@@ -98,7 +98,8 @@ func (r *Root) runIn(ctx context.Context, dir string, command Command) (output [
 		Path: "/bin/sh", Args: append([]string{"sh", "-c", `umask 022 && exec "$@"`, "sh"}, command.Args...),
 		Env: process.Unique(slices.Concat(r.env, command.Env)), Dir: command.Dir, Stdout: stdout, Stderr: &tail,
 	})
-	return tail.Lines(200), r.explain(ctx, command.Args[0], tail.Lines(200), err)
+	output = tail.Lines(200)
+	return output, r.explain(ctx, command.Args[0], output, err)
 }
 
 // notFound is the shell's status for a program that does not exist.

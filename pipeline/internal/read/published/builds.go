@@ -19,11 +19,7 @@ func (f *finder) describeBuild(ctx context.Context, v read.Variant) (*Build, err
 	if err != nil {
 		return nil, err
 	}
-	digest, err := inputs.DigestV2()
-	if err != nil {
-		return nil, err
-	}
-	named, err := inputs.Named()
+	digest, named, err := inputs.Named()
 	return &Build{Inputs: inputs, Digest: digest, named: named}, err
 }
 
