@@ -43,6 +43,13 @@ const worthStamping = 256 << 10
 
 // Hash returns a file with its digest, and reads it only if it may have changed.
 func (s *Store) Hash(ctx context.Context, path string) (File, error) {
+	return s.hash(ctx, path, hashFile)
+}
+
+// hasher reads the file that info describes.
+type hasher func(ctx context.Context, path string, info fs.FileInfo) (File, error)
+
+func (s *Store) hash(ctx context.Context, path string, read hasher) (File, error) {
 	now := time.Now()
 	info, err := os.Stat(path)
 	if err != nil {
@@ -58,7 +65,7 @@ func (s *Store) Hash(ctx context.Context, path string) (File, error) {
 	if large && s.GetResult(KeyOf("stamp", stamp), &known) {
 		return File{Blob: known, Path: path, state: &state{stamp: stamp}}, nil
 	}
-	f, err := hashFile(ctx, path, info)
+	f, err := read(ctx, path, info)
 	if err != nil || !stamp.settled(now) {
 		return f, err
 	}
@@ -112,11 +119,21 @@ func HashOnce(ctx context.Context, path string) (File, error) {
 	return hashFile(ctx, path, info)
 }
 
+// hashFile fails if the file changes while it is read.
 func hashFile(ctx context.Context, path string, info fs.FileInfo) (File, error) {
+	return hashContent(ctx, path, info, &state{stamp: stampOf(info)})
+}
+
+// hashBlob lets another writer of the same blob replace the file meanwhile. The caller compares the digest.
+func hashBlob(ctx context.Context, path string, info fs.FileInfo) (File, error) {
+	return hashContent(ctx, path, info, &state{stamp: stampOf(info), byDigest: true})
+}
+
+func hashContent(ctx context.Context, path string, info fs.FileInfo, known *state) (File, error) {
 	if !info.Mode().IsRegular() {
 		return File{}, problem.In(path, "is no regular file").Hint("name a file")
 	}
-	f := File{Blob: Blob{Size: info.Size()}, Path: path, state: &state{stamp: stampOf(info)}}
+	f := File{Blob: Blob{Size: info.Size()}, Path: path, state: known}
 	progress.Expect(ctx, f.Size)
 	digester := NewDigester()
 	var held strings.Builder

@@ -178,7 +178,7 @@ func (s *Store) Get(digest string) (File, bool) {
 }
 
 func (s *Store) verified(path, digest string) (File, bool) {
-	f, err := s.Hash(context.Background(), path)
+	f, err := s.hash(context.Background(), path, hashBlob)
 	if err != nil || f.Digest != digest {
 		return File{}, false
 	}

@@ -5,8 +5,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caasrel/caasrel/internal/safefile"
 )
 
 func must(t *testing.T, err error) {
@@ -81,5 +86,35 @@ func TestDamageIsAMiss(t *testing.T) {
 		check("damaged result", false, 3)
 		check("mended", false, 3)
 		check("fresh", true, 4)
+	}
+}
+
+// Writers of one content replace each other's file. No reader may take that for damage.
+func TestBlobThatOthersWriteAgainIsFound(t *testing.T) {
+	cache := Open(t.Context(), t.TempDir(), t.TempDir(), false)
+	data := []byte("the same for every writer")
+	blob, err := cache.PutBytes(data)
+	must(t, err)
+
+	var writers errgroup.Group
+	var done atomic.Bool
+	writers.Go(func() error {
+		defer done.Store(true)
+		for range 500 {
+			if err := safefile.Stream(blob.Path, 0o755, blob.CopyTo); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	misses := 0
+	for !done.Load() {
+		if _, ok := cache.Get(blob.Digest); !ok {
+			misses++
+		}
+	}
+	must(t, writers.Wait())
+	if misses > 0 {
+		t.Errorf("an intact blob was missed %d times", misses)
 	}
 }
