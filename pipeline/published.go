@@ -120,6 +120,7 @@ func findPublished(ctx context.Context, in *inputs, target *publish.Target) (*pu
 			go in.Workspace().BareSandbox().Kind() //nolint:errcheck // The first script then need not wait for the trial.
 		},
 	}
-	found, err := in.findWithRoots(ctx, target.Wanted, func() (*published.Found, error) { return published.Find(ctx, request) })
+	find := func() (*published.Found, error) { return published.Find(ctx, request) }
+	found, err := in.findWithInstalls(ctx, func() (*published.Found, error) { return in.findWithRoots(ctx, target.Wanted, find) })
 	return found, target.Explain(err, nil)
 }

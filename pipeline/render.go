@@ -60,7 +60,7 @@ func Render(ctx context.Context, opts RenderOptions) (map[string]string, error) 
 	if len(req.ExtraImages) == 0 {
 		return files, nil
 	}
-	artifacts, err := renderAndPack(ctx, req)
+	artifacts, err := in.packUnpublished(ctx, req)
 	if err != nil {
 		return nil, err
 	}

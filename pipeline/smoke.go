@@ -93,7 +93,7 @@ func smokeTest(ctx context.Context, in *inputs, artifacts *pack.Artifacts, from 
 		if _, err := in.rootLocker().Settle(ctx, in.inRoots(whole.Components)); err != nil {
 			return result, err
 		}
-		if artifacts, err = renderAndPack(ctx, in.packRequest(whole)); err != nil {
+		if artifacts, err = in.packUnpublished(ctx, in.packRequest(whole)); err != nil {
 			return result, err
 		}
 	}

@@ -22,10 +22,22 @@ func Lock(ctx context.Context, opts Options, update bool) (Pins, error) {
 		return Pins{}, err
 	}
 	defer in.close()
+	if update {
+		in.forgetInstallRoots()
+	} else {
+		in.components = in.WithBases(in.components)
+	}
 	if err := in.lockRoots(ctx, update); err != nil {
 		return Pins{}, err
 	}
-	err = in.sources.Prefetch(ctx, in.components, update)
+	if err := in.sources.Prefetch(ctx, in.components, update); err != nil {
+		return Pins{}, err
+	}
+	// dnf resolves against the bases, so their pins come first.
+	if err := in.lockInstalls(ctx, update); err != nil {
+		return Pins{}, err
+	}
+	err = in.sources.SaveLock(len(in.components) == len(in.Workspace().Components))
 	return in.sources.Lock.Pins(), err
 }
 

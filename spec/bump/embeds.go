@@ -28,6 +28,9 @@ func findEmbedders(w *workspace.Workspace) (embedders, error) {
 		for _, s := range c.Spec.Sources {
 			add(e.sources, s.FileName())
 		}
+		for _, image := range c.Manifest.Images {
+			add(e.images, image.From)
+		}
 		add(e.releases, workspace.Names(w.BuildsAfter(c))...)
 		templates, err := templatesUsedBy(w, c)
 		if err != nil {
@@ -43,7 +46,7 @@ func findEmbedders(w *workspace.Workspace) (embedders, error) {
 }
 
 // of returns the components whose artifacts change with a bump of c: they hold
-// one of its images, such an image's digest or its version, or are built with its packages.
+// one of its images, such an image's digest or its version, or are built on such an image or with its packages.
 // upstream says whether the bump changes the upstream version.
 func (e embedders) of(c *workspace.Component, upstream bool) (affected []*workspace.Component) {
 	positions := slices.Clone(e.releases[c.Name])

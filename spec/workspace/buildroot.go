@@ -47,8 +47,14 @@ type Root struct {
 	Lock RootLock
 }
 
-func (w *Workspace) readRootLocks() (RootLocks, error) {
-	locks := RootLocks{}
+// Locks are the parts of the lock that build roots have filled in. All readings of a workspace share them.
+type Locks struct {
+	RootLocks    RootLocks
+	InstallLocks InstallLocks
+}
+
+func (w *Workspace) readLocks() (*Locks, error) {
+	locks := &Locks{RootLocks{}, InstallLocks{}}
 	path := w.Path(LockName)
 	if len(w.Config.BuildRoots) == 0 || !paths.Exists(path) {
 		return locks, nil
@@ -58,7 +64,10 @@ func (w *Workspace) readRootLocks() (RootLocks, error) {
 		return nil, err
 	}
 	if section := yamlfile.Get(top, "buildRoots"); section != nil {
-		err = yamlfile.Decode(path, section, &locks)
+		err = yamlfile.Decode(path, section, &locks.RootLocks)
+	}
+	if section := yamlfile.Get(top, "installs"); section != nil && err == nil {
+		err = yamlfile.Decode(path, section, &locks.InstallLocks)
 	}
 	return locks, err
 }

@@ -115,6 +115,7 @@ type Image struct {
 	Name       string            `yaml:"name,required" doc:"The image is pushed as REGISTRY/NAME:TAG."`
 	Tag        string            `yaml:"tag" doc:"The tag. The default is the component's."`
 	Base       string            `yaml:"base" doc:"An image reference, or scratch, which is the default."`
+	From       string            `yaml:"from" doc:"Instead of a base: the name of another image of this release."`
 	Archive    string            `yaml:"archive" doc:"Instead of a base: a docker save or OCI archive that %build made."`
 	Carry      string            `yaml:"carry" doc:"A source name under which the spec gets this image, as an archive for docker load."`
 	User       string            `yaml:"user" doc:"The user, and optionally the group, to run as."`
@@ -124,6 +125,8 @@ type Image struct {
 	Env        map[string]string `yaml:"env" doc:"Environment variables."`
 	Labels     map[string]string `yaml:"labels" doc:"Labels."`
 	Ports      []string          `yaml:"ports" doc:"Exposed ports, such as 53/udp."`
+	Install    []string          `yaml:"install" doc:"Names of RPMs to add, with all that they need beyond the base. A build root's dnf resolves them into the lock. No script runs."`
+	Dist       string            `yaml:"dist" doc:"The distribution whose build root resolves install. It may be left out if there is only one build root."`
 	Packages   []string          `yaml:"packages" doc:"Paths or URLs of .rpm, .deb or .apk files to unpack. No script runs, and no dependency is added."`
 	Files      []ImageFile       `yaml:"files" doc:"Files to add."`
 }

@@ -22,6 +22,12 @@ var (
 // completeImage fills in an image's defaults, and refuses what cannot be built.
 func (c *Component) completeImage(image *Image) error {
 	image.Tag = asTag(cmp.Or(image.Tag, c.Tag))
+	if image.From != "" && image.Base+image.Archive != "" {
+		return image.Pos.Errorf("image %s has both `from` and a base or an archive", image.Name).Hint("keep one of the two")
+	}
+	if err := image.completeInstall(); err != nil {
+		return err
+	}
 	image.Base = c.UpstreamForm(image.Base)
 	if strings.EqualFold(image.Base, "scratch") {
 		image.Base = ""
@@ -35,7 +41,7 @@ func (c *Component) completeImage(image *Image) error {
 		return image.Pos.Errorf("image %s has both a base and an archive", image.Name).Hint("keep one of the two")
 	}
 	command := image.Entrypoint
-	if command == nil && image.Base+image.Archive == "" {
+	if command == nil && image.Base+image.From+image.Archive == "" {
 		command = image.Cmd
 	}
 	if len(command) == 1 && strings.Contains(command[0], " ") {

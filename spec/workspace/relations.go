@@ -42,7 +42,7 @@ func (w *Workspace) checkReferences() error {
 			images[image.Name] = image.Pos
 		}
 	}
-	return nil
+	return w.checkBases()
 }
 
 // Leader returns the component that c follows, or nil.

@@ -51,8 +51,7 @@ type Workspace struct {
 	Values map[string]any
 	// Components are those of the release, by name. Disabled ones have a false `when`.
 	Components, Disabled []*Component
-	// RootLocks are the lock's entries for build roots. All readings of a workspace share them.
-	RootLocks RootLocks
+	Locks
 
 	// specs are all that were found, and copies warns of those that repeat a component.
 	specs  []specFile
@@ -85,7 +84,7 @@ func Load(root string, opts Options) (*Workspace, error) {
 	return loadWith(root, opts, &once.Map[countKey, commitCount]{}, nil)
 }
 
-func loadWith(root string, opts Options, counts *once.Map[countKey, commitCount], locks RootLocks) (*Workspace, error) {
+func loadWith(root string, opts Options, counts *once.Map[countKey, commitCount], locks *Locks) (*Workspace, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
 		return nil, err
@@ -108,11 +107,12 @@ func loadWith(root string, opts Options, counts *once.Map[countKey, commitCount]
 	if w.Config.Lookaside != "" && !IsURL(w.Config.Lookaside) {
 		return nil, w.Config.Pos.Errorf("`lookaside` is no URL").Hint("write it as https://HOST/repo/pkgs, and map that to a folder under `mirrors`")
 	}
-	if w.RootLocks = locks; locks == nil {
-		if w.RootLocks, err = w.readRootLocks(); err != nil {
+	if locks == nil {
+		if locks, err = w.readLocks(); err != nil {
 			return nil, err
 		}
 	}
+	w.Locks = *locks
 	w.specs, err = w.findSpecs()
 	if err != nil {
 		return nil, err
@@ -216,7 +216,7 @@ func (w *Workspace) loadComponents() ([]*Component, error) {
 func (w *Workspace) With(change func(*Options)) (*Workspace, error) {
 	opts := w.Options
 	change(&opts)
-	next, err := loadWith(w.Root, opts, w.counts, w.RootLocks)
+	next, err := loadWith(w.Root, opts, w.counts, &w.Locks)
 	if err == nil {
 		next.ignored = w.ignored
 		next.otherRules = w.otherRules

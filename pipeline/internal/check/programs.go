@@ -167,7 +167,14 @@ func (p *programs) findInput(ctx context.Context, commands []deploy.Command, nam
 	}
 	for _, command := range commands {
 		image := imageOf(w, command.Image)
-		if command.Program != name || image == nil || image.Base == "" {
+		if command.Program != name || image == nil {
+			continue
+		}
+		lineage, err := w.Lineage(image)
+		if err != nil {
+			return store.File{}, err
+		}
+		if image = lineage[len(lineage)-1]; image.Base == "" {
 			continue
 		}
 		if !p.Sources.AtHand(image.Base) {

@@ -66,6 +66,8 @@ type Plan struct {
 	archives []*graph.Node[store.File]
 	runs     []*graph.Node[specRun]
 	builds   []plannedBuild
+	// NewImages names the images that are to be made.
+	NewImages []string
 	// Warnings are things to know that do not stop a build.
 	Warnings []error
 }

@@ -102,16 +102,16 @@ func (p *Plan) file(item read.Item) (func() store.File, error) {
 }
 
 func (p *Plan) fetch(item read.Item) (*graph.Node[store.File], error) {
-	return graph.Add(&p.graph, "fetch "+read.SourceName(p.workspace(), item.URL), func() (graph.Work[store.File], error) {
+	return graph.Add(&p.graph, "fetch "+item.PinName(p.workspace()), func() (graph.Work[store.File], error) {
 		fetch := func(ctx context.Context) (file store.File, err error) {
 			err = progress.Do(ctx, "fetch "+path.Base(redact.URLs(item.URL)), func(ctx context.Context) (err error) {
-				file, err = p.request.Sources.File(ctx, item.URL)
+				file, err = item.Fetch(ctx, p.request.Sources)
 				return err
 			})
 			return file, problem.Locate(err, item.Pos)
 		}
 		return func(ctx context.Context) (store.File, error) {
-			digest := p.request.Sources.Pin(read.SourceName(p.workspace(), item.URL))
+			digest := p.request.Sources.Pin(item.PinName(p.workspace()))
 			if _, cached := p.request.Cache.Get(digest); cached || digest == "" {
 				return fetch(ctx)
 			}

@@ -42,6 +42,7 @@ func (p *Plan) newImage(name string) (*graph.Node[*Image], error) {
 		return nil, err
 	}
 	return shown(p, "image "+name, func() (graph.Work[*Image], error) {
+		p.NewImages = append(p.NewImages, name)
 		variants, err := p.request.Release.ImageVariants(c)
 		if err != nil {
 			return nil, err
@@ -93,6 +94,9 @@ func (p *Plan) platform(v read.Variant, name string) (graph.Work[Platform], erro
 	}
 	base, err := p.base(v, declared, recipe)
 	return func(ctx context.Context) (platform Platform, err error) {
+		if len(declared.Install) > 0 && v.Workspace.InstallLock(declared).Dist == "" {
+			return platform, problem.New("%s lacks the RPMs of image %s", workspace.LockName, name).Hint("run `caasrel lock`")
+		}
 		platform = Platform{Sources: map[string]string{}, Local: map[string]string{}}
 		platform.FromArchive = declared.Archive != ""
 		if recipe.Base, err = base(ctx); err != nil {
@@ -122,6 +126,9 @@ func (p *Plan) platform(v read.Variant, name string) (graph.Work[Platform], erro
 
 // base plans what an image starts from. The work returns nil for scratch.
 func (p *Plan) base(v read.Variant, declared *workspace.Image, recipe oci.Recipe) (graph.Work[*oci.Artifact], error) {
+	if declared.From != "" {
+		return p.from(read.ImageVariant{Variant: v, Image: declared})
+	}
 	if declared.Archive != "" {
 		run, err := p.runSpecFor(v, declared)
 		return func(ctx context.Context) (*oci.Artifact, error) {

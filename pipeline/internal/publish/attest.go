@@ -50,17 +50,18 @@ func (p preparation) attestations(image *pack.Image, digest string) []images.Att
 	}
 	return []images.Attestation{
 		{Type: sbom.SPDXType, Predicate: func(ctx context.Context) (json.RawMessage, error) { return p.imageSBOM(ctx, image, digest, platforms) }},
-		{Type: sbom.ProvenanceType, Predicate: func(context.Context) (json.RawMessage, error) { return provenance(image, platforms) }},
+		{Type: sbom.ProvenanceType, Predicate: func(context.Context) (json.RawMessage, error) { return p.provenance(image, platforms) }},
 	}
 }
 
-func provenance(image *pack.Image, platforms []publishedPlatform) (json.RawMessage, error) {
+func (p preparation) provenance(image *pack.Image, platforms []publishedPlatform) (json.RawMessage, error) {
 	asked := sbom.Parameters{Component: image.Component.Name, Version: image.Component.Version(), Image: image.Name}
 	sources := map[string]string{}
 	var environment sbom.Environment
 	for _, platform := range platforms {
 		asked.Platforms = append(asked.Platforms, platform.Artifact.Platform().String())
 		environment = environment.Join(platform.Environment)
+		maps.Copy(sources, p.inherited(image, platform.Platform))
 		maps.Copy(sources, platform.Sources)
 		maps.Copy(sources, platform.Local)
 	}
@@ -75,7 +76,7 @@ func (p preparation) imageSBOM(ctx context.Context, image *pack.Image, digest st
 	whole := describe(digest)
 	for _, platform := range platforms {
 		one := describe(platform.digest)
-		gaps, err := p.listContents(ctx, image.Component, platform.Platform, &one)
+		gaps, err := p.listContents(ctx, image, platform.Platform, &one)
 		if err != nil {
 			return nil, err
 		}
@@ -95,7 +96,7 @@ func (p preparation) imageSBOM(ctx context.Context, image *pack.Image, digest st
 }
 
 // listContents lists an image's files and packages, and returns what it could not read.
-func (p preparation) listContents(ctx context.Context, c *workspace.Component, platform pack.Platform, into *sbom.Subject) (gaps []string, err error) {
+func (p preparation) listContents(ctx context.Context, image *pack.Image, platform pack.Platform, into *sbom.Subject) (gaps []string, err error) {
 	var layers []oci.Blob
 	for _, layer := range platform.Layers[:platform.BaseLayers] {
 		if layer.MediaType.IsDistributable() {
@@ -112,12 +113,15 @@ func (p preparation) listContents(ctx context.Context, c *workspace.Component, p
 	if err != nil {
 		return nil, err
 	}
-	programs := programsOf(c)
+	programs := programsOf(image.Component)
 	tree := sbom.Tree{}
 	for _, layer := range base {
 		tree.Add(layer)
 	}
-	if isOwnBase(c, platform) {
+	for _, from := range p.basesOf(image, platform) {
+		tree.Stamp(programsOf(from.Component))
+	}
+	if isOwnBase(image.Component, platform) {
 		tree.Stamp(programs)
 	}
 	for i := range own {

@@ -35,6 +35,9 @@ func (t *Target) Explain(err error, found *published.Found) error {
 				Hint("a bump does not change this tag: give the image another `tag:`, or remove that key"))
 			continue
 		}
+		if followsItsBase(w, conflict, conflicts) {
+			continue
+		}
 		// A leader's bump takes its follower along.
 		leader := w.Leader(c)
 		followsAlong := leader != nil && slices.ContainsFunc(conflicts, func(other releases.Conflict) bool { return other.Component == leader.Name })
@@ -88,7 +91,7 @@ func abridged(names []string) string {
 
 // fixedTag returns the image of a conflict if its tag would stay as it is after a bump.
 func fixedTag(w *workspace.Workspace, c *workspace.Component, conflict releases.Conflict) *workspace.Image {
-	name, _, _ := strings.Cut(conflict.Image, ":")
+	name := imageOf(conflict)
 	_, image, err := w.FindImage(name)
 	if err != nil || conflict.Racing {
 		return nil

@@ -62,8 +62,12 @@ func (p preparation) component(ctx context.Context, c *workspace.Component) (rel
 		}
 	}
 	for _, image := range p.artifacts.Images {
-		if image.Component.Name == c.Name {
-			p.addImage(&entry, image)
+		if image.Component.Name != c.Name {
+			continue
+		}
+		p.addImage(&entry, image)
+		if err := p.addInstallCopies(ctx, image); err != nil {
+			return entry, err
 		}
 	}
 	slices.SortFunc(entry.Images, byName)

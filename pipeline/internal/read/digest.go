@@ -186,10 +186,13 @@ type ImageInputs struct {
 	Remotes []string
 	// Embeds names the other images whose digests it holds.
 	Embeds []string
+	// From names the image of the release that it is built on, and Inherited are those of Remotes that come with that.
+	From      string
+	Inherited []string
 }
 
-// Image sums up the inputs of one of a variant's images.
-func (h Hasher) Image(ctx context.Context, g *Inputs, name string) (ImageInputs, error) {
+// Image sums up the inputs of one of a variant's images. base is nil unless it has `from`.
+func (h Hasher) Image(ctx context.Context, g *Inputs, name string, base *ImageInputs) (ImageInputs, error) {
 	in := ImageInputs{Arch: g.Arch().Go}
 	_, declared, err := g.Workspace.FindImage(name)
 	if err != nil {
@@ -202,6 +205,13 @@ func (h Hasher) Image(ctx context.Context, g *Inputs, name string) (ImageInputs,
 	f := settings(declared)
 	if declared.Base != "" {
 		in.Remotes = append(in.Remotes, declared.Base)
+	}
+	if base != nil {
+		f["from "+declared.From] = base.Digest
+		h.addTags(f, []string{declared.From})
+		in.From = declared.From
+		in.Inherited = base.Remotes
+		in.Remotes = append(in.Remotes, base.Remotes...)
 	}
 	for i, part := range parts {
 		contents, err := h.contents(ctx, part.Items, &in)
@@ -249,7 +259,10 @@ func (h Hasher) contents(ctx context.Context, items []Item, in *ImageInputs) ([]
 		contents[i] = cmp.Or(contents[i], item.Link)
 		if item.URL != "" {
 			contents[i] = redact.WithoutSecrets(item.URL)
-			in.Remotes = append(in.Remotes, SourceName(h.Release.Workspace(), item.URL))
+			in.Remotes = append(in.Remotes, item.PinName(h.Release.Workspace()))
+		}
+		if item.Resolved {
+			contents[i] = h.Pin(item.URL)
 		}
 		if item.Template != nil {
 			in.Embeds = append(in.Embeds, item.Template.Images...)
@@ -264,7 +277,7 @@ func (h Hasher) contents(ctx context.Context, items []Item, in *ImageInputs) ([]
 // settings starts an image's fingerprint. A setting that is added later must have no entry while it is unset.
 func settings(image *workspace.Image) Fingerprint {
 	f := Fingerprint{"base": image.Base, "archive": image.Archive, "user": image.User, "workdir": image.WorkDir}
-	for name, list := range map[string][]string{"entrypoint": image.Entrypoint, "cmd": image.Cmd, "ports": image.Ports} {
+	for name, list := range map[string][]string{"entrypoint": image.Entrypoint, "cmd": image.Cmd, "ports": image.Ports, "install": image.Install} {
 		if list != nil {
 			f[name] = fmt.Sprintf("%q", list)
 		}

@@ -25,9 +25,9 @@ type ImagePart struct {
 // IsCopied reports whether the part's items go into the image as they are.
 func (p ImagePart) IsCopied() bool { return !p.Package && !p.Unpack && p.Built == "" }
 
-// ForImage lists the inputs of an image, less its base and what its spec builds.
+// ForImage lists the inputs of an image, less its base, what it installs and what its spec builds.
 func ForImage(w *workspace.Workspace, c *workspace.Component, image *workspace.Image) ([]Item, error) {
-	parts, err := ImageParts(w, c, image)
+	parts, err := declaredParts(w, c, image)
 	return ItemsOf(parts), err
 }
 
@@ -42,8 +42,13 @@ func ItemsOf(parts []ImagePart) (items []Item) {
 	return items
 }
 
-// ImageParts lists an image's packages, and then its files.
+// ImageParts lists what an image installs, then its packages, and then its files.
 func ImageParts(w *workspace.Workspace, c *workspace.Component, image *workspace.Image) ([]ImagePart, error) {
+	parts, err := declaredParts(w, c, image)
+	return append(Installed(w, image), parts...), err
+}
+
+func declaredParts(w *workspace.Workspace, c *workspace.Component, image *workspace.Image) ([]ImagePart, error) {
 	var parts []ImagePart
 	for _, source := range image.Packages {
 		parts = append(parts, ImagePart{ImageFile: workspace.ImageFile{Pos: image.Pos, Src: source}, Package: true})

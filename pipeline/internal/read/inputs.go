@@ -27,6 +27,8 @@ type Item struct {
 	Path     string
 	Template *workspace.Template
 	URL      string
+	// Resolved marks the URL of an RPM that dnf chose.
+	Resolved bool
 	// Image names an image of the release, which is taken as an archive for Arch.
 	Image, Arch string
 	// Sum, if set, is what the content must have.

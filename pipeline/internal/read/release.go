@@ -103,6 +103,13 @@ func (r *Release) ForDist(dist string) (*Release, error) {
 	return Run(req)
 }
 
+// ForArch reads the workspace for another architecture, and the same distributions.
+func (r *Release) ForArch(arch spec.Arch) (*Release, error) {
+	req := r.request
+	req.Arches = []spec.Arch{arch}
+	return Run(req)
+}
+
 // AllTargets reads the workspace for every architecture, and for its own distributions as well as those that were asked for.
 func (r *Release) AllTargets() (all []*workspace.Workspace) {
 	dists, _ := Dists(r.request.Workspace, nil) // A build for them reports a wrong name.

@@ -11,7 +11,6 @@ import (
 	"github.com/caasrel/caasrel/internal/redact"
 	"github.com/caasrel/caasrel/internal/sandbox"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/buildroot"
-	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/script"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -48,7 +47,7 @@ var (
 	repoWord = regexp.MustCompile(`^[\w.:-]+$`)
 )
 
-func (l *Locker) reposOf(v read.Variant) (r repos, err error) {
+func (l *Locker) reposOf(root workspace.BuildRoot, arch spec.Arch) (r repos, err error) {
 	r.Network = !l.Sources.Client.Offline
 	r.Env = script.Proxies(l.Env)
 	for _, entry := range l.Env {
@@ -56,8 +55,8 @@ func (l *Locker) reposOf(v read.Variant) (r repos, err error) {
 			r.Env = append(r.Env, entry)
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(v.Root.Repos)) {
-		keys := v.Root.Repos[id]
+	for _, id := range slices.Sorted(maps.Keys(root.Repos)) {
+		keys := root.Repos[id]
 		// With no address, the entry changes one of the image's own repositories.
 		isNew := keys["baseurl"]+keys["metalink"]+keys["mirrorlist"] != ""
 		if isNew {
@@ -65,9 +64,9 @@ func (l *Locker) reposOf(v read.Variant) (r repos, err error) {
 		}
 		for _, key := range slices.Sorted(maps.Keys(keys)) {
 			if !repoWord.MatchString(id) || !repoWord.MatchString(key) {
-				return r, v.Root.Pos.Errorf("dnf has no key %q for a repository %q", key, id).Hint("use letters, digits and . _ : - in both")
+				return r, root.Pos.Errorf("dnf has no key %q for a repository %q", key, id).Hint("use letters, digits and . _ : - in both")
 			}
-			value, err := l.seenValue(&r, v, key, keys[key])
+			value, err := l.seenValue(&r, root, arch, key, keys[key])
 			if err != nil {
 				return r, err
 			}
@@ -81,32 +80,28 @@ func (l *Locker) reposOf(v read.Variant) (r repos, err error) {
 	return r, nil
 }
 
-func (l *Locker) seenValue(r *repos, v read.Variant, key, value string) (string, error) {
+func (l *Locker) seenValue(r *repos, root workspace.BuildRoot, arch spec.Arch, key, value string) (string, error) {
 	words := strings.Fields(value)
 	if !slices.Contains(urlKeys, key) && !slices.Contains(pathKeys, key) {
 		return strings.Join(words, " "), nil
 	}
-	arch, err := spec.ParseArch(v.Root.Lock.Arch)
-	if err != nil {
-		return "", err
-	}
 	for i, word := range words {
 		word = strings.NewReplacer("$basearch", arch.RPM, "${basearch}", arch.RPM).Replace(word)
 		if key == "baseurl" && !workspace.IsURL(word) {
-			return "", v.Root.Pos.Errorf("the baseurl %s is no URL", word).Hint("write file:///PATH; or give a URL, and map it to a folder under `mirrors`")
+			return "", root.Pos.Errorf("the baseurl %s is no URL", word).Hint("write file:///PATH; or give a URL, and map it to a folder under `mirrors`")
 		}
 		// Only dnf knows its other variables, so what follows the first one stays as it is.
 		fixed := strings.TrimSuffix(word, "/")
 		if variable := strings.IndexByte(word, '$'); variable >= 0 {
 			fixed = word[:max(0, strings.LastIndexByte(word[:variable], '/'))]
 		}
-		seen, path := "", v.Workspace.Path(fixed)
+		seen, path := "", l.Sources.Workspace.Path(fixed)
 		if workspace.IsURL(word) {
 			seen, path = l.Sources.Mirrored(fixed)
 		}
 		if seen == "" {
 			if _, err := os.Stat(path); err != nil {
-				return "", v.Root.Pos.Errorf("%s, the %s of a repository, does not exist", path, key).Hint("correct the path, which starts at the workspace")
+				return "", root.Pos.Errorf("%s, the %s of a repository, does not exist", path, key).Hint("correct the path, which starts at the workspace")
 			}
 			seen = fmt.Sprint("/caasrel-repos/", len(r.Mounts))
 			r.Mounts = append(r.Mounts, sandbox.Mount{Path: path, At: seen, Access: sandbox.Read})

@@ -1,5 +1,5 @@
 // Package rootlock brings the lock's entries for build roots up to date. It has a root's
-// rpmspec read a spec, and its dnf choose the RPMs for the BuildRequires.
+// rpmspec read a spec, and its dnf choose the RPMs for the BuildRequires and for an image's `install`.
 package rootlock
 
 import (
@@ -13,9 +13,11 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
+	"github.com/caasrel/caasrel/pipeline/internal/pack/buildroot"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/read/sources"
+	"github.com/caasrel/caasrel/spec"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
@@ -34,9 +36,10 @@ type Locker struct {
 // IsLocked reports whether a variant has an entry that was made with the pinned image, and whose RPMs are pinned.
 func (l *Locker) IsLocked(v read.Variant) bool {
 	lock := v.Root.Lock
-	isLoose := func(address string) bool { return l.Sources.Pin(address) == "" }
-	return lock.Image != "" && lock.Image == l.Sources.Pin(v.Root.Image) && !slices.ContainsFunc(lock.RPMs, isLoose)
+	return lock.Image != "" && lock.Image == l.Sources.Pin(v.Root.Image) && !slices.ContainsFunc(lock.RPMs, l.isLoose)
 }
+
+func (l *Locker) isLoose(address string) bool { return l.Sources.Pin(address) == "" }
 
 // Settle asks the roots of some variants, and reports whether an entry has changed.
 func (l *Locker) Settle(ctx context.Context, variants []read.Variant) (changed bool, err error) {
@@ -196,26 +199,35 @@ func (l *Locker) resolve(ctx context.Context, v read.Variant, dependencies []str
 	if err != nil {
 		return nil, err
 	}
-	repos, err := l.reposOf(v)
+	arch, err := spec.ParseArch(v.Root.Lock.Arch)
+	if err != nil {
+		return nil, err
+	}
+	repos, err := l.reposOf(v.Root.BuildRoot, arch)
 	if err != nil {
 		return nil, err
 	}
 	err = progress.Do(ctx, "resolve "+v.Name+" for "+v.Dist, func(ctx context.Context) error {
 		downloads, err := root.Resolve(ctx, repos.Repos, dependencies)
-		if err != nil {
-			return err
+		if err == nil {
+			addresses, err = l.pin(ctx, repos, downloads)
 		}
-		for _, download := range downloads {
-			address, err := l.Sources.PinRootRPM(ctx, download.File, repos.origins(download.Locations), l.Update)
-			if err != nil {
-				return err
-			}
-			addresses = append(addresses, address)
-		}
-		return nil
+		return err
 	})
-	slices.Sort(addresses)
 	return addresses, err
+}
+
+// pin pins dnf's downloads, and returns their URLs in order.
+func (l *Locker) pin(ctx context.Context, from repos, downloads []buildroot.Download) (addresses []string, err error) {
+	for _, download := range downloads {
+		address, err := l.Sources.PinRootRPM(ctx, download.File, from.origins(download.Locations), l.Update)
+		if err != nil {
+			return nil, err
+		}
+		addresses = append(addresses, address)
+	}
+	slices.Sort(addresses)
+	return addresses, nil
 }
 
 // Fetch puts all of a variant's root in the cache, so that a build can then run offline.

@@ -42,6 +42,11 @@ const downloadsAt = "/caasrel-downloads"
 
 // Resolve asks dnf what it would install for some dependencies.
 func (r *Root) Resolve(ctx context.Context, repos Repos, dependencies []string) ([]Download, error) {
+	downloads, err := r.resolve(ctx, repos, dependencies)
+	return downloads, r.explainDNF(err, "the BuildRequires")
+}
+
+func (r *Root) resolve(ctx context.Context, repos Repos, dependencies []string) ([]Download, error) {
 	dir, err := os.MkdirTemp(r.scratch, "dnf")
 	if err != nil {
 		return nil, safefile.Explain(r.scratch, err)
@@ -49,7 +54,7 @@ func (r *Root) Resolve(ctx context.Context, repos Repos, dependencies []string) 
 	defer safefile.RemoveTree(dir)
 	downloads, repoFile := filepath.Join(dir, "downloads"), filepath.Join(dir, "caasrel.repo")
 	// One run reads each index once, and no later run trusts it.
-	indexes := filepath.Join(r.scratch, "dnf-"+string(store.KeyOf("indexes", r.key, repos.File)))
+	indexes := filepath.Join(r.scratch, "dnf-"+string(store.KeyOf("indexes", r.key, repos.File, repos.Options)))
 	if err := errors.Join(os.Mkdir(downloads, 0o700), os.MkdirAll(indexes, 0o700), os.WriteFile(repoFile, []byte(repos.File), 0o600)); err != nil {
 		return nil, safefile.Explain(dir, err)
 	}
@@ -63,7 +68,7 @@ func (r *Root) Resolve(ctx context.Context, repos Repos, dependencies []string) 
 	// A test transaction checks the signatures, and that the packages fit together.
 	command.Args = slices.Concat(dnf, []string{"--setopt=tsflags=test", "--setopt=keepcache=1", "--setopt=destdir=" + downloadsAt, "install"}, dependencies)
 	if _, err := r.Run(ctx, command); err != nil {
-		return nil, r.explainDNF(err)
+		return nil, err
 	}
 	found, names, err := r.keepDownloads(ctx, downloads)
 	if err != nil || len(found) == 0 {
@@ -73,17 +78,17 @@ func (r *Root) Resolve(ctx context.Context, repos Repos, dependencies []string) 
 	command.Args = slices.Concat(dnf, []string{"repoquery", "--location"}, names)
 	command.Stdout = &locations
 	if _, err := r.Run(ctx, command); err != nil {
-		return nil, r.explainDNF(err)
+		return nil, err
 	}
 	return locate(found, strings.Fields(locations.String()))
 }
 
-func (r *Root) explainDNF(err error) error {
+func (r *Root) explainDNF(err error, what string) error {
 	failure, ok := errors.AsType[*Failure](err)
 	if !ok {
 		return err
 	}
-	return problem.New("the dnf of the build root %s cannot get the BuildRequires%s", r.Name, redact.URLs(failure.Excerpt(12))).
+	return problem.New("the dnf of the build root %s cannot get %s%s", r.Name, what, redact.URLs(failure.Excerpt(12))).
 		Hint("correct them, or add their repository and its gpgkey under `repos` of that build root")
 }
 

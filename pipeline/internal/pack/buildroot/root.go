@@ -122,17 +122,25 @@ func (r *Root) explain(ctx context.Context, program string, output []string, err
 		Hint("check that the image has /bin/sh, and that TMPDIR and CAASREL_CACHE are on a disk that can hold an overlay, such as a volume")
 }
 
+// rpmCommand returns the command that installs some RPMs.
+func rpmCommand(rpms []store.File, options ...string) Command {
+	command := Command{Args: append([]string{"rpm", "--upgrade", "--oldpackage", "--replacepkgs", "--nosignature"}, options...)}
+	for i, rpm := range rpms {
+		at := fmt.Sprintf("/dev/shm/%d.rpm", i) // A mount point there leaves no trace in the root.
+		command.Args = append(command.Args, at)
+		command.Mounts = append(command.Mounts, sandbox.Mount{Path: rpm.Path, At: at, Access: sandbox.Read})
+	}
+	return command
+}
+
 // Install returns the root with some RPMs installed. Their signatures were checked when they were locked.
 func (r *Root) Install(ctx context.Context, rpms []store.File) (*Root, error) {
 	if len(rpms) == 0 {
 		return r, nil
 	}
-	command := Command{Args: []string{"rpm", "--upgrade", "--oldpackage", "--replacepkgs", "--nosignature"}}
+	command := rpmCommand(rpms)
 	var digests []string
-	for i, rpm := range rpms {
-		at := fmt.Sprintf("/dev/shm/%d.rpm", i) // A mount point there leaves no trace in the root.
-		command.Args = append(command.Args, at)
-		command.Mounts = append(command.Mounts, sandbox.Mount{Path: rpm.Path, At: at, Access: sandbox.Read})
+	for _, rpm := range rpms {
 		digests = append(digests, rpm.Digest)
 	}
 	next := *r

@@ -28,7 +28,7 @@ func Unpack(ctx context.Context, cache *store.Store, scratch, name string, image
 	r.env = append([]string{"PATH=/usr/bin:/bin:/usr/sbin:/sbin", "HOME=/root"}, image.ConfigFile().Config.Env...)
 	r.env = append(r.env, "LANG=C.UTF-8", "TZ=UTC")
 	dir, err := cache.Tree(ctx, r.key, func(dir string) error {
-		return progress.Do(ctx, "unpack "+name, func(ctx context.Context) error { return unpackLayers(ctx, cache, dir, image.Layers) })
+		return progress.Do(ctx, "unpack "+name, func(ctx context.Context) error { return unpackLayers(ctx, cache, dir, image.Layers, everything) })
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the build root %s cannot be unpacked: %w", name, err)
@@ -37,7 +37,10 @@ func Unpack(ctx context.Context, cache *store.Store, scratch, name string, image
 	return r, nil
 }
 
-func unpackLayers(ctx context.Context, cache *store.Store, dir string, layers []oci.Blob) error {
+func everything(string) bool { return true }
+
+// unpackLayers applies those entries of the layers whose paths are wanted.
+func unpackLayers(ctx context.Context, cache *store.Store, dir string, layers []oci.Blob, isWanted func(name string) bool) error {
 	// An os.Root keeps every write inside dir, whatever links the image has.
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -47,6 +50,9 @@ func unpackLayers(ctx context.Context, cache *store.Store, dir string, layers []
 	for _, layer := range layers {
 		u := unpacker{root: root, written: map[string]bool{}}
 		err := layer.Through(cache).Walk(ctx, func(header *tar.Header, content io.Reader) error {
+			if !isWanted(inRoot(header.Name)) {
+				return ctx.Err()
+			}
 			if err := u.add(header, content); err != nil {
 				return fmt.Errorf("%s: %w", header.Name, err)
 			}

@@ -36,7 +36,7 @@ func layer(t *testing.T, entries ...string) oci.Blob {
 func unpacked(t *testing.T, layers ...oci.Blob) (listing string, err error) {
 	t.Helper()
 	dir := t.TempDir()
-	if err := unpackLayers(t.Context(), store.Open(t.Context(), t.TempDir(), t.TempDir(), false), dir, layers); err != nil {
+	if err := unpackLayers(t.Context(), store.Open(t.Context(), t.TempDir(), t.TempDir(), false), dir, layers, everything); err != nil {
 		return "", err
 	}
 	var files []string

@@ -60,7 +60,7 @@ func (p comparison) changed(ctx context.Context, old, c *workspace.Component, se
 	oldItems, items := allItems(p.base.w, old), allItems(p.now.w, c)
 	before.AddUnnamedMacros(old.Spec, oldItems)
 	after.AddUnnamedMacros(c.Spec, items)
-	ofRoots, err := p.changedRoots(ctx, old, c)
+	beneath, err := p.changedRoots(ctx, old, c)
 	if err != nil {
 		return nil, err
 	}
@@ -69,12 +69,12 @@ func (p comparison) changed(ctx context.Context, old, c *workspace.Component, se
 	oldItems = append(oldItems, readable(p.base.w, old)...)
 	items = append(items, readable(p.now.w, c)...)
 	names, err := p.differences(ctx, contents{before, oldItems}, contents{after, items}, seen)
-	for _, image := range c.Manifest.Images {
-		if p.repinned(image.Base) {
-			names = append(names, namePin(image.Base))
-		}
+	for i := 0; err == nil && i < len(c.Manifest.Images); i++ {
+		var ofBases []string
+		ofBases, err = p.changedBases(ctx, &c.Manifest.Images[i], seen)
+		beneath = append(beneath, ofBases...)
 	}
-	for _, name := range ofRoots {
+	for _, name := range beneath {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -190,8 +190,11 @@ func (p comparison) imageChanged(ctx context.Context, name string, seen map[stri
 		return false, err
 	}
 	old, oldImage, _ := p.base.w.FindImage(name)
-	if oldImage == nil || p.repinned(image.Base) || !reflect.DeepEqual(withoutPositions(*oldImage), withoutPositions(*image)) {
+	if oldImage == nil || !reflect.DeepEqual(withoutPositions(*oldImage), withoutPositions(*image)) {
 		return true, nil
+	}
+	if names, err := p.changedBases(ctx, image, seen); len(names) > 0 || err != nil {
+		return true, err
 	}
 	if image.RunsSpec() {
 		names, err := p.changed(ctx, old, c, seen)

@@ -12,7 +12,7 @@ import (
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
-// describeImages lists the wanted images, and those that anything wanted embeds.
+// describeImages lists the wanted images, and those that anything wanted embeds or is built from.
 func (f *finder) describeImages(ctx context.Context, found *Found) error {
 	w := f.Hasher.Release.Workspace()
 	var pending []string
@@ -46,32 +46,40 @@ func (f *finder) describeImages(ctx context.Context, found *Found) error {
 		pending = nil
 		for _, image := range described {
 			found.Images[image.Name] = image
-			pending = append(pending, image.Embeds()...)
+			pending = append(pending, image.Needs()...)
 		}
 	}
 }
 
 func (f *finder) describeImage(ctx context.Context, name string) (*Image, error) {
+	return f.images.Get(name, func() (*Image, error) { return f.readImage(ctx, name) })
+}
+
+func (f *finder) readImage(ctx context.Context, name string) (*Image, error) {
 	c, declared, err := f.Hasher.Release.Workspace().FindImage(name)
 	if err != nil {
 		return nil, err
 	}
-	variants, err := f.Hasher.Release.ImageVariants(c)
+	variants, err := f.Hasher.Release.Platforms(name)
 	if err != nil {
 		return nil, err
 	}
 	image := &Image{Component: c, Name: name, Tag: declared.Tag}
 	for _, v := range variants {
-		inputs := &read.Inputs{Variant: v}
+		inputs := &read.Inputs{Variant: v.Variant}
 		if declared.RunsSpec() {
-			build, err := f.describeBuild(ctx, v)
+			build, err := f.describeBuild(ctx, v.Variant)
 			if err != nil {
 				return nil, err
 			}
 			inputs = build.Inputs
 			image.builds = append(image.builds, build.Entry())
 		}
-		platform, err := f.Hasher.Image(ctx, inputs, name)
+		base, err := f.baseInputs(ctx, v)
+		if err != nil {
+			return nil, err
+		}
+		platform, err := f.Hasher.Image(ctx, inputs, name, base)
 		if err != nil {
 			return nil, err
 		}

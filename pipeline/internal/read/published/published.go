@@ -41,7 +41,7 @@ type Request struct {
 // Found has the inputs of all that a build needs, and the published results of those that have one.
 type Found struct {
 	Builds []*Build
-	// Images has each image by name: those of the components, and those that they embed.
+	// Images has each image by name: those of the components, and those that they embed or are built from.
 	Images map[string]*Image
 	// Taken are the entries of the components that come from Request.From.
 	Taken []releases.Component
@@ -92,6 +92,7 @@ type ImageMatch struct {
 type finder struct {
 	Request
 	inputs once.Map[read.Variant, *read.Inputs]
+	images once.Map[string, *Image]
 }
 
 // Find looks every wanted artifact up. It fails with releases.Conflicts if a

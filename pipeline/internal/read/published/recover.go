@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/images/oci"
@@ -45,7 +46,7 @@ func (r Recovery) holders(ctx context.Context, release *releases.Release, digest
 		if !slices.Contains(slices.Collect(maps.Values(c.Sources)), digest) {
 			continue
 		}
-		if slices.ContainsFunc(c.Builds, func(b releases.Build) bool { return b.Environment.BuildRoot != "" }) {
+		if mayHaveCopy(c, digest) {
 			if kept, _ := r.History.FindBase(ctx, digest); kept != nil && len(kept.Documents) == 1 {
 				all = append(all, func(w io.Writer) error { return kept.Documents[0].CopyTo(ctx, w) })
 			}
@@ -72,6 +73,16 @@ func (r Recovery) holders(ctx context.Context, release *releases.Release, digest
 		}
 	}
 	return all
+}
+
+// mayHaveCopy reports whether a source may be an RPM of a build root or of `install`, which the registry keeps whole.
+func mayHaveCopy(c releases.Component, digest string) bool {
+	for source, pinned := range c.Sources {
+		if pinned == digest && strings.HasSuffix(source, ".rpm") {
+			return true
+		}
+	}
+	return slices.ContainsFunc(c.Builds, func(b releases.Build) bool { return b.Environment.BuildRoot != "" })
 }
 
 // extract keeps the file's chunk too, since the next version of the RPM is likely to hold it.

@@ -27,6 +27,8 @@ type Pins struct {
 	Images  map[string]string `yaml:"images,omitempty" json:"images"`
 	// BuildRoots says which of the files go into the build root of each spec.
 	BuildRoots workspace.RootLocks `yaml:"buildRoots,omitempty" json:"buildRoots,omitempty"`
+	// Installs says which of them go into each image.
+	Installs workspace.InstallLocks `yaml:"installs,omitempty" json:"installs,omitempty"`
 }
 
 // Lock is caasrel.lock.
@@ -58,7 +60,7 @@ func ReadLock(path string) (*Lock, error) {
 			}
 		}
 	}
-	l.pins = Pins{Version: yamlfile.FormatVersion, Files: map[string]string{}, Images: map[string]string{}, BuildRoots: l.saved.BuildRoots}
+	l.pins = Pins{Version: yamlfile.FormatVersion, Files: map[string]string{}, Images: map[string]string{}, BuildRoots: l.saved.BuildRoots, Installs: l.saved.Installs}
 	maps.Copy(l.pins.Files, l.saved.Files)
 	maps.Copy(l.pins.Images, l.saved.Images)
 	for _, name := range slices.Sorted(maps.Keys(l.saved.Files)) {
@@ -113,8 +115,11 @@ func (l *Lock) Keep(wanted func(source string) bool) {
 	}
 }
 
-// UseRoots has the lock save a workspace's entries for build roots, as they are by then.
-func (l *Lock) UseRoots(w *workspace.Workspace) { l.pins.BuildRoots = w.RootLocks }
+// UseRoots has the lock save a workspace's entries for build roots and images, as they are by then.
+func (l *Lock) UseRoots(w *workspace.Workspace) {
+	l.pins.BuildRoots = w.RootLocks
+	l.pins.Installs = w.InstallLocks
+}
 
 // Pins returns the lock's content.
 func (l *Lock) Pins() Pins { return l.pins }
@@ -122,7 +127,8 @@ func (l *Lock) Pins() Pins { return l.pins }
 // Save writes the lock if it changed.
 func (l *Lock) Save() error {
 	sameRoots := len(l.pins.BuildRoots)+len(l.saved.BuildRoots) == 0 || reflect.DeepEqual(l.pins.BuildRoots, l.saved.BuildRoots)
-	if maps.Equal(l.pins.Files, l.saved.Files) && maps.Equal(l.pins.Images, l.saved.Images) && sameRoots {
+	sameInstalls := len(l.pins.Installs)+len(l.saved.Installs) == 0 || reflect.DeepEqual(l.pins.Installs, l.saved.Installs)
+	if maps.Equal(l.pins.Files, l.saved.Files) && maps.Equal(l.pins.Images, l.saved.Images) && sameRoots && sameInstalls {
 		return nil
 	}
 	out := bytes.NewBufferString("# Written by caasrel. Commit it: builds check every source against it.\n")

@@ -36,31 +36,34 @@ func (f *Fetcher) Prefetch(ctx context.Context, components []*workspace.Componen
 		}
 	}
 	f.updating = update
-	fetched := map[string]bool{}
+	f.prefetched = map[string]bool{}
 	for _, r := range remotes {
-		fetched[redact.Likeness(f.nameOf(r.source))] = true
+		f.prefetched[redact.Likeness(f.nameOf(r.source))] = true
 	}
 	if update {
 		for _, r := range remotes {
 			f.forget(r.source)
 		}
 	}
-	err := parallel.Each(ctx, remotes, func(ctx context.Context, r remote) error {
+	return parallel.Each(ctx, remotes, func(ctx context.Context, r remote) error {
 		err := progress.Do(ctx, "fetch "+path.Base(redact.URLs(r.source)), func(ctx context.Context) error {
 			return f.fetchWhole(ctx, r.Variant, r.source)
 		})
 		return problem.Locate(err, r.Spec.Main().Pos)
 	})
-	if err != nil {
-		return err
-	}
+}
+
+// SaveLock writes the lock, less what is no longer used. whole says that Prefetch had all components.
+func (f *Fetcher) SaveLock(whole bool) error {
 	f.Lock.keepBorrowed()
-	whole := len(components) == len(f.Workspace.Components)
+	if whole && len(f.Workspace.InstallLocks) > 0 {
+		f.pruneInstallLocks()
+	}
 	if whole && len(f.Workspace.RootLocks) > 0 {
 		f.pruneRootLocks()
 	}
 	// A pin under an earlier token must go, or the content that it names would still pass.
-	f.pruneLock(func(source string) bool { return whole || fetched[redact.Likeness(source)] })
+	f.pruneLock(func(source string) bool { return whole || f.prefetched[redact.Likeness(source)] })
 	return f.Lock.Save()
 }
 
@@ -110,7 +113,7 @@ func (f *Fetcher) pruneLock(chosen func(source string) bool) {
 			unsettled[redact.Likeness(name)] = true
 		}
 	}
-	inRoots := f.rootSources()
+	inRoots := slices.Concat(f.rootSources(), f.installSources())
 	f.Lock.Keep(func(source string) bool {
 		return !chosen(source) || slices.Contains(inRoots, source) || f.inUse()[source] != "" || legacy[source] || unsettled[redact.Likeness(source)]
 	})

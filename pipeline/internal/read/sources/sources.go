@@ -43,8 +43,10 @@ type Fetcher struct {
 	identified once.Map[string, struct{}]
 	// updating takes whatever a URL holds now, even if it is pinned with another token.
 	updating bool
-	listUsed sync.Once
-	used     map[string]string
+	// prefetched has the redact.Likeness of what Prefetch has fetched.
+	prefetched map[string]bool
+	listUsed   sync.Once
+	used       map[string]string
 }
 
 // Recovery finds locked sources in what was published from them.

@@ -1,0 +1,4 @@
+images:
+  - name: app
+    from: os
+    install: [greeter]

@@ -1,0 +1,34 @@
+package read
+
+import (
+	"context"
+	"path"
+
+	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/spec/workspace"
+)
+
+// Installed returns the RPMs that the lock has for an image's `install`, as packages.
+func Installed(w *workspace.Workspace, image *workspace.Image) (parts []ImagePart) {
+	for _, address := range w.InstallLock(image).RPMs {
+		item := Item{Name: path.Base(address), Mode: 0o644, URL: address, Resolved: true, Pos: image.Pos}
+		parts = append(parts, ImagePart{ImageFile: workspace.ImageFile{Pos: image.Pos, Src: address}, Package: true, Items: []Item{item}})
+	}
+	return parts
+}
+
+// PinName returns the name that the lock has for an item's URL.
+func (i Item) PinName(w *workspace.Workspace) string {
+	if i.Resolved {
+		return i.URL
+	}
+	return SourceName(w, i.URL)
+}
+
+// Fetch returns the content of an item's URL.
+func (i Item) Fetch(ctx context.Context, sources Sources) (store.File, error) {
+	if i.Resolved {
+		return sources.RootRPM(ctx, i.URL)
+	}
+	return sources.File(ctx, i.URL)
+}
