@@ -107,6 +107,10 @@ func TestImageInstall(t *testing.T) {
 	run(t, "umoci", "raw", "unpack", "--rootless", "--image", pull("arm64"), root)
 	equal(t, "the C library for arm64", read(t, root+"/usr/share/libc/arch"), "aarch64\n")
 
+	envelope := run(t, "cosign", "verify-attestation", "--insecure-ignore-tlog", "--key", inShared("keys/cosign.pub"), "--type", "slsaprovenance1", registry+"/app:1-1")
+	provenance := string(decode[struct{ Payload []byte }](t, envelope).Payload)
+	contains(t, provenance, "image:os:1-1#arm64", "bases.example.com/words:1-1", "libc-1-1.aarch64.rpm", "greeter-1-1.x86_64.rpm")
+
 	// With the repository gone, an empty runner builds from the registry's copies, and unpacks no root.
 	must(t, os.Rename(upstream.path("dist"), upstream.path("gone")))
 	runner := newWorkspace(t, s.dir)
