@@ -54,24 +54,12 @@ func TestPackagesAndArchivesOfOtherTools(t *testing.T) {
 		w.ok("build", "--out", out)
 		must(t, os.RemoveAll(w.path("releases")))
 		run(t, "umoci", "raw", "unpack", "--rootless", "--image", out+"/oci:app:1-1", out+"/root")
-		got := strings.Fields(run(t, "find", out+"/root", "-mindepth", "1", "-printf", "%y\n"))
+		got := strings.Fields(run(t, "find", out+"/root/usr", "-printf", "%y\n"))
 		equal(t, line+": entries", len(got), 7)
 		equal(t, line+": the empty file", read(t, out+"/root/usr/share/empty file"), "")
 		for _, name := range []string{"tool", "alias", "link"} {
-			equal(t, line+": "+name, readInside(t, out+"/root", "/usr/bin/"+name), "a tool\n")
+			equal(t, line+": "+name, read(t, out+"/root/usr/bin/"+name), "a tool\n")
 		}
+		equal(t, line+": hard links", run(t, "stat", "-c", "%h", out+"/root/usr/bin/alias"), "2\n")
 	}
-}
-
-// readInside follows the links of /usr/bin as a container does.
-func readInside(t *testing.T, root, path string) string {
-	t.Helper()
-	target, err := os.Readlink(root + path)
-	if err != nil {
-		return read(t, root+path)
-	}
-	if !strings.HasPrefix(target, "/") {
-		target = "/usr/bin/" + target
-	}
-	return readInside(t, root, target)
 }

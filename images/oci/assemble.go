@@ -44,11 +44,26 @@ type File struct {
 	Content  store.File
 	// Capabilities is the value of the attribute security.capability.
 	Capabilities []byte `json:",omitempty"`
+	// Xattrs has its other extended attributes.
+	Xattrs map[string][]byte `json:",omitempty"`
+	// Inode is the same for the names of one file, which become hard links. Each has the content.
+	Inode string `json:",omitempty"`
+	// Removed takes the base's file at Path away, or its folder if that ends up empty. Path has no link among its folders.
+	Removed bool `json:",omitempty"`
+	// Owner is set if a package names an owner other than root. Whoever gathers the files turns it into UID and GID.
+	Owner *Owner `json:"-"`
 	// Yields marks a folder that keeps the base's mode and owner if the base has it,
 	// or a file that gives way to another of the image's own.
 	Yields bool `json:",omitempty"`
 	// Pos is the line that asks for the file, for errors.
 	Pos problem.Pos `json:"-"`
+}
+
+// Owner is a user and a group as a package names them. Root's name is empty.
+type Owner struct {
+	User, Group, Package string
+	// Required is set if the package has no numbers to fall back on.
+	Required bool
 }
 
 // Settings are the parts of the configuration to change.
@@ -163,6 +178,7 @@ func writeTar(ctx context.Context, w io.Writer, files []File) error {
 		progress.Expect(ctx, f.Content.Size)
 	}
 	archive := tar.NewWriter(w)
+	firstNames := map[string]string{}
 	for _, f := range files {
 		h := &tar.Header{Typeflag: tar.TypeReg, Name: f.Path[1:], Mode: f.Mode, Uid: f.UID, Gid: f.GID, Size: f.Content.Size, ModTime: fixedTime}
 		if f.Dir {
@@ -172,9 +188,14 @@ func writeTar(ctx context.Context, w io.Writer, files []File) error {
 			h.Typeflag = tar.TypeSymlink
 			h.Linkname = f.Link
 		}
-		if f.Capabilities != nil {
-			h.PAXRecords = map[string]string{"SCHILY.xattr.security.capability": string(f.Capabilities)}
+		if first, ok := firstNames[f.Inode]; ok {
+			h.Typeflag = tar.TypeLink
+			h.Linkname = first
+			h.Size = 0
+		} else if f.Inode != "" {
+			firstNames[f.Inode] = h.Name
 		}
+		h.PAXRecords = f.paxRecords()
 		err := archive.WriteHeader(h)
 		if err == nil && h.Typeflag == tar.TypeReg {
 			err = f.Content.CopyTo(archive)
@@ -184,6 +205,23 @@ func writeTar(ctx context.Context, w io.Writer, files []File) error {
 		}
 	}
 	return archive.Close()
+}
+
+// XattrPrefix starts the name of an extended attribute among a tar's PAX records.
+const XattrPrefix = "SCHILY.xattr."
+
+func (f File) paxRecords() map[string]string {
+	if f.Capabilities == nil && f.Xattrs == nil {
+		return nil
+	}
+	records := map[string]string{}
+	for name, value := range f.Xattrs {
+		records[XattrPrefix+name] = string(value)
+	}
+	if f.Capabilities != nil {
+		records[XattrPrefix+"security.capability"] = string(f.Capabilities)
+	}
+	return records
 }
 
 type layer struct {

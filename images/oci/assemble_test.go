@@ -74,9 +74,9 @@ func TestSettingsApplyAsInADockerfile(t *testing.T) {
 }
 
 func TestWhiteoutsHideOnlyLowerLayers(t *testing.T) {
-	root := tree{plainFolder("/")}
-	root.overlay([]entry{{Path: "/a/gone"}, {Path: "/a/kept"}, {Path: "/b/gone"}})
-	root.overlay([]entry{{Path: "/a/.wh.gone"}, {Path: "/b/new"}, {Path: "/b/.wh..wh..opq"}})
+	root := tree{root: plainFolder("/")}
+	root.overlay(0, []entry{{Path: "/a/gone"}, {Path: "/a/kept"}, {Path: "/b/gone"}})
+	root.overlay(1, []entry{{Path: "/a/.wh.gone"}, {Path: "/b/new"}, {Path: "/b/.wh..wh..opq"}})
 	for name, want := range map[string]bool{"/a/gone": false, "/a/kept": true, "/b/gone": false, "/b/new": true, "/a/.wh.gone": false} {
 		if got := root.find(name) != nil; got != want {
 			t.Errorf("%s is there: %v", name, got)

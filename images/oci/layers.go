@@ -29,12 +29,21 @@ const roomForParents = 16
 // groups returns the files of each layer: the large ones, then the rest.
 func (r Recipe) groups() [][]File {
 	var large []File
+	// A hard link must be in the layer of its file, so only the first name is spread.
+	laterNames := map[string][]File{}
 	small := make([]File, 0, len(r.Files)+roomForParents)
 	for _, f := range r.Files {
-		if f.Content.Size >= ownLayerSize {
-			large = append(large, f)
-		} else {
+		later, isLinked := laterNames[f.Inode]
+		switch {
+		case f.Content.Size < ownLayerSize:
 			small = append(small, f)
+		case isLinked:
+			laterNames[f.Inode] = append(later, f)
+		default:
+			large = append(large, f)
+			if f.Inode != "" {
+				laterNames[f.Inode] = nil
+			}
 		}
 	}
 	slices.SortFunc(large, byPath)
@@ -44,6 +53,11 @@ func (r Recipe) groups() [][]File {
 		room = max(1, maxLayers-r.baseLayers()-1)
 	}
 	groups := spread(large, room)
+	for i, files := range groups {
+		for _, f := range files {
+			groups[i] = append(groups[i], laterNames[f.Inode]...)
+		}
+	}
 	if len(small) > 0 {
 		groups = append(groups, small)
 	}
@@ -106,6 +120,7 @@ type Placed struct {
 }
 
 // Placed returns the recipe's large files, and those that keep picks, each with its layer.
+// Of hard links it has the first name, under which the layer holds the content.
 func (r Recipe) Placed(keep func(File) bool) (placed []Placed) {
 	isPlaced := func(f File) bool { return f.Content.Size >= ownLayerSize || f.Content.Digest != "" && keep(f) }
 	// The other files are all in the last layer, so they move none of these.
@@ -116,9 +131,11 @@ func (r Recipe) Placed(keep func(File) bool) (placed []Placed) {
 			r.Files = append(r.Files, f)
 		}
 	}
+	inodes := map[string]bool{}
 	for i, files := range r.groups() {
 		for _, f := range files {
-			if isPlaced(f) {
+			if isPlaced(f) && !inodes[f.Inode] {
+				inodes[f.Inode] = f.Inode != ""
 				placed = append(placed, Placed{f.Path, f.Content.Blob, r.baseLayers() + i})
 			}
 		}

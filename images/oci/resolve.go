@@ -26,20 +26,68 @@ func (r Recipe) Resolve(ctx context.Context, cache *store.Store) (Recipe, error)
 	if err != nil {
 		return r, err
 	}
-	ordered := make([]*File, len(r.Files))
-	for i := range r.Files {
-		ordered[i] = &r.Files[i]
+	if err := t.addAll(r.Files); err != nil {
+		return r, err
+	}
+	whiteouts, err := t.whiteouts(cache, r.Files)
+	if err != nil {
+		return r, err
+	}
+	r.tree = &t
+	r.Files = append(t.root.takeAdded(make([]File, 0, len(r.Files))), whiteouts...)
+	slices.SortFunc(r.Files, byPath)
+	return r, nil
+}
+
+// addAll takes the removed files away, and then adds the others.
+func (t tree) addAll(files []File) error {
+	ordered := make([]*File, 0, len(files))
+	for i, f := range files {
+		if !f.Removed {
+			ordered = append(ordered, &files[i])
+		} else if n := t.find(f.Path); n != nil && !n.Dir {
+			t.remove(n)
+		}
 	}
 	slices.SortStableFunc(ordered, linksFirst)
 	for _, f := range ordered {
 		if err := t.add(f); err != nil {
-			return r, problem.Locate(err, f.Pos)
+			return problem.Locate(err, f.Pos)
 		}
 	}
-	r.tree = &t
-	r.Files = t.root.takeAdded(make([]File, 0, len(r.Files)))
-	slices.SortFunc(r.Files, byPath)
-	return r, nil
+	return nil
+}
+
+func (t tree) remove(n *node) {
+	delete(t.find(path.Dir(n.Path)).children, path.Base(n.Path))
+	t.removed[n.Path] = true
+}
+
+// whiteouts takes away the removed folders that are empty, and returns an entry for each path that is gone.
+func (t tree) whiteouts(cache *store.Store, files []File) (whiteouts []File, err error) {
+	var folders []string
+	for _, f := range files {
+		if f.Removed && f.Path != "/" {
+			folders = append(folders, f.Path)
+		}
+	}
+	slices.Sort(folders)
+	for _, name := range slices.Backward(folders) {
+		if n := t.find(name); n != nil && n.Dir && n.added == nil && len(n.children) == 0 {
+			t.remove(n)
+		}
+	}
+	for name := range t.removed {
+		if t.find(name) != nil || t.find(path.Dir(name)) == nil {
+			continue
+		}
+		empty, err := cache.PutBytes(nil)
+		if err != nil {
+			return nil, err
+		}
+		whiteouts = append(whiteouts, File{Path: path.Join(path.Dir(name), whiteoutPrefix+path.Base(name)), Content: empty})
+	}
+	return whiteouts, nil
 }
 
 // linksFirst puts links first, since other destinations may pass through them.

@@ -36,6 +36,8 @@ type node struct {
 	children map[string]*node
 	// added is set if the image's own description put it there.
 	added *File
+	// layer is the index of the base's layer that has a file.
+	layer int
 	// implied marks a folder that is there only because something is below it.
 	implied bool
 }
@@ -51,20 +53,24 @@ func newNode(e entry) *node {
 func plainFolder(name string) *node { return newNode(entry{Path: name, Dir: true, Mode: 0o755}) }
 
 // tree is an image's file system, as an overlay mount of its layers shows it.
-type tree struct{ root *node }
+type tree struct {
+	root *node
+	// removed has the paths of the base that the image took away.
+	removed map[string]bool
+}
 
 // treeOf returns the file system of an image, which is nil for scratch.
 func treeOf(ctx context.Context, cache *store.Store, image *Artifact) (tree, error) {
-	t := tree{plainFolder("/")}
+	t := tree{plainFolder("/"), map[string]bool{}}
 	if image == nil {
 		return t, nil
 	}
-	for _, layer := range image.Layers {
+	for i, layer := range image.Layers {
 		entries, err := layer.entries(ctx, cache)
 		if err != nil {
 			return t, problem.New("the base's layer %s cannot be read: %w", layer.Digest, err)
 		}
-		t.overlay(entries)
+		t.overlay(i, entries)
 	}
 	return t, nil
 }
@@ -97,7 +103,7 @@ func (b Blob) entries(ctx context.Context, cache *store.Store) ([]entry, error) 
 }
 
 // overlay puts a layer on the tree. Whiteouts come first, since they only hide what lower layers have.
-func (t tree) overlay(layer []entry) {
+func (t tree) overlay(index int, layer []entry) {
 	for _, e := range layer {
 		name := path.Base(e.Path)
 		if name == opaqueWhiteout {
@@ -112,7 +118,7 @@ func (t tree) overlay(layer []entry) {
 		case e.Dir:
 			t.folderAt(e.Path).entry = e
 		case e.Path != "/":
-			t.folderAt(path.Dir(e.Path)).children[path.Base(e.Path)] = newNode(e)
+			t.folderAt(path.Dir(e.Path)).children[path.Base(e.Path)] = &node{entry: e, layer: index}
 		}
 	}
 }

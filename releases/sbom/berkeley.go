@@ -13,18 +13,21 @@ var errDamagedPage = errors.New("a page of it is damaged")
 // checkBerkeley refuses a Berkeley DB with broken links between pages. rpmdb follows them
 // unchecked in a goroutine of its own, where it would loop, or panic beyond any recover.
 func checkBerkeley(file string) error {
-	db, err := bdb.Open(file)
-	if err != nil {
-		return nil //nolint:nilerr // It has another format, or rpmdb reports the same.
-	}
-	defer func() { _ = db.Close() }()
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return err
 	}
-	size := int(db.HashMetadata.PageSize)
-	count := min(len(data)/size, int(db.HashMetadata.LastPageNo)+1)
-	pages := berkeleyPages{slices.Collect(slices.Chunk(data[:count*size], size)), db.HashMetadata.Swapped}
+	const smallestPage, largestPage = 512, 1 << 16
+	metadata, err := bdb.ParseHashMetadataPage(data[:min(len(data), smallestPage)])
+	if err != nil {
+		return err
+	}
+	size := int(metadata.PageSize)
+	if size < smallestPage || size > largestPage || size&(size-1) != 0 {
+		return errDamagedPage
+	}
+	count := min(len(data)/size, int(metadata.LastPageNo)+1)
+	pages := berkeleyPages{slices.Collect(slices.Chunk(data[:count*size], size)), metadata.Swapped}
 	for _, page := range pages.all {
 		if !pages.valuesAreSound(page) {
 			return errDamagedPage

@@ -1,14 +1,9 @@
 package sbom
 
 import (
-	"fmt"
 	"os"
 	"path"
-	"strconv"
 	"strings"
-
-	rpmdb "github.com/knqyf263/go-rpmdb/pkg"
-	_ "modernc.org/sqlite" // rpmdb opens the driver by its name.
 )
 
 // databaseAt returns the reader of the package database at a path, or nil if none is kept there.
@@ -73,33 +68,6 @@ func readAPK(file string) (packages []Package, err error) {
 		if s["P"] != "" {
 			packages = append(packages, Package{Type: APK, Name: s["P"], Version: s["V"], Arch: s["A"], Source: s["o"]})
 		}
-	}
-	return packages, err
-}
-
-// readRPM reads an SQLite, Berkeley DB or ndb database.
-func readRPM(file string) (packages []Package, err error) {
-	defer func() {
-		// rpmdb trusts the offsets in a header.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a header is damaged: %v", cause)
-		}
-	}()
-	if err := checkBerkeley(file); err != nil {
-		return nil, err
-	}
-	db, err := rpmdb.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = db.Close() }()
-	installed, err := db.ListPackages()
-	for _, p := range installed {
-		version := p.Version + "-" + p.Release
-		if p.Epoch != nil {
-			version = strconv.Itoa(*p.Epoch) + ":" + version
-		}
-		packages = append(packages, Package{Type: RPM, Name: p.Name, Version: version, Arch: p.Arch, Source: p.SourceRpm, Stream: p.Modularitylabel})
 	}
 	return packages, err
 }

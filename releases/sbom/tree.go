@@ -80,7 +80,7 @@ func (t Tree) distro() Distro {
 }
 
 // Describe fills in a subject's files, distribution and packages. further are
-// packages that were unpacked, so that no database lists them. It returns what it could not read.
+// packages that were unpacked, which a database need not list. It returns what it could not read.
 func (t Tree) Describe(s *Subject, further []Package) (gaps []string) {
 	packages := slices.Clone(further)
 	s.Files = slices.Grow(s.Files, len(t))

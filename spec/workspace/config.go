@@ -141,6 +141,7 @@ type ImageFile struct {
 	Mode   string `yaml:"mode" doc:"The octal mode. The default is 0644, or 0755 for a local file that is executable. What is built or unpacked keeps its own."`
 	Owner  string `yaml:"owner" doc:"A numeric UID or UID:GID. The default is 0:0."`
 	Unpack bool   `yaml:"unpack" doc:"Unpacks a tar or zip file into the folder dst."`
+	Strip  int    `yaml:"strip" doc:"With unpack: how many leading folders to take off each path."`
 	Caps   string `yaml:"caps" doc:"The file's capabilities as setcap takes them, such as cap_net_admin=ep."`
 }
 

@@ -89,6 +89,10 @@ func (c *Component) completeFile(f *ImageFile) error {
 		return f.Pos.Errorf("built %q is outside the build's folder", f.Built).Hint("write %%{buildroot}%s for what %%install makes", f.Built)
 	case f.Link != "" && f.Unpack:
 		return f.Pos.Errorf("a link cannot be unpacked").Hint("name the archive with `src` or `built`")
+	case f.Strip < 0:
+		return f.Pos.Errorf("strip %d is no number of folders", f.Strip).Hint("write 1 to take off the archive's top folder")
+	case f.Strip > 0 && !f.Unpack:
+		return f.Pos.Errorf("`strip` is for an archive that is unpacked").Hint("add `unpack: true`, or remove it")
 	case f.Caps != "" && (f.Link != "" || f.Unpack):
 		return f.Pos.Errorf("`caps` is for one program, not for a link or an archive").Hint("give the program an entry of its own")
 	}

@@ -18,14 +18,14 @@ import (
 	"github.com/caasrel/caasrel/internal/redact"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func tarOf(t *testing.T, name string, data []byte) []byte {
+func tarOf(t testing.TB, name string, data []byte) []byte {
 	var out bytes.Buffer
 	archive := tar.NewWriter(&out)
 	must(t, archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(data))}))
@@ -35,7 +35,7 @@ func tarOf(t *testing.T, name string, data []byte) []byte {
 }
 
 // zipOf holds the one file k. It takes data as compressed by that method already, unless the method is deflate.
-func zipOf(t *testing.T, method uint16, data []byte) []byte {
+func zipOf(t testing.TB, method uint16, data []byte) []byte {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
 	create := archive.CreateRaw
@@ -49,7 +49,7 @@ func zipOf(t *testing.T, method uint16, data []byte) []byte {
 	return out.Bytes()
 }
 
-func compressed(t *testing.T, suffix string, data []byte) []byte {
+func compressed(t testing.TB, suffix string, data []byte) []byte {
 	var out bytes.Buffer
 	must(t, compress.ForName(suffix).Stream(t.Context(), &out, func(w io.Writer) error {
 		_, err := w.Write(data)

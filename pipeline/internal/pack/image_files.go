@@ -2,13 +2,12 @@ package pack
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/unpack"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
@@ -25,7 +24,7 @@ type imageFiles struct {
 	built map[string][]unpack.Entry
 
 	files    []oci.File
-	packages []sbom.Package
+	packages []unpack.Contents
 	// index finds a path in files.
 	index map[string]int
 }
@@ -89,10 +88,10 @@ func (im *imageFiles) add(f oci.File) error {
 // withAttributes applies what the user set.
 func withAttributes(f oci.File, part read.ImagePart) oci.File {
 	f.Pos = part.Pos
-	f.Yields = part.Package || f.Dir && (part.Unpack || part.Mode+part.Owner == "")
 	if part.Package {
 		return f
 	}
+	f.Yields = f.Dir && (part.Unpack || part.Mode+part.Owner == "")
 	// The workspace has refused an owner, a mode or capabilities that cannot be read.
 	mode, uid, gid, _ := part.Attributes()
 	f.Capabilities, _ = filecaps.Parse(part.Caps)
@@ -120,7 +119,7 @@ func (im *imageFiles) filesOf(ctx context.Context, part read.ImagePart, contents
 	case part.Built != "":
 		return im.ofBuild(ctx, part)
 	case part.Unpack:
-		return im.ofArchive(ctx, part.Items[0].Name, contents[0], part.Dst)
+		return im.ofArchive(ctx, part.Items[0].Name, contents[0], part)
 	}
 	// The spare room is for the folders.
 	files := make([]oci.File, 0, len(part.Items)+len(part.Items)/16+1)
@@ -148,61 +147,38 @@ func (im *imageFiles) ofBuild(ctx context.Context, part read.ImagePart) ([]oci.F
 	case top.Dir:
 		return below(part.Dst, entries), nil
 	case part.Unpack:
-		return im.ofArchive(ctx, part.Built, top.Content, part.Dst)
+		return im.ofArchive(ctx, part.Built, top.Content, part)
 	}
 	return below(part.Target(), entries), nil
 }
 
-func (im *imageFiles) ofArchive(ctx context.Context, name string, archive store.File, dst string) ([]oci.File, error) {
+func (im *imageFiles) ofArchive(ctx context.Context, name string, archive store.File, part read.ImagePart) ([]oci.File, error) {
 	entries, err := unpack.Archive(ctx, im.cache, name, archive)
 	if err != nil {
 		return nil, err
 	}
-	files := below(dst, entries)
+	if entries, err = unpack.Strip(name, entries, part.Strip); err != nil {
+		return nil, err
+	}
+	files := below(part.Dst, entries)
 	for i := range files {
 		// The files change their owner, so setuid and setgid would mean something else.
 		files[i].Mode &^= 0o6000
 	}
-	return withFolders(files, dst), nil
+	return withFolders(files, part.Dst), nil
 }
 
-func (im *imageFiles) ofPackage(ctx context.Context, name string, file store.File) ([]oci.File, error) {
-	pkg, err := unpack.Package(ctx, im.cache, name, file)
-	if err != nil {
-		return nil, err
-	}
-	if !runsOn(pkg.Arch, im.arch) {
-		return nil, problem.New("the package %s is for %s, and the image is for %s", name, pkg.Arch, im.arch.Go).
-			Hint("name each architecture's package, with %%{goarch} or %%{_arch} in its path")
-	}
-	if slices.ContainsFunc(im.packages, func(other sbom.Package) bool { return other.Type == pkg.Type && other.Name == pkg.Name }) {
-		return nil, problem.New("`packages` has %s twice", pkg.Name).Hint("keep one of the two")
-	}
-	if len(pkg.Owners) > 0 {
-		progress.Notef(ctx, "warning: %s has files of %s, which belong to root in the image", name, strings.Join(pkg.Owners, ", "))
-	}
-	im.packages = append(im.packages, pkg.Package)
-	return below("/", pkg.Entries), nil
-}
-
-// runsOn takes an architecture as rpm, dpkg or apk names it.
-func runsOn(name string, arch spec.Arch) bool {
-	name = strings.Replace(name, "ppc64el", "ppc64le", 1)
-	name, _, _ = strings.Cut(name, "_v") // As in x86_64_v2.
-	return slices.Contains([]string{"all", "noarch", arch.Go, arch.RPM}, name)
-}
-
-// below places entries in the image. A hard link becomes a symbolic one,
-// because its file may go into another layer.
+// below places entries in the image.
 func below(top string, entries []unpack.Entry) []oci.File {
 	files := make([]oci.File, len(entries))
-	for i, e := range entries {
+	for i, e := range unpack.Flatten(entries) {
 		f := oci.File{
 			Path: path.Join(top, e.Name), Mode: e.Mode, UID: e.UID, GID: e.GID,
-			Link: e.Link, Dir: e.Dir, Content: e.Content, Capabilities: e.Capabilities,
+			Link: e.Link, Dir: e.Dir, Content: e.Content, Capabilities: e.Capabilities, Xattrs: e.Xattrs,
 		}
-		if e.Hard {
-			f.Link = path.Join(top, e.Link)
+		if e.Inode != "" {
+			// Another package or archive may use the same name for another file.
+			f.Inode = fmt.Sprint(path.Join(top, e.Inode), e.Content.Digest, e.Mode, e.User, e.Group)
 		}
 		if f.Link != "" {
 			f.Mode = 0o777

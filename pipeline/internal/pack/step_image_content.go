@@ -53,8 +53,13 @@ func (p *Plan) imageContent(v read.Variant, declared *workspace.Image) (filler, 
 		if err := gathered.addParts(ctx, parts, files); err != nil {
 			return nil, err
 		}
+		if err := gathered.install(ctx, platform.Base, p.request.Scratch); err != nil {
+			return nil, err
+		}
 		platform.Files = gathered.files
-		platform.Packages = gathered.packages
+		for _, pkg := range gathered.packages {
+			platform.Packages = append(platform.Packages, pkg.Package)
+		}
 		fetched := map[string]bool{}
 		for i, item := range items {
 			if item.URL != "" {

@@ -221,6 +221,9 @@ func (h Hasher) Image(ctx context.Context, g *Inputs, name string, base *ImageIn
 		if !part.IsCopied() {
 			// Their order counts, because a later part may replace a package's file.
 			f[fmt.Sprint("part ", i)] = fmt.Sprintf("%q %t %q", []string{part.Built, part.Dst, part.Mode, part.Owner, part.Caps}, part.Unpack, contents)
+			if part.Strip > 0 {
+				f[fmt.Sprint("strip ", i)] = fmt.Sprint(part.Strip)
+			}
 			continue
 		}
 		for j, item := range part.Items {

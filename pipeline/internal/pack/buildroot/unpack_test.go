@@ -14,7 +14,7 @@ import (
 )
 
 // layer makes one of entries such as "dir/", "file" and "link -> target".
-func layer(t *testing.T, entries ...string) oci.Blob {
+func layer(t testing.TB, entries ...string) oci.Blob {
 	t.Helper()
 	var data bytes.Buffer
 	archive := tar.NewWriter(&data)

@@ -15,8 +15,8 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// maxLink is the length of the longest target that Linux gives a link.
-const maxLink = 4096
+// maxPath is the length of the longest path, or target of a link, that Linux takes.
+const maxPath = 4096
 
 // Archive reads a zip file, or a tar file in any usual compression. name is for errors.
 func Archive(ctx context.Context, cache *store.Store, name string, file store.File) ([]Entry, error) {
@@ -88,6 +88,9 @@ func (c *collector) addTar(h *tar.Header, content io.Reader) error {
 	default:
 		return unsupported(h.Name)
 	}
+	if c.isPackage {
+		e.keepOwnersAndXattrs(h)
+	}
 	return c.add(e, h.Size, content)
 }
 
@@ -121,7 +124,7 @@ func (c *collector) addZip(f *zip.File) error {
 		e.Dir = true
 		e.Mode = Searchable(e.Mode)
 	case fs.ModeSymlink:
-		target, err := io.ReadAll(io.LimitReader(content, maxLink))
+		target, err := io.ReadAll(io.LimitReader(content, maxPath))
 		if err != nil || len(target) == 0 {
 			return cmp.Or(err, unsupported(f.Name))
 		}

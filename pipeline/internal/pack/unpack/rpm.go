@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/sassoftware/go-rpmutils"
 	"github.com/sassoftware/go-rpmutils/cpio"
@@ -16,7 +15,7 @@ import (
 	"github.com/caasrel/caasrel/spec/rpm/filecaps"
 )
 
-func (c *collector) readRPM(ctx context.Context, r io.Reader, pkg *Contents) (err error) {
+func (c *collector) readRPM(ctx context.Context, r *io.SectionReader, pkg *Contents) (err error) {
 	// rpmutils trusts that a header's lists of files agree in length.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -27,13 +26,19 @@ func (c *collector) readRPM(ctx context.Context, r io.Reader, pkg *Contents) (er
 	if err != nil {
 		return err
 	}
-	if pkg.Package, err = describeRPM(rpm.Header); err != nil {
-		return err
+	if pkg.Package = sbom.DescribeRPM(rpm.Header); pkg.Source == "" {
+		return problem.New("it is a source RPM").Hint("give the package that was built from it")
 	}
 	files, err := rpm.Header.GetFiles()
 	if err != nil {
 		return err
 	}
+	span := rpm.Header.GetRange()
+	main := make([]byte, span.End-span.Start)
+	if _, err := r.ReadAt(main, int64(span.Start)); err != nil {
+		return err
+	}
+	pkg.Header = installedHeader(rpm.Header, main, len(files))
 	texts, _ := rpm.Header.GetStrings(rpmutils.FILECAPS) // Most packages lack the tag.
 	caps := map[string]string{}
 	for i, text := range texts {
@@ -48,10 +53,15 @@ func (c *collector) readRPM(ctx context.Context, r io.Reader, pkg *Contents) (er
 	holders := map[inode]string{}
 	wanted := 0
 	for _, f := range files {
-		holders[inode{f.Device(), f.Inode()}] = "." + f.Name()
-		if f.Flags()&rpmutils.RPMFILE_GHOST == 0 {
-			wanted++
+		if f.Flags()&rpmutils.RPMFILE_GHOST != 0 {
+			pkg.Ghosts = append(pkg.Ghosts, f.Name())
+			continue
 		}
+		if f.Flags()&rpmutils.RPMFILE_NOREPLACE != 0 {
+			pkg.Configs = append(pkg.Configs, f.Name())
+		}
+		holders[inode{f.Device(), f.Inode()}] = "." + f.Name()
+		wanted++
 	}
 	for {
 		f, err := payload.Next()
@@ -61,7 +71,7 @@ func (c *collector) readRPM(ctx context.Context, r io.Reader, pkg *Contents) (er
 		if err != nil {
 			return fmt.Errorf("its files are damaged or cut short: %w", err)
 		}
-		e, err := pkg.rpmEntry(f, caps[f.Name()])
+		e, err := rpmEntry(f, caps[f.Name()])
 		if err != nil {
 			return err
 		}
@@ -80,32 +90,13 @@ func (c *collector) readRPM(ctx context.Context, r io.Reader, pkg *Contents) (er
 	}
 }
 
-func describeRPM(header *rpmutils.RpmHeader) (sbom.Package, error) {
-	id, err := header.GetNEVRA()
-	if err != nil {
-		return sbom.Package{}, err
-	}
-	source, _ := header.GetString(rpmutils.SOURCERPM)
-	if source == "" {
-		return sbom.Package{}, problem.New("it is a source RPM").Hint("give the package that was built from it")
-	}
-	version := id.Version + "-" + id.Release
-	if header.HasTag(rpmutils.EPOCH) {
-		version = id.Epoch + ":" + version
-	}
-	return sbom.Package{Type: sbom.RPM, Name: id.Name, Version: version, Arch: id.Arch, Source: source}, nil
-}
-
-func (pkg *Contents) rpmEntry(f rpmutils.FileInfo, caps string) (e Entry, err error) {
+func rpmEntry(f rpmutils.FileInfo, caps string) (e Entry, err error) {
 	e = Entry{Name: "." + f.Name(), Mode: int64(f.Mode() & 0o7777)}
-	// A program that was to run as another user or group must not run as root instead.
 	if f.UserName() != "root" {
-		e.Mode &^= cpio.S_ISUID
-		pkg.addOwner(f.UserName())
+		e.User = f.UserName()
 	}
 	if f.GroupName() != "root" {
-		e.Mode &^= cpio.S_ISGID
-		pkg.addOwner(f.GroupName())
+		e.Group = f.GroupName()
 	}
 	switch f.Mode() &^ 0o7777 {
 	case cpio.S_ISDIR:
@@ -118,10 +109,4 @@ func (pkg *Contents) rpmEntry(f rpmutils.FileInfo, caps string) (e Entry, err er
 		err = unsupported(f.Name())
 	}
 	return e, err
-}
-
-func (pkg *Contents) addOwner(name string) {
-	if !slices.Contains(pkg.Owners, name) {
-		pkg.Owners = append(pkg.Owners, name)
-	}
 }

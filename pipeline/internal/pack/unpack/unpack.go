@@ -34,6 +34,12 @@ type Entry struct {
 	Content store.File `json:",omitzero"`
 	// Capabilities is the value of the attribute security.capability.
 	Capabilities []byte `json:",omitempty"`
+	// Xattrs has a package's other extended attributes.
+	Xattrs map[string][]byte `json:",omitempty"`
+	// User and Group are the names of a package's owners other than root. They count before the numbers.
+	User, Group string `json:",omitempty"`
+	// Inode is set by Flatten.
+	Inode string `json:"-"`
 }
 
 // IsRegular reports whether the entry has content.
@@ -58,10 +64,11 @@ func Restore(cache *store.Store, entries []Entry) bool {
 type collector struct {
 	cache *store.Store
 	// room is how many more bytes may be unpacked.
-	room    int64
-	seen    int
-	entries []Entry
-	byName  map[string]Entry
+	room      int64
+	seen      int
+	entries   []Entry
+	byName    map[string]Entry
+	isPackage bool
 	// forbidden are the characters that no name may have.
 	forbidden string
 }
@@ -93,7 +100,7 @@ func (c *collector) clean(written string) (string, error) {
 		name = "."
 	}
 	// ValidPath also wants UTF-8, which JSON needs to keep a name.
-	if !fs.ValidPath(name) || strings.ContainsAny(name, c.forbidden) {
+	if !fs.ValidPath(name) || len(name) > maxPath || strings.ContainsAny(name, c.forbidden) {
 		return "", problem.New("the entry %q is no plain path inside it", written).Hint("pack it again with relative paths")
 	}
 	if strings.Contains("/"+name, "/.wh.") {
@@ -113,6 +120,9 @@ func (c *collector) add(e Entry, size int64, content io.Reader) (err error) {
 	}
 	if repeated || e.Name == "." {
 		return problem.New("the entry %q comes twice", e.Name).Hint("pack it again")
+	}
+	if len(e.Link) > maxPath {
+		return unsupported(e.Name)
 	}
 	if e.Hard {
 		if e.Link, err = c.clean(e.Link); err != nil {

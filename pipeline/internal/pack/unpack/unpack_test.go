@@ -15,7 +15,7 @@ import (
 	"github.com/caasrel/caasrel/releases/sbom"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -37,7 +37,7 @@ type member struct {
 }
 
 // tarOf returns a tar without its end marker, as the parts of an apk are.
-func tarOf(t *testing.T, members ...member) []byte {
+func tarOf(t testing.TB, members ...member) []byte {
 	var data bytes.Buffer
 	archive := tar.NewWriter(&data)
 	for _, m := range members {
@@ -53,7 +53,7 @@ func tarOf(t *testing.T, members ...member) []byte {
 	return data.Bytes()
 }
 
-func gzipped(t *testing.T, data []byte) []byte {
+func gzipped(t testing.TB, data []byte) []byte {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	_, err := w.Write(data)
@@ -62,7 +62,7 @@ func gzipped(t *testing.T, data []byte) []byte {
 	return packed.Bytes()
 }
 
-func zipOf(t *testing.T, name string, mode fs.FileMode, text string) []byte {
+func zipOf(t testing.TB, name string, mode fs.FileMode, text string) []byte {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
 	header := &zip.FileHeader{Name: name}
@@ -185,6 +185,27 @@ func TestWhatIsNoPackage(t *testing.T) {
 		cache, file := cached(t, data)
 		if _, err := Package(t.Context(), cache, "a", file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestStrip(t *testing.T) {
+	cache, file := cached(t, tarOf(t, member{"./top", tar.TypeReg, "one"}, member{"./a/", tar.TypeDir, ""},
+		member{"./a/bin/tool", tar.TypeLink, "top"}, member{"./b/etc/tool", tar.TypeReg, "two"}))
+	entries, err := Archive(t.Context(), cache, "a.tar", file)
+	must(t, err)
+	for count, want := range map[int]string{
+		1: "bin/tool 750 one; etc/tool 750 two",
+		2: "with `strip: 2`, a.tar has \"tool\" twice",
+		3: "`strip: 3` leaves nothing of a.tar",
+	} {
+		stripped, err := Strip("a.tar", entries, count)
+		got := listing(t, stripped)
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
