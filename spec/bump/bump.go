@@ -96,11 +96,8 @@ func (p *planner) notef(format string, args ...any) {
 	p.notes = append(p.notes, fmt.Sprintf(format, args...))
 }
 
-// Make plans a bump, with all that must follow from it.
-func Make(w *workspace.Workspace, req Request) (*Plan, error) {
-	if req.Now.IsZero() {
-		req.Now = time.Now()
-	}
+// newPlanner starts with a step for each target.
+func newPlanner(w *workspace.Workspace, req Request) (*planner, error) {
 	p := &planner{Request: req, before: w, edited: map[string][]byte{}}
 	p.stepOf = map[*workspace.Component]int{}
 	p.followers = map[*workspace.Component][]*workspace.Component{}
@@ -119,10 +116,23 @@ func Make(w *workspace.Workspace, req Request) (*Plan, error) {
 		p.add(t.Component, upstream, "")
 		p.steps[p.stepOf[t.Component]].release = t.Release
 	}
+	return p, nil
+}
+
+// Make plans a bump, with all that must follow from it.
+func Make(w *workspace.Workspace, req Request) (*Plan, error) {
+	if req.Now.IsZero() {
+		req.Now = time.Now()
+	}
+	p, err := newPlanner(w, req)
+	if err != nil {
+		return nil, err
+	}
 	bumped, err := p.complete()
 	if err != nil {
 		return nil, err
 	}
+	p.noteBreaches(bumped)
 	plan := &Plan{Changes: []Change{}, Notes: p.notes}
 	for i, s := range p.steps {
 		plan.Changes = append(plan.Changes, Change{s.component.Name, describe(s.component), describe(bumped[i]), s.reason})
@@ -156,7 +166,7 @@ func (p *planner) complete() ([]*workspace.Component, error) {
 	if err != nil {
 		return nil, err
 	}
-	if added, err := p.addMacroUsers(); err != nil || !added {
+	if added, err := p.addMacroUsers(); err != nil || !added && !p.addLeaders(bumped) {
 		return bumped, err
 	}
 	p.edited = map[string][]byte{}
