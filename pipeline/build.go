@@ -31,7 +31,7 @@ type BuildOptions struct {
 	Publishing
 	// SourceRPMs adds a source RPM to the RPMs of each spec.
 	SourceRPMs bool
-	// Smoke boots the release before it is published.
+	// Smoke boots the release before it is published, and installs it in each build root.
 	Smoke bool
 	// From, if set, is the record of the release that this one is a hotfix of. It
 	// gives all but the named components and those that must follow them.
@@ -112,7 +112,7 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 		return nil, err
 	}
 	if opts.Smoke {
-		if _, err := smokeTest(ctx, in, artifacts, nil, checks); err != nil {
+		if err := smokeBuilt(ctx, in, artifacts, checks); err != nil {
 			return nil, err
 		}
 	}

@@ -45,7 +45,7 @@ replaced. With no registry, images go to dist/oci.`,
 	cmd.Flags().BoolVar(&opts.SourceRPMs, "srpm", false, "the source RPMs too, beside the RPMs")
 	cmd.Flags().BoolVar(&a.options.NoCheck, "nocheck", false, "skip each spec's %check")
 	addCheckFlags(cmd, &opts.Checks)
-	cmd.Flags().BoolVar(&opts.Smoke, "smoke", false, "boot the release before publishing it")
+	cmd.Flags().BoolVar(&opts.Smoke, "smoke", false, "boot and install the release before publishing it")
 	flags := cmd.Flags()
 	a.addPublishingFlags(cmd)
 	flags.BoolVar(&a.publishing.NoSign, "no-sign", false, "sign nothing: for publish, or for a push without a key")

@@ -20,16 +20,21 @@ func (a *app) smokeCommand() *cobra.Command {
 	var f verifyFlags
 	cmd := &cobra.Command{
 		Use:   "smoke",
-		Short: "Boot the release's own control plane",
+		Short: "Boot the release's own control plane, or install its RPMs",
 		Long: `Start three etcd members, an API server, the controller manager and the
 scheduler on loopback, from the release's images and with the roles' flags.
 Apply every manifest as a dry run, have a Deployment's pod scheduled, stop the
 first member, and prove that a write still succeeds.
 
 With --from, first verify and boot that release, write data, roll one master
-at a time to this release, and read the data back.`,
+at a time to this release, and read the data back.
+
+With --install, boot nothing: have each build root's dnf install and remove the
+RPMs, with their scriptlets. With --from too, also upgrade from that release,
+and check that edited settings are kept.`,
 		Example: `  caasrel smoke --set etcd.mode=proxy
-  caasrel smoke --from releases/2027.1.json --key cosign.pub`,
+  caasrel smoke --from releases/2027.1.json --key cosign.pub
+  caasrel smoke --install --from releases/2027.1.json --key cosign.pub`,
 		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) (err error) {
 			if from == "" && (len(f.keys) > 0 || f.dir != "") {
@@ -48,16 +53,21 @@ at a time to this release, and read the data back.`,
 				return err
 			}
 			return a.result(result, func() {
-				if from != "" {
-					a.printf("The upgrade from %s keeps the cluster's data.\n", from)
+				kept, verdict := "the cluster's data", "The release boots, takes its manifests, and survives the loss of an etcd member."
+				if opts.Install {
+					kept, verdict = "edited settings", "The release's packages install, and can be removed."
 				}
-				a.printf("The release boots, takes its manifests, and survives the loss of an etcd member.\n")
+				if from != "" {
+					a.printf("The upgrade from %s keeps %s.\n", from, kept)
+				}
+				a.printf("%s\n", verdict)
 			})
 		}),
 	}
 	a.addPipelineFlags(cmd)
 	addExtraVarsFlag(cmd, &opts.ExtraVars)
-	cmd.Flags().StringVar(&from, "from", "", "boot this `RECORD` first, and upgrade it")
+	cmd.Flags().BoolVar(&opts.Install, "install", false, "install the RPMs in each build root, and boot nothing")
+	cmd.Flags().StringVar(&from, "from", "", "start from this `RECORD`, and upgrade it")
 	cmd.Flags().StringArrayVar(&f.keys, "key", nil, "trust this cosign `KEY` for --from; repeatable")
 	cmd.Flags().StringVar(&f.dir, "dir", "", "find the files of --from in `DIR`")
 	addRevokedFlag(cmd, &f.revoked)

@@ -15,7 +15,9 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/check/smoke"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
 	"github.com/caasrel/caasrel/pipeline/internal/render/deploy"
+	"github.com/caasrel/caasrel/releases/skew"
 	"github.com/caasrel/caasrel/spec"
+	"github.com/caasrel/caasrel/spec/workspace"
 )
 
 // Smoke boots the packed control plane with the flags of the packed roles, on the
@@ -43,6 +45,17 @@ func Smoke(ctx context.Context, contents *Contents, from *SmokeOrigin, req Reque
 		return smoke.Result{}, err
 	}
 	return smoke.Run(ctx, in)
+}
+
+// HasControlPlane reports whether the release has Kubernetes as a component, or roles that start an API server.
+func (c *Contents) HasControlPlane(req Request) (bool, error) {
+	isKubernetes := func(c *workspace.Component) bool { return skew.Product(c.Name) == "Kubernetes" }
+	if slices.ContainsFunc(c.text.Workspace.Components, isKubernetes) {
+		return true, nil
+	}
+	s := c.systems[0]
+	view, err := s.tree.Observe(deploy.Site{Extra: req.Site.Extra}, s.packed, false)
+	return slices.ContainsFunc(view.Commands, func(command deploy.Command) bool { return command.Program == "kube-apiserver" }), err
 }
 
 // imageFinder returns the release's image that a container names, for this machine.
