@@ -78,7 +78,7 @@ func (h *history) changeKeys() {
 		h.signers.rpmKey = other(h.signers.rpmKey)
 	}
 	h.signers.trust = nil
-	settings := "version: 1\n"
+	settings := read(h.t, testdata("history/caasrel.yaml"))
 	if h.oneIn(2) {
 		h.signers.trust = []string{other(h.signers.key)}
 		settings += fmt.Sprintf("signing: {trust: [%q]}\n", inShared(other(h.signers.key), "cosign.pub"))

@@ -73,7 +73,7 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	}
 	target, err := publish.Open(ctx, publish.Request{
 		Options: opts.Publishing, Read: in.Release, Wanted: wanted, From: from, Env: opts.Env, Network: opts.Network,
-		Sources: in.sources, Cache: in.cache, Scratch: in.scratch, Rebuild: opts.Rebuild, Holder: opts.Holder,
+		Sources: in.sources, Cache: in.cache, Scratch: in.scratch, Rebuild: opts.Rebuild, Holder: opts.Holder, Strict: opts.Strict,
 	})
 	if err != nil {
 		return nil, err

@@ -13,7 +13,6 @@ import (
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
 	"github.com/caasrel/caasrel/releases"
-	"github.com/caasrel/caasrel/releases/skew"
 )
 
 // Report holds what is wrong with a release, and what could not be judged.
@@ -87,10 +86,7 @@ func Check(ctx context.Context, opts CheckOptions) (Report, error) {
 		return check.Files(ctx, text, opts.Files, req)
 	}
 	if opts.From != nil {
-		req.From = []skew.Component{}
-		for _, c := range opts.From.Components {
-			req.From = append(req.From, skew.Component{Name: c.Name, Version: c.Version, Defaults: c.Defaults})
-		}
+		req.From = opts.From.ForUpgrade()
 	}
 	if opts.Base == "" {
 		return check.Workspace(ctx, text, in.components, nil, req)
@@ -121,24 +117,12 @@ func checkPacked(ctx context.Context, in *inputs, artifacts *pack.Artifacts, req
 		if err != nil {
 			return err
 		}
-		reportFindings(ctx, report, req.ListUnchecked)
+		check.Announce(ctx, report)
+		for _, line := range report.UncheckedText(req.ListUnchecked) {
+			progress.Notef(ctx, "%s", line)
+		}
 		in.holdsSecret = report.RefusesSecret()
 		return check.Refusal(report)
 	})
 	return contents, err
-}
-
-// reportFindings shows all of a report that stops no build.
-func reportFindings(ctx context.Context, report Report, listUnchecked bool) {
-	for _, f := range report.Findings {
-		at := problem.Pos{File: f.File, Line: f.Line}
-		if f.Waived != "" {
-			progress.Notef(ctx, "waived: %s: [%s] %s (%s)", at, f.Rule, f.Message, f.Waived)
-		} else if f.Severity != rules.Error {
-			progress.Notef(ctx, "warning: %s: [%s] %s", at, f.Rule, f.Message)
-		}
-	}
-	for _, line := range report.UncheckedText(listUnchecked) {
-		progress.Notef(ctx, "%s", line)
-	}
 }

@@ -73,15 +73,8 @@ func Diff(from, to *Record, fromLabel, toLabel string) Difference {
 			d.Components = append(d.Components, c)
 		}
 	}
-	d.Unsupported, _ = skew.Judge(forUpgrade(from), forUpgrade(to))
+	d.Unsupported, _ = skew.Judge(from.ForUpgrade(), to.ForUpgrade())
 	return d
-}
-
-func forUpgrade(r *Record) (components []skew.Component) {
-	for _, c := range r.Components {
-		components = append(components, skew.Component{Name: c.Name, Version: c.Version, Defaults: c.Defaults})
-	}
-	return components
 }
 
 func byName(r *Record) map[string]Component {

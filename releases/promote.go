@@ -30,7 +30,8 @@ func (r *Release) Promote(ctx context.Context, registry *images.Store, trust Tru
 	if err != nil {
 		return nil, err
 	}
-	record, err := Publish(ctx, *draft, Destination{History: &History{Registry: registry}, Trusted: trust.Keys})
+	history := &History{Registry: registry}
+	record, err := Publish(ctx, *draft, Destination{History: history, Trusted: trust.Keys, JudgeUpgrade: history.warnOfUpgrade(trust.Keys)})
 	if err != nil || path == "" {
 		return record, err
 	}

@@ -42,6 +42,8 @@ type Destination struct {
 	RemoteCache *cache.Remote
 	// Holder, if set, has the folders that the caller has locked. Dir may be one of them.
 	Holder *safefile.Holder
+	// JudgeUpgrade, if set, may refuse a named release for the step from the one before it.
+	JudgeUpgrade func(context.Context, *Record) error
 	// Pushed, if set, is told how many images were new to the registry.
 	Pushed func(images int)
 }
@@ -71,6 +73,11 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 	free, err := to.checkRegistry(ctx, draft.Record)
 	if err != nil {
 		return nil, err
+	}
+	if to.JudgeUpgrade != nil && draft.Record.Name != "" {
+		if err := to.JudgeUpgrade(ctx, draft.Record); err != nil {
+			return nil, err
+		}
 	}
 	unlock, err := to.enterFolder(ctx, draft.Record)
 	if err != nil {

@@ -141,6 +141,8 @@ type RPM struct {
 	Chunks []Chunk `json:"pieces,omitempty"`
 	// Debug is set for a debuginfo or debugsource package. Those have a repository of their own.
 	Debug bool `json:"debug,omitempty"`
+	// Epoch is set for a subpackage whose epoch is not its component's.
+	Epoch string `json:"epoch,omitempty"`
 }
 
 // Chunk is a part of an RPM that a registry keeps as one blob.

@@ -1,9 +1,10 @@
-// Package skew finds the steps between two releases that Kubernetes or etcd
-// does not support on a running cluster.
+// Package skew finds the steps between two releases that Kubernetes, etcd
+// or dnf does not support on a running cluster.
 package skew
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -12,6 +13,7 @@ type Component struct {
 	Name, Version string
 	// Defaults has the text of its roles' defaults, by file.
 	Defaults map[string]string
+	Packages []Package
 }
 
 // Fault is one unsupported step.
@@ -41,6 +43,12 @@ func Judge(from, to []Component) (faults []Fault, unchecked []string) {
 			unchecked = append(unchecked, fmt.Sprintf("%s %s and %s cannot be compared", product, old.Version, now.Version))
 		}
 		faults = append(faults, Step(now.Name, old.Version, now.Version)...)
+	}
+	for _, fault := range lowered(from, to) {
+		// One fault says enough of a component.
+		if !slices.ContainsFunc(faults, func(f Fault) bool { return f.Component == fault.Component }) {
+			faults = append(faults, fault)
+		}
 	}
 	for _, n := range networks {
 		old := n.settings(from)
@@ -79,15 +87,24 @@ func find(components []Component, product string) (found *Component) {
 // line is a major and a minor version.
 type line struct{ major, minor int }
 
-func parse(version string) *line {
+// lowestEtcdPatch has the patch version that etcd's upgrade guides ask of a line before the next one.
+var lowestEtcdPatch = map[line]int{{3, 5}: 26, {3, 6}: 11}
+
+// numbers are those of a version. A missing patch version is 0.
+type numbers struct {
+	line
+	patch int
+}
+
+func parse(version string) *numbers {
 	if _, rest, hasEpoch := strings.Cut(version, ":"); hasEpoch {
 		version = rest
 	}
-	var l line
-	if _, err := fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d", &l.major, &l.minor); err != nil {
+	var n numbers
+	if read, _ := fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d.%d", &n.major, &n.minor, &n.patch); read < 2 {
 		return nil
 	}
-	return &l
+	return &n
 }
 
 // Step judges one component's change of version. Either version may have an epoch and a release.
@@ -109,6 +126,11 @@ func Step(component, from, to string) []Fault {
 		fault.Message = step + " skips a minor version"
 		fault.Consequence = product + " upgrades a running cluster only one minor version at a time"
 		fault.Fix = fmt.Sprintf("release and deploy %d.%d first", old.major, old.minor+1)
+	case product == "etcd" && now.line != old.line && old.patch < lowestEtcdPatch[old.line]:
+		lowest := fmt.Sprintf("%d.%d.%d", old.major, old.minor, lowestEtcdPatch[old.line])
+		fault.Message = step + " starts below " + lowest
+		fault.Consequence = fmt.Sprintf("etcd upgrades to %d.%d only from %s or later", now.major, now.minor, lowest)
+		fault.Fix = "release and deploy " + lowest + " or a later patch version first"
 	default:
 		return nil
 	}

@@ -1,1 +1,2 @@
 version: 1
+waive: [{rule: unsupported-upgrade, reason: Hotfixes and releases take their names in random order.}]

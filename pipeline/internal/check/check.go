@@ -55,19 +55,27 @@ func Refusal(report rules.Report) error {
 	return errors.Join(errs...)
 }
 
-// describe starts a subject with what the descriptions alone show: requirements, followers and pins.
-func describe(w *workspace.Workspace, components []*workspace.Component, req Request) (rules.Subject, error) {
-	subject := rules.Subject{Strict: req.Strict, Kubernetes: req.Kubernetes}
+func waiversOf(w *workspace.Workspace) (waivers []rules.Waiver, err error) {
 	for _, waiver := range w.Config.Waive {
 		rule := strings.ToLower(waiver.Rule)
 		if !slices.Contains(rules.Names(), rule) {
-			return subject, waiver.Pos.Errorf("there is no rule %q", waiver.Rule).Hint("%s", problem.Suggest(rule, rules.Names()))
+			return nil, waiver.Pos.Errorf("there is no rule %q", waiver.Rule).Hint("%s", problem.Suggest(rule, rules.Names()))
 		}
 		if _, err := braces.Expand(waiver.File); err != nil {
-			return subject, problem.Locate(err, waiver.Pos)
+			return nil, problem.Locate(err, waiver.Pos)
 		}
-		subject.Waivers = append(subject.Waivers, rules.Waiver{Rule: rule, File: waiver.File, Reason: waiver.Reason})
+		waivers = append(waivers, rules.Waiver{Rule: rule, File: waiver.File, Reason: waiver.Reason})
 	}
+	return waivers, nil
+}
+
+// describe starts a subject with what the descriptions alone show: requirements, followers and pins.
+func describe(w *workspace.Workspace, components []*workspace.Component, req Request) (rules.Subject, error) {
+	waivers, err := waiversOf(w)
+	if err != nil {
+		return rules.Subject{}, err
+	}
+	subject := rules.Subject{Strict: req.Strict, Kubernetes: req.Kubernetes, Waivers: waivers}
 	for _, c := range components {
 		unmet, err := w.Unmet(c)
 		if err != nil {

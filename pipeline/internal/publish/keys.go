@@ -102,15 +102,23 @@ func (o Options) trustLocations(w *workspace.Workspace) []string {
 
 // unusedSigners returns the public halves of the configured keys that this build does not sign
 // with, but must still trust. It opens no private key.
-func (t *Target) unusedSigners() (locations []string) {
+func (t *Target) unusedSigners() []string {
 	w := t.workspace()
-	var signers []string
 	switch {
 	case t.DryRun && t.From != nil:
-		signers = []string{process.Getenv(t.Env, keys.CosignVariable), keys.From(w.Root, w.Config.Signing.Key)}
+		return t.publicHalves(t.configuredSigners())
 	case t.NoSign && !t.DryRun:
-		signers = []string{keys.From(w.Root, w.Config.Signing.Key)}
+		return t.publicHalves([]string{keys.From(w.Root, w.Config.Signing.Key)})
 	}
+	return nil
+}
+
+func (t *Target) configuredSigners() []string {
+	w := t.workspace()
+	return []string{process.Getenv(t.Env, keys.CosignVariable), keys.From(w.Root, w.Config.Signing.Key)}
+}
+
+func (t *Target) publicHalves(signers []string) (locations []string) {
 	for _, location := range signers {
 		if public := keys.PublicFile(t.Env, location); public != "" {
 			locations = append(locations, public)

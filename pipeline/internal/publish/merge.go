@@ -53,5 +53,6 @@ func (p Parts) destination(ctx context.Context, needsRPMKey bool) (to releases.D
 	to.RPMKey = k.rpm
 	to.Trusted = k.trusted
 	to.Revoked = k.revoked
+	to.JudgeUpgrade = p.upgradeJudge(to)
 	return to, err
 }

@@ -115,6 +115,7 @@ func (t *Target) Release(ctx context.Context, prepared *Prepared, defaults map[s
 		Key: prepared.keys.cosign, RPMKey: prepared.keys.rpm, Trusted: prepared.keys.trusted,
 		Bundles: t.Bundles || t.workspace().Config.Signing.Bundles,
 		Revoked: prepared.keys.revoked, RemoteCache: t.RemoteCache, Holder: t.Holder, Pushed: published.setPushed,
+		JudgeUpgrade: t.judgeUpgrade,
 	})
 	return published, t.Explain(err, prepared.found)
 }

@@ -127,6 +127,11 @@ func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rp
 	}
 	entry.SBOM = &releases.File{Blob: document.Blob}
 	entry.Debug = rpm.Debug
+	for _, pkg := range build.Spec.Packages {
+		if epoch := pkg.EVR().Epoch; pkg.Name == rpm.Name && epoch != build.Spec.Main().EVR().Epoch {
+			entry.Epoch = epoch
+		}
+	}
 	return signedRPM{entry.InDist(build.Dist), chunks, oci.FromCache(p.Cache, "", document)}, nil
 }
 

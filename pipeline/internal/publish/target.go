@@ -35,6 +35,8 @@ type Request struct {
 	From *releases.Release
 	// Rebuild compares what was built with what could have been reused.
 	Rebuild bool
+	// Strict turns the warnings about the upgrade into errors.
+	Strict  bool
 	Cache   *store.Store
 	Scratch string
 	// Holder has the folders that the caller has locked.
@@ -52,6 +54,7 @@ type Target struct {
 	// RemoteCache is nil without a registry, and in a dry run.
 	RemoteCache *cache.Remote
 	openedKeys  func() (keySet, error)
+	line        func() (*releases.Line, error)
 	gaps        func() []workspace.Gap
 	close       func()
 	tagged      once.Map[string, *oci.Artifact]
@@ -89,6 +92,7 @@ func Open(ctx context.Context, req Request) (*Target, error) {
 	if t.History.Registry != nil && !t.DryRun {
 		t.RemoteCache = &cache.Remote{Registry: t.History.Registry, Repository: releases.IndexRepository, Trusted: t.Trusted}
 	}
+	t.findLine(ctx)
 	return t, nil
 }
 
