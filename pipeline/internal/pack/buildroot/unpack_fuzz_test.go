@@ -27,7 +27,7 @@ func FuzzLayers(f *testing.F) {
 			t.Fatal(err)
 		}
 		cache := store.Open(t.Context(), t.TempDir(), t.TempDir(), false)
-		_ = unpackLayers(t.Context(), cache, root, []oci.Blob{oci.InMemory("", lower), oci.InMemory("", upper)})
+		_ = unpackLayers(t.Context(), cache, root, []oci.Blob{oci.InMemory("", lower), oci.InMemory("", upper)}, everything)
 		if beside, err := os.ReadDir(parent); err != nil || len(beside) != 1 {
 			t.Errorf("the root's folder has %v, %v", beside, err)
 		}
