@@ -193,7 +193,7 @@ func TestAnEmptyRunnerUsesNotesOfLargeFiles(t *testing.T) {
 	first := s.build()
 	layer := s.largeLayer(first)
 	contains(t, read(t, s.runs), "--help")
-	equal(t, "pages", fmt.Sprint(s.pages()), "[_1 _1]")
+	equal(t, "pages of two files and the image", fmt.Sprint(s.pages()), "[_1 _1 _1]")
 
 	s.empty()
 	equal(t, "an unchanged release", digests(s.build()), digests(first))
@@ -213,7 +213,7 @@ func TestAnEmptyRunnerUsesNotesOfLargeFiles(t *testing.T) {
 	equal(t, "lists of tags after an edit", s.registry.gets("/tags/list"), 2)
 	equal(t, "reads of the earlier version's index tags", s.registry.gets("1.0-1"), 0)
 	equal(t, "under 100 kB uploaded", s.meter.Bytes.Load() < 100_000, true)
-	equal(t, "pages after an edit", fmt.Sprint(s.pages()), "[_1 _1]")
+	equal(t, "pages after an edit", fmt.Sprint(s.pages()), "[_1 _1 _1 _1]")
 	s.ok(trusting("verify", "dist")...)
 	run(t, "rpm", "-K", "--nosignature", s.path(path.Join("dist", second.RPMs()[0].File)))
 	run(t, "skopeo", "--insecure-policy", "copy", "--src-tls-verify=false", "docker://"+second.Registry+"/app:"+second.Images()[0].Tag, "dir:"+t.TempDir())
@@ -237,7 +237,7 @@ func TestOnlyATrustedKeysNotesCount(t *testing.T) {
 	s.build()
 	contains(t, read(t, s.runs), "--help")
 	equal(t, "fetches", s.origin.gets(""), 2)
-	equal(t, "pages", fmt.Sprint(s.pages()), "[_1 _1 _2 _2]")
+	equal(t, "pages", fmt.Sprint(s.pages()), "[_1 _1 _1 _1 _2 _2]")
 
 	s.bump()
 	s.empty()

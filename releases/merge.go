@@ -56,6 +56,11 @@ func Merge(ctx context.Context, parts []*Release, name string, to Destination) (
 	if err := to.requireWhole(ctx, record); err != nil {
 		return nil, err
 	}
+	if to.JudgeJoined != nil {
+		if err := to.JudgeJoined(ctx, whole); err != nil {
+			return nil, err
+		}
+	}
 	return Publish(ctx, *whole, to)
 }
 

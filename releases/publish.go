@@ -44,6 +44,8 @@ type Destination struct {
 	Holder *safefile.Holder
 	// JudgeUpgrade, if set, may refuse a named release for the step from the one before it.
 	JudgeUpgrade func(context.Context, *Record) error
+	// JudgeJoined, if set, may refuse what Merge has put together.
+	JudgeJoined func(context.Context, *Draft) error
 	// Pushed, if set, is told how many images were new to the registry.
 	Pushed func(images int)
 }

@@ -100,5 +100,6 @@ func standIns(ts *testscript.TestScript, _ bool, _ []string) {
 	}
 	encoded, err := json.Marshal(mirrors)
 	ts.Check(err)
-	writeFixture(ts, ts.MkAbs("caasrel.yaml"), "version: 1\nmirrors: "+string(encoded)+"\n")
+	const waiver = "waive: [{rule: cannot-start, file: bin/sh, reason: The stand-in base has no shell.}]\n"
+	writeFixture(ts, ts.MkAbs("caasrel.yaml"), "version: 1\nmirrors: "+string(encoded)+"\n"+waiver)
 }

@@ -119,9 +119,6 @@ func Assemble(ctx context.Context, cache *store.Store, r Recipe) (*Artifact, err
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if count := len(layers) + len(added); count > maxLayers {
-		progress.Notef(ctx, "warning: the image has %d layers, %d of them its base's; Docker takes at most 125", count, len(layers))
-	}
 	config.Created = v1.Time{Time: fixedTime}
 	keepsHistory := len(config.History) > 0 || len(layers) == 0
 	for _, l := range added {

@@ -7,6 +7,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/caasrel/caasrel/internal/executable"
+	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
 )
@@ -28,6 +30,8 @@ type entry struct {
 	Mode int64  `json:"m,omitempty"`
 	UID  int    `json:"u,omitempty"`
 	GID  int    `json:"g,omitempty"`
+	// Program is set for a script, a program or a library.
+	Program *executable.Facts `json:"x,omitempty"`
 }
 
 // node is a file, a link or a folder in an image's file system.
@@ -65,11 +69,17 @@ func treeOf(ctx context.Context, cache *store.Store, image *Artifact) (tree, err
 	if image == nil {
 		return t, nil
 	}
-	for i, layer := range image.Layers {
+	layers, err := parallel.Map(ctx, image.Layers, func(ctx context.Context, layer Blob) ([]entry, error) {
 		entries, err := layer.entries(ctx, cache)
 		if err != nil {
-			return t, problem.New("the base's layer %s cannot be read: %w", layer.Digest, err)
+			return nil, problem.New("the base's layer %s cannot be read: %w", layer.Digest, err)
 		}
+		return entries, nil
+	})
+	if err != nil {
+		return t, err
+	}
+	for i, entries := range layers {
 		t.overlay(i, entries)
 	}
 	return t, nil
@@ -78,19 +88,31 @@ func treeOf(ctx context.Context, cache *store.Store, image *Artifact) (tree, err
 // entries lists a layer. The cache keeps the list by the layer's digest.
 func (b Blob) entries(ctx context.Context, cache *store.Store) ([]entry, error) {
 	var entries []entry
-	key := store.KeyOf("entries of a layer", b.Digest)
+	key := store.KeyOf("entries and programs of a layer", b.Digest)
 	if cache.GetResult(key, &entries) {
 		return entries, nil
 	}
-	err := b.Walk(ctx, func(h *tar.Header, _ io.Reader) error {
-		e := entry{Path: path.Clean("/" + h.Name)}
+	programs := map[string]*executable.Facts{}
+	err := b.Walk(ctx, func(h *tar.Header, content io.Reader) error {
+		e := entry{Path: path.Clean("/" + h.Name), Mode: h.Mode & 0o7777, UID: h.Uid, GID: h.Gid}
 		switch h.Typeflag {
 		case tar.TypeXGlobalHeader:
 			return nil
 		case tar.TypeDir:
-			e = entry{Path: e.Path, Dir: true, Mode: h.Mode & 0o7777, UID: h.Uid, GID: h.Gid}
+			e.Dir = true
 		case tar.TypeSymlink:
 			e.Link = h.Linkname
+		case tar.TypeLink:
+			e.Program = programs[targetOf(h)]
+		case tar.TypeReg, tar.TypeGNUSparse:
+			facts, err := executable.OfStream(content, h.Size)
+			if err != nil {
+				return err
+			}
+			if facts.ELF || facts.Script != nil {
+				e.Program = &facts
+				programs[e.Path] = e.Program
+			}
 		}
 		entries = append(entries, e)
 		return nil

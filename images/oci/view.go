@@ -13,7 +13,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// View shows the files of an image that is yet to be assembled, as a container would see them.
+// View shows the files of an image as a container would see them.
 type View struct {
 	tree  tree
 	cache *store.Store

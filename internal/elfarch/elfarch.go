@@ -7,20 +7,17 @@ import (
 	"encoding/binary"
 )
 
-// HeadSize is how much of a file Mismatch needs.
+// HeadSize is how much of a file Of needs.
 const HeadSize = 20
 
-// Mismatch returns the architecture of a program or a library that cannot run on
-// arch, and "" for any other file. Both are in Go's names.
-func Mismatch(head []byte, arch string) string {
-	is := of(head)
-	if is == arch || is == "386" && arch == "amd64" || is == "arm" && arch == "arm64" {
-		return ""
-	}
-	return is
+// Fits reports whether a file for the processor is may be on a machine of arch. Both are in Go's names.
+func Fits(is, arch string) bool {
+	return is == "" || is == arch || is == "386" && arch == "amd64" || is == "arm" && arch == "arm64"
 }
 
-func of(head []byte) string {
+// Of returns the processor of a program or a library. It returns "" for any other
+// file, and for code that no server's processor runs, such as BPF or a GPU's.
+func Of(head []byte) string {
 	if len(head) < HeadSize || !bytes.HasPrefix(head, []byte(elf.ELFMAG)) {
 		return ""
 	}
@@ -33,7 +30,11 @@ func of(head []byte) string {
 	}
 	names := map[elf.Machine]string{
 		elf.EM_X86_64: "amd64", elf.EM_386: "386", elf.EM_AARCH64: "arm64", elf.EM_ARM: "arm",
-		elf.EM_PPC64: "ppc64le", elf.EM_S390: "s390x", elf.EM_RISCV: "riscv64",
+		elf.EM_PPC64: "ppc64le", elf.EM_S390: "s390x", elf.EM_RISCV: "riscv64", elf.EM_LOONGARCH: "loong64",
 	}
-	return names[elf.Machine(order.Uint16(head[18:]))]
+	machine := elf.Machine(order.Uint16(head[18:]))
+	if machine == elf.EM_PPC64 && order == binary.BigEndian {
+		return "ppc64"
+	}
+	return names[machine]
 }

@@ -43,3 +43,21 @@ func (NoRemote) Get(context.Context, RemoteKey, any) (RemoteBlob, bool) { return
 
 // Put drops the result.
 func (NoRemote) Put(RemoteKey, any, Blob) {}
+
+// PutShared caches a result here, and offers it to the remote cache.
+func (s *Store) PutShared(key RemoteKey, result any) {
+	s.PutResult(key.Key, result)
+	s.Remote.Put(key, result, Blob{})
+}
+
+// GetShared decodes a result from this cache, or else from the remote one.
+func (s *Store) GetShared(ctx context.Context, key RemoteKey, result any) bool {
+	if s.GetResult(key.Key, result) {
+		return true
+	}
+	_, ok := s.Remote.Get(ctx, key, result)
+	if ok {
+		s.PutResult(key.Key, result)
+	}
+	return ok
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/caasrel/caasrel/internal/elfarch"
+	"github.com/caasrel/caasrel/internal/executable"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -31,7 +32,10 @@ func CacheDescription(cache *store.Store, f store.File) error {
 		return err
 	}
 	cache.Remote.Put(descriptionKey(f.Digest), description{f.Size, f.Head(elfarch.HeadSize), facts}, store.Blob{})
-	return nil
+	if !f.IsLazy() {
+		_, err = executable.Of(cache, f)
+	}
+	return err
 }
 
 // Described returns a lazy file for a digest that the remote cache describes. Inspect then knows it too.

@@ -214,7 +214,12 @@ func Packed(ctx context.Context, contents *Contents, req Request) (rules.Report,
 			if subject.Leaks, err = contents.findLeaks(ctx, req); err != nil {
 				return rules.Report{}, err
 			}
-			subject.WrongArch = contents.wrongArchPrograms()
+			judged, err := contents.judgeArtifacts(ctx, req)
+			if err != nil {
+				return rules.Report{}, err
+			}
+			subject.Defects = judged.defects
+			subject.View.Unchecked = append(subject.View.Unchecked, judged.unchecked...)
 		}
 		addRelease(&subject, text, contents.artifacts.Digests(), programs)
 		reports = append(reports, rules.Run(ctx, subject))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/images/oci"
+	"github.com/caasrel/caasrel/internal/elfarch"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/redact"
@@ -25,6 +26,8 @@ import (
 // bytes on every build, so that today's rules judge a result from the cache too.
 type Contents struct {
 	artifacts *pack.Artifacts
+	// workspaces has one for each distribution and architecture.
+	workspaces []*workspace.Workspace
 	// text lends findings their position in the workspace, and stands for the
 	// components that were not built.
 	text     *render.Text
@@ -52,6 +55,13 @@ type listing struct {
 	programs map[string]program
 	// archives has the digests of its small archives and compressed files.
 	archives []string
+
+	// The rest is for a binary RPM. firstChunk is the digest of the chunk that has its header.
+	firstChunk string
+	header     header
+	native     []nativeFile
+	// unread are the large files whose processor is not known.
+	unread []rpmchunk.File
 }
 
 // packedFile is a file of a role or a manifest, or one that may hold a secret.
@@ -63,7 +73,7 @@ type packedFile struct {
 
 // Read reads the artifacts.
 func Read(ctx context.Context, artifacts *pack.Artifacts, text *render.Text, workspaces []*workspace.Workspace, cache *store.Store, env []string) (*Contents, error) {
-	c := &Contents{artifacts: artifacts, text: text, origins: newOrigins(text)}
+	c := &Contents{artifacts: artifacts, workspaces: workspaces, text: text, origins: newOrigins(text)}
 	c.learnSecrets(workspaces, env)
 	for _, build := range artifacts.Builds {
 		if err := c.addRPMs(build, cache); err != nil {
@@ -103,12 +113,13 @@ func (c *Contents) addRPMs(build *pack.Build, cache *store.Store) error {
 }
 
 func (c *Contents) addRPM(build *pack.Build, name string, chunks rpmchunk.RPM, cache *store.Store) {
-	if i := slices.IndexFunc(c.listings, func(l *listing) bool { return l.name == name }); i >= 0 {
+	firstChunk := chunks[0].Digest.String()
+	if i := slices.IndexFunc(c.listings, func(l *listing) bool { return l.name == name && l.firstChunk == firstChunk }); i >= 0 {
 		c.listings[i].workspaces = append(c.listings[i].workspaces, build.Workspace)
 		return
 	}
 	c.listings = append(c.listings, &listing{
-		component: build.Component, name: name, workspaces: []*workspace.Workspace{build.Workspace},
+		component: build.Component, name: name, firstChunk: firstChunk, workspaces: []*workspace.Workspace{build.Workspace},
 		read: func(ctx context.Context, l *listing) error { return l.readRPM(ctx, chunks, build.Sources, cache) },
 	})
 }
@@ -139,6 +150,9 @@ func (l *listing) add(name string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
+	if l.header.Package != nil {
+		l.addNative(name, elfarch.Of(data))
+	}
 	if isArchive(data) {
 		l.archives = append(l.archives, store.Digest(data))
 	}
@@ -160,7 +174,11 @@ func (l *listing) readRPM(ctx context.Context, rpm rpmchunk.RPM, sources map[str
 	if err != nil {
 		return err
 	}
-	return rpm.Walk(ctx, func(f rpmchunk.File, open func() (io.Reader, error)) error {
+	if l.header, err = readHeader(ctx, l.name, rpm); err != nil {
+		return err
+	}
+	isWhole := !slices.ContainsFunc(rpm, func(chunk oci.Blob) bool { return !isLocal(cache, chunk) })
+	err = rpm.Walk(ctx, func(f rpmchunk.File, open func() (io.Reader, error)) error {
 		if isKnownProgram(f.Path) {
 			l.programs[f.Path] = program{f.Blob, func(ctx context.Context) (store.File, error) {
 				if file, ok := sources[f.Digest]; ok {
@@ -169,7 +187,11 @@ func (l *listing) readRPM(ctx context.Context, rpm rpmchunk.RPM, sources map[str
 				return unpacked(ctx, cache, f.Digest, func(w io.Writer) error { return rpm.Extract(ctx, w, f.Digest) })
 			}}
 		}
+		if f.Size > render.MaxText && isWhole {
+			return l.addLarge(cache, f, open)
+		}
 		if f.Size > render.MaxText {
+			l.unread = append(l.unread, f)
 			return nil
 		}
 		content, err := open()
@@ -178,6 +200,10 @@ func (l *listing) readRPM(ctx context.Context, rpm rpmchunk.RPM, sources map[str
 		}
 		return l.add(f.Path, content)
 	})
+	if err != nil {
+		return err
+	}
+	return l.lookUpUnread(ctx, cache)
 }
 
 // unpacked returns the file with a digest, and extracts it only if the cache lacks it.

@@ -18,9 +18,11 @@ import (
 	"time"
 
 	"github.com/caasrel/caasrel/images/oci"
+	"github.com/caasrel/caasrel/internal/executable"
 	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/sandbox"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/pipeline/internal/check/rules"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/read"
 	"github.com/caasrel/caasrel/pipeline/internal/render"
@@ -213,14 +215,14 @@ func runnable(f store.File, scratch, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	executable := filepath.Join(dir, name)
+	named := filepath.Join(dir, name)
 	if _, err := exec.LookPath(f.Path); err == nil {
-		return executable, os.Symlink(f.Path, executable)
+		return named, os.Symlink(f.Path, named)
 	}
 	// No other goroutine may fork while the copy is open, or it cannot be run.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	return executable, f.CopyAs(executable, 0o755)
+	return named, f.CopyAs(named, 0o755)
 }
 
 func (p *programs) ask(ctx context.Context, commands []deploy.Command, name string, args ...string) (answer string, err error) {
@@ -237,7 +239,7 @@ func (p *programs) ask(ctx context.Context, commands []deploy.Command, name stri
 		p.Cache.PutResult(key.Key, answer)
 		return answer, nil
 	}
-	executable, err := p.paths.Get(name, func() (string, error) {
+	file, err := p.paths.Get(name, func() (string, error) {
 		f, err := found.fetch(ctx)
 		if err != nil {
 			return "", err
@@ -251,9 +253,12 @@ func (p *programs) ask(ctx context.Context, commands []deploy.Command, name stri
 	defer cancel()
 	var output bytes.Buffer
 	err = p.runConfined(ctx, sandbox.Command{
-		Path: executable, Args: append([]string{executable}, args...), Env: briefRun, Dir: filepath.Dir(executable), Stdout: &output, Stderr: &output,
+		Path: file, Args: append([]string{file}, args...), Env: briefRun, Dir: filepath.Dir(file), Stdout: &output, Stderr: &output,
 	})
 	exit, ran := errors.AsType[*sandbox.ExitError](err)
+	if defect := defectOf(file, err); defect != "" {
+		return "", rules.NoProgramError(defect)
+	}
 	if err != nil && !ran {
 		return "", fmt.Errorf("it does not run on this machine: %w", cmp.Or(errors.Unwrap(err), err))
 	}
@@ -264,6 +269,20 @@ func (p *programs) ask(ctx context.Context, commands []deploy.Command, name stri
 		p.share(key, args, answer)
 	}
 	return answer, nil
+}
+
+// defectOf says why a file whose run failed starts on no machine, or returns "".
+func defectOf(file string, failure error) string {
+	if failure == nil {
+		return ""
+	}
+	content, err := os.Open(file)
+	if err != nil {
+		return ""
+	}
+	defer content.Close()
+	facts := executable.Read(content)
+	return facts.Defect()
 }
 
 // runConfined runs a shipped program in the sandbox, since a spec's scripts may have made it.

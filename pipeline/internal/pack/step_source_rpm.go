@@ -124,7 +124,7 @@ func sameSources(a, b *spec.Spec) bool {
 // addSourceRPM gives a build its source RPM, if that is wanted and the spec has packages.
 func (p *Plan) addSourceRPM(build *plannedBuild, variants []read.Variant) (err error) {
 	if v := build.variant; p.request.SourceRPMs && v.HasFiles() {
-		build.source, err = p.sourceRPM(p.request.Release.Serving(v, v.Component), variants)
+		build.source, err = p.sourceRPM(p.request.Release.FirstIfNoarch(v), variants)
 	}
 	return err
 }

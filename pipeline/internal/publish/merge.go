@@ -6,6 +6,7 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/pipeline/internal/check"
 	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/spec/workspace"
 )
@@ -54,5 +55,16 @@ func (p Parts) destination(ctx context.Context, needsRPMKey bool) (to releases.D
 	to.Trusted = k.trusted
 	to.Revoked = k.revoked
 	to.JudgeUpgrade = p.upgradeJudge(to)
+	to.JudgeJoined = p.judgeJoined
 	return to, err
+}
+
+// judgeJoined refuses RPMs that do not install together, which no part's build could see.
+func (p Parts) judgeJoined(ctx context.Context, whole *releases.Draft) error {
+	report, err := check.Joined(ctx, p.Workspace, whole)
+	if err != nil {
+		return err
+	}
+	check.Announce(ctx, report)
+	return check.Refusal(report)
 }

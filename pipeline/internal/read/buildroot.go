@@ -59,15 +59,42 @@ func (h Hasher) addRoot(ctx context.Context, v Variant, f Fingerprint) error {
 }
 
 // Serving returns the variant of a component whose run makes the packages for another variant's
-// distribution and architecture. One run of a noarch spec serves every architecture.
+// distribution and architecture. One run of a noarch spec serves every architecture for which it
+// reads the same. Otherwise each has its run, and publishing refuses packages that differ.
 func (r *Release) Serving(v Variant, c *workspace.Component) Variant {
-	if c.IsNoarch() {
-		variants, _ := r.Variants(c) // It has the one of v's workspace at least.
+	own := Variant{v.Workspace, c, v.Dist}
+	if first := r.FirstIfNoarch(own); first.standsFor(own) {
+		return first
+	}
+	return own
+}
+
+// FirstIfNoarch returns a noarch spec's first variant for the same distribution, and any other variant as it is.
+func (r *Release) FirstIfNoarch(v Variant) Variant {
+	if v.IsNoarch() {
+		variants, _ := r.Variants(v.Component) // It has the one of v's workspace at least.
 		if i := slices.IndexFunc(variants, func(other Variant) bool { return other.Dist == v.Dist }); i >= 0 {
 			return variants[i]
 		}
 	}
-	return Variant{v.Workspace, c, v.Dist}
+	return v
+}
+
+// standsFor reports whether two variants of a noarch spec have the same text and sources.
+// A build root is told of no architecture but noarch.
+func (v Variant) standsFor(other Variant) bool {
+	if v == other || v.Root != nil {
+		return true
+	}
+	keyOf := func(v Variant) store.Key {
+		given, _ := ForRPM(v.Workspace, v.Component) // A build reports the error.
+		var sources []string
+		for _, item := range given.Sources {
+			sources = append(sources, item.Name, item.URL, item.Path, item.Image, item.Arch)
+		}
+		return store.KeyOf("noarch run", v.Spec, sources)
+	}
+	return keyOf(v) == keyOf(other)
 }
 
 // WithBuildRequired adds the components that must be built before some others.

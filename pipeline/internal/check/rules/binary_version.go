@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,6 +15,11 @@ import (
 var statedVersion = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)^(?:Kubernetes |etcd Version: |Client Version: (?:.*GitVersion:")?)v?(\d+\.\d+\.\d+)`)
 })
+
+// NoProgramError says why a shipped file starts on no machine.
+type NoProgramError string
+
+func (e NoProgramError) Error() string { return "it " + string(e) }
 
 // binaryVersions compares only the three numbers, as vendors add suffixes of their own.
 func binaryVersions(p *pass) {
@@ -42,7 +48,14 @@ func binaryVersions(p *pass) {
 		err := failures[i]
 		stated := statedVersion().FindStringSubmatch(answers[i])
 		wanted, unreadable := semver.NewVersion(v.Version)
+		defect, isBroken := errors.AsType[NoProgramError](err)
 		switch {
+		case isBroken:
+			p.add(v.Pos, nil, Finding{
+				Message:     v.Program + " " + string(defect),
+				Consequence: "it starts on no host",
+				Fix:         "mend the source, base image or mirror that it comes from, and run `caasrel lock --update`",
+			})
 		case err != nil:
 			p.skip(problem.Pos{}, "%s could not be asked for its version: %v", v.Program, err)
 		case stated == nil || stated[1] == "0.0.0":

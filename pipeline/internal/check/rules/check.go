@@ -26,8 +26,8 @@ type Subject struct {
 	Versions   []Version
 	// Binaries are the versions that the programs should state. The first of a program counts.
 	Binaries []Version
-	// WrongArch are the programs in images for another processor.
-	WrongArch []WrongArch
+	// Defects are what the headers and file lists of the RPMs and images show.
+	Defects []Defect
 	// Upgrade is what is unsupported in the step from an earlier release.
 	Upgrade []skew.Fault
 	// Images maps this release's image names to digests, "" for one not built now.
@@ -76,11 +76,14 @@ var table = []rule{
 	{"etcd-endpoints", Error, etcdEndpoints},
 	{"removed-api", Error, removedAPIs},
 	{"unpinned-image", Warning, unpinnedImages},
-	{"placeholder", Warning, placeholders},
+	{"placeholder", Error, placeholders},
 	{"unknown-flag", Error, unknownFlags},
 	{"flag-value", Error, flagValues},
 	{"binary-version", Error, binaryVersions},
-	{"foreign-program", Warning, wrongArchPrograms},
+	{ForeignProgram, Error, defects(`whatever starts it gets "exec format error"`)},
+	uninstallable,
+	{CannotStart, Error, defects("no container of this image starts")},
+	{ImagePackages, Error, defects("the package's programs may fail in the container")},
 	{"unsupported-upgrade", Error, unsupportedUpgrades},
 	{"version-skew", Error, versionSkew},
 	{"template-syntax", Error, templateSyntax},

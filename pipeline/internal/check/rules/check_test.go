@@ -98,7 +98,7 @@ func TestManifests(t *testing.T) {
 	for _, text := range []string{legacy, legacy + "<unknown>\n}{\n"} {
 		s := Subject{Kubernetes: "1.34.3", Images: map[string]string{"etcd": "sha256:aa"}}
 		s.View.Manifests = []deploy.Manifest{{Path: "m.yaml", Source: "{# note #}\n" + text, Text: text}}
-		expect(t, Run(t.Context(), s).Findings, "6 error removed-api", "9 warning removed-api", "16 warning unpinned-image", "18 warning placeholder: __DIR__")
+		expect(t, Run(t.Context(), s).Findings, "6 error removed-api", "9 warning removed-api", "16 warning unpinned-image", "18 error placeholder: __DIR__")
 		s.Kubernetes = "v1.15"
 		expect(t, Run(t.Context(), s).Findings, "unpinned-image", "placeholder")
 	}
@@ -173,6 +173,10 @@ func TestStrictAndWaivers(t *testing.T) {
 		if got := Run(t.Context(), s).Failed(); got != want {
 			t.Errorf("%q: failed is %v", glob, got)
 		}
+	}
+	s.View.Manifests[0].Text = "kind: ConfigMap\n" + text
+	if !Run(t.Context(), Subject{View: s.View, Strict: true}).Failed() {
+		t.Error("a warning passed a strict report")
 	}
 	if Run(t.Context(), Subject{View: s.View}).Failed() {
 		t.Error("a warning failed the report")

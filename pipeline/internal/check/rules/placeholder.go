@@ -33,15 +33,37 @@ func (p *pass) judgeTokens(m deploy.Manifest) {
 		return
 	}
 	calico := strings.Contains(strings.ToLower(m.Text), "calico")
-	for i, line := range strings.Split(m.Text, "\n") {
+	lines := strings.Split(m.Text, "\n")
+	for i, line := range lines {
 		for _, token := range placeholderPattern().FindAllString(uncommented(line), -1) {
 			if calico && slices.Contains(calicoTokens, token) {
 				continue
 			}
 			p.add(position(m, i+1, token), m.Hosts, Finding{
+				Severity:    warningUnless(!mayBeFilled(lines, i, token)),
 				Message:     token + " is never filled in",
 				Consequence: "the cluster gets the token itself as the value", Fix: "replace it with a value or a variable",
 			})
 		}
 	}
+}
+
+var (
+	dataKind = regexp.MustCompile(`^kind:\s*["']?(ConfigMap|Secret)\b`)
+	sedCall  = regexp.MustCompile(`\bsed\s`)
+)
+
+// mayBeFilled reports whether a container may fill in the token on a line: it is in data that a program reads, or sed is given it.
+func mayBeFilled(lines []string, at int, token string) bool {
+	isBorder := func(line string) bool { return strings.HasPrefix(line, "---") }
+	start := at
+	for start > 0 && !isBorder(lines[start]) {
+		start--
+	}
+	end := at
+	for end < len(lines) && !isBorder(lines[end]) {
+		end++
+	}
+	return slices.ContainsFunc(lines[start:end], dataKind.MatchString) ||
+		slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, token) && sedCall.MatchString(line) })
 }

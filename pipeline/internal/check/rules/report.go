@@ -23,6 +23,8 @@ type Finding struct {
 	Fix         string   `json:"fix"`
 	// Waived is the reason of the waiver that covers the finding.
 	Waived string `json:"waived,omitempty"`
+	// aliases are what a waiver may name besides File.
+	aliases []string
 }
 
 // Report holds what is wrong, and what could not be judged.
@@ -53,6 +55,9 @@ func (w Waiver) covers(f Finding) bool {
 		return true
 	}
 	glob := strings.TrimPrefix(w.File, "./")
+	if slices.ContainsFunc(f.aliases, func(alias string) bool { return matchesTail(glob, alias) }) {
+		return true
+	}
 	file := filepath.ToSlash(f.File)
 	for !matchesTail(glob, file) {
 		end := strings.LastIndex(file, InArchive)

@@ -17,6 +17,7 @@ func knownCauses() []cause {
 		{regexp.MustCompile(`not known until deploy time|known only at deploy time`), "places with values that are known only at deploy time"},
 		{regexp.MustCompile(`(?s)could not be asked [^:]*: (.*)`), "questions to programs that could not be asked ($1)"},
 		{regexp.MustCompile(`(?s)^whether \S+ needs a bump: (.*)`), "components that may need a bump ($1)"},
+		{regexp.MustCompile(`that would need a download$`), "published images and large files, since that would need a download"},
 		{regexp.MustCompile(`gives no verdict on the feature gate`), "feature gates on which the program gives no verdict"},
 		{regexp.MustCompile(`help does not list the values of`), "flags whose values the program's help does not list"},
 		{regexp.MustCompile(`the version in use is not known`), "APIs, since the version in use is not known (pass --kubernetes)"},

@@ -133,7 +133,7 @@ func Run(ctx context.Context, cache *store.Store, scratch string, req Request) (
 		return result, err
 	}
 	result.Environment = environment
-	result.Warnings = append(b.warnings, result.Warnings...)
+	result.Warnings = b.warnings
 	result.AfterInstall = slices.Compact(slices.Sorted(slices.Values(b.afterInstall)))
 	return b.toCache(key, result), nil
 }
@@ -222,7 +222,6 @@ func (b *build) run(ctx context.Context) (result Result, err error) {
 			return result, err
 		}
 		result.Packages = append(result.Packages, built)
-		result.Warnings = append(result.Warnings, wrongArchPrograms(pkg, b.Arch)...)
 	}
 	return result, nil
 }

@@ -1,6 +1,7 @@
 package rpmfile
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"hash/crc32"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/elfarch"
+	"github.com/caasrel/caasrel/internal/executable"
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases/rpmchunk"
 )
@@ -64,15 +67,19 @@ func CacheChunks(ctx context.Context, cache *store.Store, rpm rpmchunk.RPM) {
 		if _, cached := cache.Remote.Get(ctx, key, &chunk); cached {
 			return nil
 		}
-		content, err := open()
+		opened, err := open()
 		if err != nil {
 			return err
 		}
+		content := bufio.NewReader(opened)
+		head, _ := content.Peek(elfarch.HeadSize) // The copy reports a failure.
+		arch := elfarch.Of(head)
 		digester := store.NewDigester()
 		check := crc32.NewIEEE()
 		span, err := codec.Blocks(ctx, io.MultiWriter(digester, check), func(w io.Writer) error { return store.CopyVerified(w, content, f.Blob) })
 		if err == nil {
 			cache.Remote.Put(key, Chunk{digester.Blob(), span, check.Sum32()}, digester.Blob())
+			executable.PutArch(cache, f.Blob, arch)
 		}
 		return err
 	})
