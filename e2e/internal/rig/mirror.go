@@ -151,14 +151,12 @@ func (m *Mirror) addImage(mirror, reference string) (err error) {
 	}
 	// These builds of Kubernetes need a dynamic loader and the C library, and their stand-ins a shell. The base lends them this machine's.
 	if name == "distroless-iptables" {
-		program := Binary("kube-apiserver")
-		if program == "" {
-			program = "/bin/sh"
-			if files["bin/sh"], err = os.ReadFile(program); err != nil {
+		if Binary("kube-apiserver") == "" {
+			if files["bin/sh"], err = os.ReadFile("/bin/sh"); err != nil {
 				return err
 			}
 		}
-		libraries, _ := Output("ldd", program)
+		libraries, _ := Output("ldd", "/bin/sh")
 		for _, library := range regexp.MustCompile(`/\S+`).FindAllString(libraries, -1) {
 			if files[path.Clean(library)[1:]], err = os.ReadFile(library); err != nil {
 				return err
