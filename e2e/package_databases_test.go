@@ -10,27 +10,34 @@ import (
 	"testing"
 )
 
-// makePackages has rpmbuild, dpkg-deb and nfpm pack NAME.rpm, NAME.deb and NAME.apk into dir.
-// Each has a file that only this version has, and a configuration file.
-func makePackages(t *testing.T, dir, name, version string) {
+// makePackages has rpmbuild, dpkg-deb and tar pack NAME.rpm, NAME.deb and NAME.apk into dir.
+// Each has a file that only this version has, and a configuration file, and requires the other packages named.
+func makePackages(t *testing.T, dir, name, version string, requires ...string) {
 	t.Helper()
 	made := t.TempDir()
 	for _, kind := range []string{"rpm", "deb", "apk"} {
 		write(t, made+"/"+kind+"/opt/"+kind+"/"+name+"/v"+version+"/file", version)
 		write(t, made+"/"+kind+"/etc/"+name+"."+kind, version)
 	}
+	var rpmRequires, debRequires, apkRequires string
+	if len(requires) > 0 {
+		rpmRequires = "Requires: " + strings.Join(requires, ", ") + "\n"
+		debRequires = "Depends: " + strings.Join(requires, ", ") + "\n"
+		apkRequires = "depend = " + strings.Join(requires, "\ndepend = ") + "\n"
+	}
 	large := made + "/rpm/opt/rpm/" + name + "/large"
 	write(t, large, strings.Repeat(version, 1<<20))
 	must(t, os.Link(large, large+"-link"))
-	write(t, made+"/a.spec", "Name: "+name+"\nEpoch: 1\nVersion: "+version+"\nRelease: 1\nSummary: s\nLicense: MIT\nBuildArch: noarch\nProvides: "+name+"-api\n%description\n"+
+	write(t, made+"/a.spec", "Name: "+name+"\nEpoch: 1\nVersion: "+version+"\nRelease: 1\nSummary: s\nLicense: MIT\nBuildArch: noarch\nProvides: "+name+"-api\n"+rpmRequires+"%description\n"+
 		"%install\ncp -a "+made+"/rpm/* %{buildroot}\n%files\n/opt/rpm/"+name+"\n%config(noreplace) /etc/*\n")
 	run(t, "rpmbuild", "-bb", "-D", "_topdir "+made, "-D", "_rpmdir "+dir, "-D", "_rpmfilename "+name+".rpm", made+"/a.spec")
-	write(t, made+"/deb/DEBIAN/control", "Package: "+name+"\nVersion: "+version+"\nArchitecture: all\nMaintainer: m\nDescription: d\n")
+	write(t, made+"/deb/DEBIAN/control", "Package: "+name+"\nVersion: "+version+"\nArchitecture: all\nMaintainer: m\nDescription: d\n"+debRequires)
 	write(t, made+"/deb/DEBIAN/conffiles", "/etc/"+name+".deb\n")
 	must(t, os.Chmod(made+"/deb/DEBIAN", 0o755))
 	run(t, "dpkg-deb", "--root-owner-group", "--build", made+"/deb", dir+"/"+name+".deb")
-	write(t, made+"/nfpm.yaml", "{name: "+name+", version: "+version+".0.0, arch: all, maintainer: m, contents: [{src: "+made+"/apk, dst: /, type: tree}]}\n")
-	run(t, "nfpm", "package", "-f", made+"/nfpm.yaml", "-t", dir+"/"+name+".apk")
+	// An apk is two gzip streams, and the first one's tar has no end.
+	write(t, made+"/.PKGINFO", "pkgname = "+name+"\npkgver = "+version+".0.0\narch = noarch\n"+apkRequires)
+	run(t, "sh", "-ec", `{ tar -C "$0" -b 1 -c .PKGINFO | head -c -1024 | gzip; tar -C "$0/apk" --owner 0 --group 0 -cz etc opt; } >"$1"`, made, dir+"/"+name+".apk")
 }
 
 func TestPackageDatabasesOfAnImage(t *testing.T) {
@@ -98,6 +105,20 @@ func TestPackageDatabasesOfAnImage(t *testing.T) {
 		rpm("-e", "tool")
 	}
 	equal(t, "a build from nothing", digests(w.build("--rebuild", "--no-cache")), digests(first))
+}
+
+func TestAnImageMustHoldWhatItsPackagesRequire(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t, "")
+	write(t, w.path("app.spec"), "Name: app\nVersion: 1\nRelease: 1\nSummary: s\nLicense: MIT\n%description\n")
+	makePackages(t, w.dir, "tool", "1", "library")
+	makePackages(t, w.dir, "library", "1")
+	for _, kind := range []string{"rpm", "deb", "apk"} {
+		write(t, w.path("component.yaml"), "images: [{name: app, packages: [tool."+kind+"]}]\n")
+		contains(t, w.fails("build", "--image", "--out", t.TempDir()), "[image-packages]", "library")
+		write(t, w.path("component.yaml"), "images: [{name: app, packages: [tool."+kind+", library."+kind+"]}]\n")
+		w.ok("build", "--image", "--out", t.TempDir())
+	}
 }
 
 // systemPackages returns the URLs of the operating system's packages, without their qualifiers.

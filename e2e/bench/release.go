@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -55,10 +56,14 @@ func (b *bench) prepareRelease() {
 		for _, name := range names {
 			files += fmt.Sprintf("      - {src: %q, dst: /usr/local/bin/%s}\n", b.path("bin", name), name)
 		}
+		text := string(must(os.ReadFile(file)))
 		if image == "hyperkube" {
+			// These builds of Kubernetes do not start without a dynamic loader.
+			loader := regexp.MustCompile(`/\S*ld-linux\S*`).FindString(must(rig.Output("ldd", "/bin/sh")))
+			text = strings.Replace(text, "    files:\n", fmt.Sprintf("    files:\n      - {src: %q, dst: %s}\n", must(filepath.EvalSymlinks(loader)), loader), 1)
 			files = ""
 		}
-		write(file, regexp.MustCompile(`    base: .*\n`).ReplaceAllLiteralString(string(must(os.ReadFile(file))), files))
+		write(file, regexp.MustCompile(`    base: .*\n`).ReplaceAllLiteralString(text, files))
 	}
 	roles := filepath.Join(workspace, "components/kubernetes/ansible/roles")
 	for i := len(must(filepath.Glob(roles + "/*/*/*"))); i < roleFiles; i++ {
