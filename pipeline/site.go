@@ -2,10 +2,8 @@ package pipeline
 
 import (
 	"context"
-	"net"
 	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
@@ -44,8 +42,9 @@ func (s Site) load(ctx context.Context, env []string) (site deploy.Site, err err
 // PKIResult lists the files that were written, and those that were kept.
 type PKIResult struct {
 	pki.Result
-	// Endpoint is the HOST:PORT of the control plane.
-	Endpoint string `json:"-"`
+	// Endpoint is the URL of the control plane. HostEndpoint differs from it where each host has its own balancer.
+	Endpoint     string `json:"-"`
+	HostEndpoint string `json:"-"`
 }
 
 // WritePKI brings a cluster's certificates and kubeconfigs in dir up to date.
@@ -73,5 +72,5 @@ func WritePKI(ctx context.Context, opts Options, site Site, dir string) (PKIResu
 		return PKIResult{}, err
 	}
 	result, err := pki.Write(ctx, dir, cluster)
-	return PKIResult{result, net.JoinHostPort(cluster.EndpointHost, strconv.Itoa(cluster.EndpointPort))}, err
+	return PKIResult{result, cluster.Endpoint(), cluster.HostEndpoint()}, err
 }

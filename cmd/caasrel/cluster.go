@@ -106,8 +106,13 @@ func (a *app) pki(ctx context.Context, site pipeline.Site) error {
 		return err
 	}
 	return a.result(result, func() {
-		a.printf("Wrote %s to %s, and kept %d. Keep that folder private.\nThe endpoint is https://%s\n",
-			count(len(result.Written), "file"), a.shorten(dir), len(result.Kept), result.Endpoint)
+		a.printf("Wrote %s to %s, and kept %d. Keep that folder private.\n", count(len(result.Written), "file"), a.shorten(dir), len(result.Kept))
+		if result.HostEndpoint == result.Endpoint {
+			a.printf("The endpoint is %s\n", result.Endpoint)
+			return
+		}
+		a.printf("Each host reaches the API servers through its own balancer, at %s\n", result.HostEndpoint)
+		a.printf("admin.kubeconfig names %s, and has a context for each master.\n", result.Endpoint)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,7 +26,11 @@ type Cluster struct {
 	EndpointHost          string
 	EndpointPort, APIPort int
 	ServiceCIDR, Domain   string
+	// OwnBalancer is set if each host reaches the API servers through a balancer on its loopback.
+	OwnBalancer bool
 }
+
+const loopback = "127.0.0.1"
 
 // A word is safe both as a file's name and in a certificate.
 var word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}$`) })
@@ -55,20 +60,52 @@ func (c Cluster) validate() error {
 	case masters == 0:
 		return problem.New("the cluster has no master").Hint("put a host in the inventory's group caas_master")
 	case !isHost(c.EndpointHost) || c.EndpointPort < 1 || c.EndpointPort > 65535:
-		return problem.New("%q cannot be the control-plane endpoint", c.server()).Hint("correct loadBalancer.host and loadBalancer.listenPort")
+		return problem.New("%q cannot be the control-plane endpoint", c.Endpoint()).Hint("correct loadBalancer.host and loadBalancer.listenPort")
 	case !word().MatchString(c.Domain):
 		return problem.New("%q cannot be the cluster's domain", c.Domain).Hint("set cluster.domain to a name such as cluster.local")
 	}
 	return nil
 }
 
-func (c Cluster) server() string {
-	return "https://" + net.JoinHostPort(c.EndpointHost, strconv.Itoa(c.EndpointPort))
+// Endpoint is the URL at which clients outside the cluster reach the control plane.
+func (c Cluster) Endpoint() string { return c.balancerAt(c.EndpointHost) }
+
+// HostEndpoint is the URL at which the cluster's own hosts reach it.
+func (c Cluster) HostEndpoint() string {
+	if c.OwnBalancer {
+		return c.balancerAt(loopback)
+	}
+	return c.Endpoint()
+}
+
+func (c Cluster) balancerAt(host string) string {
+	return "https://" + net.JoinHostPort(host, strconv.Itoa(c.EndpointPort))
+}
+
+func (c Cluster) masters() []Host {
+	return slices.DeleteFunc(slices.Clone(c.Hosts), func(h Host) bool { return !h.Master })
+}
+
+// entrances are the masters at which an administrator may enter, if the endpoint is but one of them.
+func (c Cluster) entrances() (entrances []entrance) {
+	if !c.OwnBalancer {
+		return nil
+	}
+	for _, h := range c.masters() {
+		entrances = append(entrances, entrance{h.Name, c.balancerAt(h.Address)})
+	}
+	return entrances
 }
 
 // apiNames are the names by which clients reach any of the API servers.
 func (c Cluster) apiNames() ([]string, error) {
 	names := []string{c.EndpointHost, "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + c.Domain}
+	if c.OwnBalancer {
+		// Any master's balancer may lead to any API server.
+		for _, h := range c.masters() {
+			names = append(names, h.Address)
+		}
+	}
 	for cidr := range strings.SplitSeq(c.ServiceCIDR, ",") {
 		prefix, err := netip.ParsePrefix(strings.TrimSpace(cidr))
 		if err != nil || prefix.IsSingleIP() {

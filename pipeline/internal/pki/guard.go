@@ -23,10 +23,9 @@ func (t *tree) copyKey(name, original string, key []byte) {
 }
 
 // copyKubeconfig adds a host's copy of the administrator's kubeconfig.
-func (t *tree) copyKubeconfig(name string, data []byte) {
-	fresh, _ := parseKubeconfig(name, data) // It fails only after an earlier error.
-	t.guardKey(name, adminFile, t.readKubeconfig(name).key, fresh.key)
-	t.add(name, data, secret)
+func (t *tree) copyKubeconfig(name, server string, admin login) {
+	t.guardKey(name, adminFile, t.readKubeconfig(name).key, admin.key)
+	t.add(name, admin.kubeconfig(server), secret)
 }
 
 // guardKey refuses to replace a key, since it may be the last copy.

@@ -7,33 +7,59 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"go.yaml.in/yaml/v3"
 )
 
-const kubeconfigFormat = `apiVersion: v1
+const (
+	kubeconfigFormat = `apiVersion: v1
 kind: Config
 clusters:
-  - name: kubernetes
-    cluster:
-      server: %[1]q
-      certificate-authority-data: %[2]s
-users:
-  - name: %[3]q
+%susers:
+  - name: %q
     user:
-      client-certificate-data: %[4]s
-      client-key-data: %[5]s
+      client-certificate-data: %s
+      client-key-data: %s
 contexts:
-  - name: default
-    context:
-      cluster: kubernetes
-      user: %[3]q
-current-context: default
+%scurrent-context: default
 `
+	clusterFormat = `  - name: %s
+    cluster:
+      server: %q
+      certificate-authority-data: %s
+`
+	contextFormat = `  - name: %s
+    context:
+      cluster: %s
+      user: %q
+`
+)
 
-func formatKubeconfig(server, user string, ca []byte, p pair) []byte {
+// login is a user's certificate and key, with the authority that the user trusts.
+type login struct {
+	pair
+	user string
+	ca   []byte
+}
+
+// entrance is a further context of a kubeconfig.
+type entrance struct{ name, server string }
+
+// kubeconfig names server in its current context.
+func (l login) kubeconfig(server string, others ...entrance) []byte {
 	text := base64.StdEncoding.EncodeToString
-	return fmt.Appendf(nil, kubeconfigFormat, server, text(ca), user, text(p.cert), text(p.key))
+	clusters := fmt.Sprintf(clusterFormat, "kubernetes", server, text(l.ca))
+	contexts := fmt.Sprintf(contextFormat, "default", "kubernetes", l.user)
+	for _, e := range others {
+		if e.name == "default" {
+			continue // kubectl refuses two contexts of one name.
+		}
+		cluster := strconv.Quote("kubernetes-" + e.name)
+		clusters += fmt.Sprintf(clusterFormat, cluster, e.server, text(l.ca))
+		contexts += fmt.Sprintf(contextFormat, strconv.Quote(e.name), cluster, l.user)
+	}
+	return fmt.Appendf(nil, kubeconfigFormat, clusters, l.user, text(l.cert), text(l.key), contexts)
 }
 
 func parseKubeconfig(file string, data []byte) (pair, error) {

@@ -104,7 +104,7 @@ func (t *tree) signingKey(name string) (private, publicHalf []byte) {
 	return private, encode("PUBLIC KEY", der)
 }
 
-func (t *tree) kubeconfig(name, server string, id identity, ca *authority) []byte {
+func (t *tree) kubeconfig(name, server string, id identity, ca *authority, others ...entrance) login {
 	old := t.readKubeconfig(name)
 	if t.err == nil && old.key != nil && ca.isNew {
 		t.err = problem.In(t.path(name), "belongs to an authority that %s lacks, so nothing was written", t.path("ca")).
@@ -115,9 +115,9 @@ func (t *tree) kubeconfig(name, server string, id identity, ca *authority) []byt
 		p, t.err = issue(old, t.path(name), id, ca, t.now)
 	}
 	t.guard(name, old.cert, p.cert)
-	data := formatKubeconfig(server, id.user, ca.cert, p)
-	t.add(name, data, secret)
-	return data
+	l := login{p, id.user, ca.cert}
+	t.add(name, l.kubeconfig(server, others...), secret)
+	return l
 }
 
 func (t *tree) readKubeconfig(name string) (p pair) {

@@ -75,10 +75,10 @@ func layOut(ctx context.Context, t *tree, c Cluster, apiNames []string) {
 	kube := t.authority(kubernetesCA)
 	aggregation := t.authority(aggregationCA)
 	accountKey, accountPublic := t.signingKey(accountKeyFile)
-	server := c.server()
-	admin := t.kubeconfig(adminFile, server, client("kubernetes-admin", "system:masters"), kube)
+	admin := t.kubeconfig(adminFile, c.Endpoint(), client("kubernetes-admin", "system:masters"), kube, c.entrances()...)
 
 	t.beginGroup()
+	server := c.HostEndpoint()
 	for _, h := range c.Hosts {
 		if t.err != nil || ctx.Err() != nil {
 			return
@@ -97,7 +97,7 @@ func layOut(ctx context.Context, t *tree, c Cluster, apiNames []string) {
 		if !h.Master {
 			continue
 		}
-		own = slices.Concat(own, []string{"localhost", "127.0.0.1", "::1"})
+		own = slices.Concat(own, []string{"localhost", loopback, "::1"})
 
 		t.copy(etcdSSL+"ca.pem", etcd.cert)
 		t.certificate(etcdSSL+"etcd"+h.Index, identity{h.Name, "", own, asBoth}, etcd)
@@ -111,7 +111,7 @@ func layOut(ctx context.Context, t *tree, c Cluster, apiNames []string) {
 		t.certificate(ssl+"apiserver-kubelet-client", client("kube-apiserver-kubelet-client", "system:masters"), kube)
 		t.copyKey(ssl+"service-account-key.pem", accountKeyFile, accountKey)
 		t.copy(ssl+"service-account.pem", accountPublic)
-		t.copyKubeconfig(configs+adminFile, admin)
+		t.copyKubeconfig(configs+adminFile, server, admin)
 		t.kubeconfig(configs+"controller-manager.kubeconfig", server, client("system:kube-controller-manager", ""), kube)
 		t.kubeconfig(configs+"scheduler.kubeconfig", server, client("system:kube-scheduler", ""), kube)
 	}

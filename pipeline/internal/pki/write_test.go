@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"crypto/tls"
 	"crypto/x509"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"go.yaml.in/yaml/v3"
 )
 
 func example() Cluster {
@@ -103,6 +106,64 @@ func TestLaterRunsChangeOnlyWhatTheyMust(t *testing.T) {
 			t.Error("renewal must keep a kubeconfig's key and replace its certificate")
 		}
 	}
+}
+
+func TestABalancerOnEachHost(t *testing.T) {
+	dir := t.TempDir()
+	c := example()
+	c.Hosts = append(c.Hosts, Host{"2", "2001:db8::2", "2", true})
+	c.EndpointHost = "192.0.2.1"
+	first := must(Write(t.Context(), dir, c))
+	keys := map[string][]byte{}
+	for _, name := range first.Written {
+		if base, ok := strings.CutSuffix(name, "-key.pem"); strings.HasSuffix(name, ".kubeconfig") || ok && slices.Contains(first.Written, base+".pem") {
+			keys[base] = load(dir, base).key
+		}
+	}
+
+	c.OwnBalancer = true
+	must(Write(t.Context(), dir, c))
+	for name, key := range keys {
+		if !bytes.Equal(load(dir, name).key, key) {
+			t.Errorf("%s has a new key", name)
+		}
+		if !strings.HasSuffix(name, ".kubeconfig") {
+			continue
+		}
+		want := map[string]string{"default": "https://127.0.0.1:8443"}
+		if name == adminFile {
+			want = map[string]string{"default": "https://192.0.2.1:8443", "m1": "https://192.0.2.1:8443", "2": "https://[2001:db8::2]:8443"}
+		}
+		if got := serversByContext(filepath.Join(dir, name)); !maps.Equal(got, want) {
+			t.Errorf("%s names %v", name, got)
+		}
+	}
+	for _, name := range []string{"127.0.0.1", "192.0.2.1", "2001:db8::2"} {
+		must(0, leaf(load(dir, "hosts/m1/etc/kubernetes/ssl/apiserver1")).VerifyHostname(name))
+	}
+}
+
+func serversByContext(file string) map[string]string {
+	var config struct {
+		Clusters []struct {
+			Name    string
+			Cluster struct{ Server string }
+		}
+		Contexts []struct {
+			Name    string
+			Context struct{ Cluster string }
+		}
+	}
+	must(0, yaml.Unmarshal(must(os.ReadFile(file)), &config))
+	servers := map[string]string{}
+	for _, context := range config.Contexts {
+		for _, cluster := range config.Clusters {
+			if cluster.Name == context.Context.Cluster {
+				servers[context.Name] = cluster.Cluster.Server
+			}
+		}
+	}
+	return servers
 }
 
 func TestBadClustersWriteNothing(t *testing.T) {

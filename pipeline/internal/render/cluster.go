@@ -36,6 +36,7 @@ func Cluster(tree *deploy.Tree, site deploy.Site) (pki.Cluster, error) {
 			continue
 		}
 		cluster.EndpointHost = cmp.Or(h.Text("control_plane_host"), host.Address)
+		cluster.OwnBalancer = h.Text("caas_own_balancer | default(false) | bool") == "True"
 		cluster.Domain = cmp.Or(h.Text("cluster_domain"), "cluster.local")
 		cluster.ServiceCIDR = cmp.Or(h.Text("cluster_service_cidr"), "10.96.0.0/12")
 		apiPort := cmp.Or(h.Text("apiserver_port"), "6443")

@@ -138,6 +138,7 @@ func (c *cluster) writePKI() error {
 	}
 	c.names.EndpointHost = loopback
 	c.names.EndpointPort = port
+	c.names.OwnBalancer = false
 	_, err = pki.Write(context.Background(), c.dir, c.names)
 	return err
 }
