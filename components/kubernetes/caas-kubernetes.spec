@@ -48,7 +48,7 @@ install -D -m 0755 %{SOURCE2} %{buildroot}%{_bindir}/kubectl
 install -D -m 0644 kubelet.service %{buildroot}%{_unitdir}/kubelet.service
 mkdir -p %{buildroot}%{_roles_path} %{buildroot}%{_sysconfdir}/kubernetes/manifests
 cp -R ansible/roles/. %{buildroot}%{_roles_path}/
-install -D -m 0644 ansible/site.yaml %{buildroot}%{_datadir}/caas/site.yaml
+install -D -m 0644 -t %{buildroot}%{_datadir}/caas ansible/*.yaml
 
 %post
 %{?systemd_post:%systemd_post kubelet.service}

@@ -14,7 +14,7 @@ values:
     serviceCIDR: 10.96.0.0/12
     dnsAddress: 10.96.0.10
   loadBalancer:
-    # The control-plane endpoint's name or address. Empty means the first master.
+    # The control-plane endpoint's name or address. If it is empty, each host has a balancer of its own.
     host: ""
     listenPort: 8443
     destinationPort: 6443

@@ -6,12 +6,14 @@ import glob
 import hashlib
 import json
 import os
+import socket
 import ssl
 import time
 import urllib.error
 
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.caas import direct_opener, read, wait_for
+from ansible.module_utils.caas_member import runs, set_data_aside
 
 MANIFEST = "/etc/kubernetes/manifests/etcd.yaml"
 
@@ -34,21 +36,39 @@ class Cluster:
         self.module = module
         self.params = dict(module.params, **module.params["cluster"])
         self.name = self.params["name"]
-        self.urls = self.params["client_urls"]
+        self.urls = {name: "https://%s:%d" % (host, self.params["client_port"]) for name, host in self.params["hosts"].items()}
         context = ssl.create_default_context(cafile=self.params["ca"])
         context.load_cert_chain(self.params["certificate"], self.params["key"])
         self.opener = direct_opener(context)
 
+    def post(self, url, path, **body):
+        return json.load(self.opener.open(url + "/v3/" + path, json.dumps(body).encode(), timeout=10))
+
     def call(self, member, path, **body):
-        return json.load(self.opener.open(self.urls[member] + "/v3/" + path, json.dumps(body).encode(), timeout=10))
+        return self.post(self.urls[member], path, **body)
+
+    def cluster_id(self, url):
+        """Returns nothing unless the member is healthy. A read that needs a quorum also proves that it has caught up."""
+        try:
+            return self.post(url, "kv/range", key=base64.b64encode(b"health").decode())["header"]["cluster_id"]
+        except (OSError, ValueError):
+            return None
 
     def is_healthy(self, member):
-        """A read that needs a quorum also proves that the member has caught up."""
+        return bool(self.cluster_id(self.urls[member]))
+
+    def listens(self, member):
         try:
-            self.call(member, "kv/range", key=base64.b64encode(b"health").decode())
+            socket.create_connection((self.params["hosts"][member].strip("[]"), self.params["client_port"]), timeout=3).close()
             return True
-        except (OSError, ValueError):
+        except OSError:
             return False
+
+    def members(self, asked):
+        return self.call(asked, "cluster/member/list")["members"]
+
+    def is_own(self, member):
+        return member.get("name") == self.name or self.params["peer_url"] in member["peerURLs"]
 
     def healthy(self):
         return [member for member in self.urls if self.is_healthy(member)]
@@ -70,12 +90,25 @@ class Cluster:
             self.module.fail_json(msg="etcd refuses to %s: %s" % (what, last))
 
     def probe(self):
-        healthy = self.healthy()
-        member = os.path.join(self.params["data_dir"], "member")
-        has_data = bool(glob.glob(glob.escape(member) + "/wal/*.wal"))
+        listening = [member for member in self.urls if self.listens(member)]
+        clusters = {}
+        for member in listening:
+            clusters.setdefault(self.cluster_id(self.urls[member]), []).append(member)
+        clusters.pop(None, None)
+        if len(clusters) > 1:
+            self.module.fail_json(
+                msg="etcd is two clusters, %s. On the masters that a restore left out, stop the kubelet and etcd, and move %s/member away"
+                % (" and ".join("+".join(names) for names in clusters.values()), self.params["data_dir"])
+            )
+        healthy = next(iter(clusters.values()), [])
+        members = self.members(healthy[0]) if healthy else []
+        data = os.path.join(self.params["data_dir"], "member")
+        has_data = bool(glob.glob(glob.escape(data) + "/wal/*.wal"))
         if has_data and healthy and self.name not in healthy:
-            has_data = not is_disowned(os.path.getmtime(member))
-        return dict(changed=False, healthy=healthy, has_data=has_data)
+            has_data = any(self.is_own(member) and member.get("name") for member in members) and not is_disowned(os.path.getmtime(data))
+        strangers = [member for member in members if member.get("name") and member["name"] not in self.urls]
+        departed = [member["name"] for member in strangers if not any(map(self.cluster_id, member.get("clientURLs", [])))]
+        return dict(changed=False, healthy=healthy, listening=listening, has_data=has_data, departed=departed)
 
     def wait(self):
         wanted = self.params["members"]
@@ -131,47 +164,48 @@ class Cluster:
             self.module.fail_json(msg="no other member of etcd is healthy, so this one cannot join")
         peer_url = self.params["peer_url"]
 
-        def members():
-            return self.call(helpers[0], "cluster/member/list")["members"]
-
         def remove_earlier():
-            for member in members():
+            for member in self.members(helpers[0]):
                 # One with no name was added by a run that was interrupted, and has never started.
-                if member.get("name") == self.name or member.get("name") and peer_url in member["peerURLs"]:
+                if member.get("name") and self.is_own(member):
                     self.call(helpers[0], "cluster/member/remove", ID=member["ID"])
 
         def add():
-            if not any(peer_url in member["peerURLs"] for member in members()):
+            if not any(peer_url in member["peerURLs"] for member in self.members(helpers[0])):
                 self.call(helpers[0], "cluster/member/add", peerURLs=[peer_url])
 
         self.insist("remove the earlier member", remove_earlier)
         self.insist("add a member", add)
-        pairs = ["%s=%s" % (member.get("name", self.name), url) for member in members() for url in member["peerURLs"]]
+        pairs = ["%s=%s" % (member.get("name", self.name), url) for member in self.members(helpers[0]) for url in member["peerURLs"]]
         return dict(changed=True, initial_cluster=",".join(pairs))
 
     def stop_own_member(self):
         if os.path.exists(MANIFEST):
             os.remove(MANIFEST)
-        flag = ("--data-dir=" + self.params["data_dir"]).encode()
-
-        def runs(path):
-            try:
-                return flag in (read(path) or b"").split(b"\0")
-            except OSError:
-                return False
-
-        if wait_for(self.params["wait"], lambda: any(map(runs, glob.glob("/proc/[0-9]*/cmdline")))):
+        if wait_for(self.params["wait"], lambda: runs(self.params["data_dir"])):
             self.module.fail_json(msg="the old etcd does not stop: see `journalctl -u kubelet`")
-        # What is left cannot start a member. It is kept all the same.
-        remains = os.path.join(self.params["data_dir"], "member")
-        if os.path.exists(remains):
-            os.rename(remains, remains + time.strftime(".lost-%Y%m%dT%H%M%SZ", time.gmtime()))
+        set_data_aside(self.params["data_dir"])
+
+    def remove(self):
+        """Removes members by their names, in lower case."""
+
+        def leaving():
+            return [member for member in self.members(self.name) if member.get("name", "").lower() in self.params["members"]]
+
+        def remove_each():
+            for member in leaving():
+                self.call(self.name, "cluster/member/remove", ID=member["ID"])
+
+        removed = [member["name"].lower() for member in leaving()]
+        self.insist("remove a member", remove_each)
+        return dict(changed=bool(removed), removed=removed)
 
 
 def main():
     cluster_options = dict(
         name=dict(required=True),
-        client_urls=dict(type="dict", required=True),
+        hosts=dict(type="dict", required=True),
+        client_port=dict(type="int", required=True),
         peer_url=dict(required=True),
         data_dir=dict(required=True),
         ca=dict(required=True),
@@ -182,7 +216,7 @@ def main():
     )
     module = AnsibleModule(
         argument_spec=dict(
-            action=dict(choices=["probe", "wait", "snapshot", "step_down", "join"], required=True),
+            action=dict(choices=["probe", "wait", "snapshot", "step_down", "join", "remove"], required=True),
             cluster=dict(type="dict", options=cluster_options, required=True),
             members=dict(type="list", elements="str", default=[]),
             wait=dict(type="int", default=0),

@@ -1,6 +1,6 @@
 # No member is healthy until most are started, so none is waited for before all have their pod.
-- name: Start etcd
-  caas_static_pod: {pods: "{{ etcd_pods }}"}
+- name: Start the founding members
+  caas_static_pod: {pods: ["{{ etcd_founding_pod }}"]}
 
-- name: Wait for etcd
-  caas_static_pod: {pods: "{{ etcd_pods }}", wait: "{{ caas_wait_seconds }}"}
+- name: Wait for them
+  caas_static_pod: {pods: ["{{ etcd_founding_pod }}"], wait: "{{ caas_wait_seconds }}"}

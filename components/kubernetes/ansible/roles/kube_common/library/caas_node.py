@@ -1,5 +1,5 @@
 #!/usr/bin/python
-"""Drains a node before a new minor version, brings it back, and marks the masters. It runs on a master."""
+"""Drains a node before a new minor version, brings it back, removes it, and marks the masters. It runs on a master."""
 
 import json
 
@@ -84,6 +84,18 @@ def resume(module, name):
     module.exit_json(changed=drained)
 
 
+def remove(module, names):
+    nodes = await_nodes(module, lambda nodes: None)
+    known = [name for name in names if name in nodes]
+    for name in known:
+        if is_ready(nodes[name]):
+            # A host that has just been lost still counts as ready, and its pods never end.
+            limits = ["--timeout=%ds" % module.params["wait"], "--skip-wait-for-delete-timeout=60"]
+            kubectl(module, "drain", name, *(limits + module.params["drain_params"]))
+        kubectl(module, "delete", "node", name)
+    module.exit_json(changed=bool(known), removed=known)
+
+
 def mark(module, names):
     nodes = await_nodes(module, lambda nodes: next(("%s has not registered" % name for name in names if name not in nodes), None))
     labelled = [name for name in names if CONTROL_PLANE in nodes[name]["metadata"]["labels"]]
@@ -106,7 +118,7 @@ def mark(module, names):
 def main():
     module = AnsibleModule(
         argument_spec=dict(
-            action=dict(choices=["drain", "resume", "mark"], required=True),
+            action=dict(choices=["drain", "resume", "remove", "mark"], required=True),
             names=dict(type="list", elements="str", required=True),
             version=dict(default=""),
             ready=dict(type="bool", default=False),
@@ -118,6 +130,8 @@ def main():
     names = [name.lower() for name in module.params["names"]]
     if module.params["action"] == "mark":
         mark(module, names)
+    elif module.params["action"] == "remove":
+        remove(module, names)
     elif module.params["action"] == "drain":
         drain(module, names[0])
     else:

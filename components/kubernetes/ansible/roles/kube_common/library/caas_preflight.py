@@ -16,11 +16,39 @@ SIGNS = {
     "nf_conntrack": "/proc/sys/net/netfilter/nf_conntrack_count",
     "overlay": "/sys/module/overlay",
 }
+CGROUP_V2 = "/sys/fs/cgroup/cgroup.controllers"
+CALICO_INTERFACES = "interface-name:cali*;interface-name:tunl*;interface-name:vxlan.calico;interface-name:vxlan-v6.calico"
 
 
 def swap(module):
-    if len((read("/proc/swaps") or b"").splitlines()) > 1:
+    if len((read("/proc/swaps") or b"").splitlines()) > 1 and "--fail-swap-on=false" not in module.params["kubelet_flags"]:
         yield "swap is on, so the kubelet would exit: run `swapoff -a`, and remove it from /etc/fstab"
+
+
+def cgroups(module):
+    needs_v2 = [int(number) for number in module.params["kubernetes"].split(".")[:2]] >= [1, 35]
+    if needs_v2 and not os.path.exists(CGROUP_V2) and "--fail-cgroupv1=false" not in module.params["kubelet_flags"]:
+        yield "it has cgroup v1, on which this kubelet exits: run `grubby --update-kernel=ALL --args=systemd.unified_cgroup_hierarchy=1`, and reboot"
+
+
+def is_active(module, unit):
+    return module.run_command(["systemctl", "is-active", unit])[1].strip() == "active"
+
+
+def firewalld(module):
+    if module.params["network"] == "calico" and is_active(module, "firewalld"):
+        yield "firewalld runs, and would drop Calico's traffic: run `systemctl disable --now firewalld`"
+
+
+def networkmanager(module):
+    if module.params["network"] != "calico" or not is_active(module, "NetworkManager"):
+        return
+    settings = module.run_command(["NetworkManager", "--print-config"])[1].splitlines()
+    if not any("cali*" in line and not line.startswith("#") for line in settings):
+        yield (
+            "NetworkManager would take over Calico's interfaces: write the lines `[keyfile]` and `unmanaged-devices=%s` "
+            "to /etc/NetworkManager/conf.d/calico.conf, and run `systemctl reload NetworkManager`" % CALICO_INTERFACES
+        )
 
 
 def is_loaded(name):
@@ -78,13 +106,16 @@ def registry(module):
         yield "the registry %s answers %d: check caas_registry and caas_registry_plain_http" % (url, status)
 
 
-CHECKS = {"swap": swap, "modules": modules, "packages": packages, "registry": registry}
+CHECKS = {check.__name__: check for check in (swap, modules, packages, registry, cgroups, firewalld, networkmanager)}
 
 
 def main():
     module = AnsibleModule(
         argument_spec=dict(
             skip=dict(type="list", elements="str", choices=list(CHECKS), default=[]),
+            kubernetes=dict(required=True),
+            kubelet_flags=dict(type="list", elements="str", required=True),
+            network=dict(required=True),
             modules=dict(type="list", elements="str", required=True),
             programs=dict(type="dict", required=True),
             registry=dict(required=True),
@@ -101,7 +132,7 @@ def main():
     module.exit_json(
         changed=False,
         unloaded=[name for name in module.params["modules"] if not is_loaded(name)],
-        has_kubelet=module.run_command(["systemctl", "is-active", "kubelet"])[0] == 0 and os.path.exists("/etc/kubernetes/kubelet.yaml"),
+        has_kubelet=is_active(module, "kubelet") and os.path.exists("/etc/kubernetes/kubelet.yaml"),
     )
 
 

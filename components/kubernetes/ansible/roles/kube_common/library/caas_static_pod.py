@@ -11,21 +11,13 @@ import os
 import time
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.caas import journal, read, revision, wait_for, why_unhealthy, write
+from ansible.module_utils.caas import journal, processes, read, revision, wait_for, why_unhealthy, write
 
 STAGED = "/etc/kubernetes/staged/%s.yaml"
 LIVE = "/etc/kubernetes/manifests/%s.yaml"
 PLACEHOLDER = b"{name: CAAS_REVISION, value: unset}"
 # A kubelet that has lost all API servers may not start a changed pod until it is restarted.
 PATIENCE = 90
-
-
-def variables_of_processes():
-    for path in glob.glob("/proc/[0-9]*/environ"):
-        try:
-            yield from (read(path) or b"").split(b"\0")
-        except OSError:
-            continue
 
 
 def last_log(name):
@@ -44,16 +36,17 @@ class Pod:
         lines = manifest.splitlines(keepends=True)
         for flag, value in flags.items():
             lines = [replace_flag(line, flag, value) for line in lines]
-        paths = [STAGED % name] + sorted(path for pattern in files for path in glob.glob(pattern))
-        self.revision = name + "-" + revision(paths) + ("-joining" if flags else "")
+        manifest = b"".join(lines)
+        self.revision = name + "-" + revision(sorted(path for pattern in files for path in glob.glob(pattern)), manifest)
         self.marked = PLACEHOLDER in manifest
-        self.manifest = b"".join(lines).replace(PLACEHOLDER, PLACEHOLDER.replace(b"unset", self.revision.encode()))
+        self.manifest = manifest.replace(PLACEHOLDER, PLACEHOLDER.replace(b"unset", self.revision.encode()))
 
     def is_pending(self):
         return read(LIVE % self.name) != self.manifest
 
     def runs(self):
-        return not self.marked or ("CAAS_REVISION=" + self.revision).encode() in variables_of_processes()
+        mark = ("CAAS_REVISION=" + self.revision).encode()
+        return not self.marked or any(mark in variables for _, variables in processes("environ"))
 
     def has_started(self, since):
         logs = glob.glob("/var/log/pods/kube-system_%s-*/%s" % (self.name, self.name))

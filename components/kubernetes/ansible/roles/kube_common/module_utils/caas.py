@@ -1,5 +1,6 @@
 """What the modules of the stock roles share. They run on Python 3.6 and later."""
 
+import glob
 import hashlib
 import os
 import ssl
@@ -33,9 +34,18 @@ def write(path, data, mode):
     return True
 
 
-def revision(paths):
-    """Returns a text that changes when one of the files does."""
-    digest = hashlib.sha256()
+def processes(part):
+    """Yields the id of each process, with the strings of its "cmdline" or its "environ"."""
+    for path in glob.glob("/proc/[0-9]*/" + part):
+        try:
+            yield int(path.split("/")[2]), (read(path) or b"").split(b"\0")
+        except OSError:
+            continue
+
+
+def revision(paths, content=b""):
+    """Returns a text that changes when one of the files does, or the content."""
+    digest = hashlib.sha256(content)
     for path in paths:
         digest.update(hashlib.sha256(read(path) or b"").digest())
     return digest.hexdigest()[:32]

@@ -1,5 +1,8 @@
 #!/usr/bin/python
-"""Takes a master out of this host's HAProxy, or puts it back and waits until it gets requests."""
+"""Takes a master out of this host's HAProxy, or puts it back and waits until it gets requests.
+
+With no server, it lists the masters that are out.
+"""
 
 import csv
 import socket
@@ -27,16 +30,19 @@ def statuses():
 def main():
     module = AnsibleModule(
         argument_spec=dict(
-            server=dict(required=True),
-            state=dict(choices=["drain", "ready"], required=True),
-            wait=dict(type="int", required=True),
-        )
+            server=dict(),
+            state=dict(choices=["drain", "ready"]),
+            wait=dict(type="int"),
+        ),
+        required_together=[("server", "state", "wait")],
     )
     server, state = module.params["server"], module.params["state"]
     try:
         before = statuses()
     except OSError as error:
         module.fail_json(msg="HAProxy does not answer at %s: %s; keep `stats socket` in haproxy.cfg.j2" % (SOCKET, error))
+    if not server:
+        module.exit_json(changed=False, drained=[name for name, status in before.items() if status.startswith("DRAIN")])
     if server not in before or state == "drain" and len(before) == 1:
         module.exit_json(changed=False)
     ask("set server %s/%s state %s" % (BACKEND, server, state))

@@ -3,9 +3,10 @@
   when: caas_is_new
 
 - ansible.builtin.import_role: {name: etcd, tasks_from: install}
+  when: caas_is_new and not caas_all_have_data
 
-- name: Start the control plane
-  caas_static_pod: {pods: "{{ kube_master_pods }}", wait: "{{ caas_wait_seconds }}"}
+- ansible.builtin.import_tasks: stop.yaml
+- ansible.builtin.import_tasks: start.yaml
 
 - ansible.builtin.import_tasks: balance.yaml
   vars: {caas_balancer_state: ready}

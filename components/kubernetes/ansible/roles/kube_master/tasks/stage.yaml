@@ -4,35 +4,38 @@
     name: hyperkube
     public: true
 
-- name: Make the control plane's folders
-  ansible.builtin.file:
-    path: "/etc/kubernetes/{{ item }}"
-    state: directory
-    mode: "0755"
-  loop: [addons, kubeconfig, ssl, staged]
-
-- name: Copy the control plane's certificates and kubeconfigs
-  ansible.builtin.copy:
-    src: "{{ caas_pki_dir }}/hosts/{{ inventory_hostname }}/etc/kubernetes/{{ item }}"
-    dest: "/etc/kubernetes/{{ item }}"
-    owner: "{{ '0' if 'admin' in item else kube_uid | string }}"
-    mode: "{{ '0644' if item.endswith('/ca.pem') else '0600' }}"
-  loop:
-    - ssl/ca.pem
-    - ssl/ca-key.pem
-    - ssl/aggregation-ca.pem
-    - ssl/aggregation-client.pem
-    - ssl/aggregation-client-key.pem
-    - ssl/apiserver{{ nodeindex }}.pem
-    - ssl/apiserver{{ nodeindex }}-key.pem
-    - ssl/apiserver-kubelet-client.pem
-    - ssl/apiserver-kubelet-client-key.pem
-    - ssl/service-account.pem
-    - ssl/service-account-key.pem
-    - kubeconfig/admin.kubeconfig
-    - kubeconfig/controller-manager.kubeconfig
-    - kubeconfig/scheduler.kubeconfig
-  diff: false
+# The copy of the authorities is for a team that loses its pki folder.
+- name: Copy the control plane's certificates, kubeconfigs and authorities
+  caas_files:
+    folders:
+      /etc/kubernetes/addons: "0755"
+      /etc/kubernetes/ca: "0700"
+      /etc/kubernetes/kubeconfig: "0755"
+      /etc/kubernetes/ssl: "0755"
+      /etc/kubernetes/staged: "0755"
+    copies:
+      - {src: "{{ caas_pki_dir }}/ca", dest: /etc/kubernetes/ca, owner: "0", mode: "0600"}
+      - {src: "{{ issued }}", dest: /etc/kubernetes, names: [kubeconfig/admin.kubeconfig], owner: "0", mode: "0600"}
+      - {src: "{{ issued }}", dest: /etc/kubernetes, names: [ssl/ca.pem], owner: "{{ kube_uid }}", mode: "0644"}
+      - src: "{{ issued }}"
+        dest: /etc/kubernetes
+        owner: "{{ kube_uid }}"
+        mode: "0600"
+        names:
+          - ssl/ca-key.pem
+          - ssl/aggregation-ca.pem
+          - ssl/aggregation-client.pem
+          - ssl/aggregation-client-key.pem
+          - ssl/apiserver{{ nodeindex }}.pem
+          - ssl/apiserver{{ nodeindex }}-key.pem
+          - ssl/apiserver-kubelet-client.pem
+          - ssl/apiserver-kubelet-client-key.pem
+          - ssl/service-account.pem
+          - ssl/service-account-key.pem
+          - kubeconfig/controller-manager.kubeconfig
+          - kubeconfig/scheduler.kubeconfig
+  vars:
+    issued: "{{ caas_pki_dir }}/hosts/{{ inventory_hostname }}/etc/kubernetes"
 
 - name: Stage the static pods
   ansible.builtin.template:
@@ -48,13 +51,8 @@
     mode: "0644"
     validate: haproxy -c -f %s
 
-- name: Let HAProxy reach the API servers under SELinux
-  ansible.builtin.shell: |
-    if selinuxenabled 2>/dev/null && getsebool haproxy_connect_any | grep -q 'off$'; then
-      setsebool -P haproxy_connect_any on && echo changed
-    fi
-  register: kube_master_selinux
-  changed_when: kube_master_selinux.stdout == 'changed'
+- ansible.builtin.import_tasks: selinux.yaml
+  when: not caas_own_balancer | bool
 
 # A reload keeps the open connections.
 - name: Run HAProxy

@@ -7,7 +7,7 @@
 
     - name: Prove every API server ready
       caas_ready:
-        urls: "{{ groups['caas_master'] | map('extract', url_hosts) | map('regex_replace', '^(.+)$', 'https://\\1:' ~ apiserver_port ~ '/readyz') | list }}"
+        urls: "{{ groups['caas_master'] | map('extract', url_hosts) | map('regex_replace', '^', 'https://') | product([':' ~ apiserver_port ~ '/readyz']) | map('join') | list }}"
         wait: "{{ caas_wait_seconds }}"
       register: caas_others
       failed_when: not caas_others.ready

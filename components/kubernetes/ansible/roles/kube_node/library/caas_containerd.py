@@ -21,6 +21,20 @@ RUNTIME = ("plugins", "io.containerd.cri.v1.runtime")
 IMAGES = ("plugins", "io.containerd.cri.v1.images")
 
 
+def folders_of_registries(config):
+    key = ("registry", "config_path")
+    return "".join(config.strings(IMAGES + key) or config.strings(CRI + key)).split(":")
+
+
+def link_registries(hosts_dir, others):
+    """Keeps the settings of the registries in folders that config_path no longer lists."""
+    for folder in filter(os.path.isdir, others):
+        os.makedirs(hosts_dir, exist_ok=True)
+        for name in os.listdir(folder):
+            if not os.path.lexists(os.path.join(hosts_dir, name)):
+                os.symlink(os.path.join(folder, name), os.path.join(hosts_dir, name))
+
+
 def configure(module, config):
     """Edits the configuration, and returns the folder of registries' settings."""
     params = module.params
@@ -39,11 +53,12 @@ def configure(module, config):
     settings = {images + sandbox: params["sandbox_image"], runc + ("options", "SystemdCgroup"): True}
     if not config.strings(runc + ("runtime_type",)):
         settings[runc + ("runtime_type",)] = "io.containerd.runc.v2"
-    hosts_dir = "".join(config.strings(images + ("registry", "config_path"))).partition(":")[0]
-    if not hosts_dir and (params["plain_http"] or params["ca"]):
-        if config.has_below(images + ("registry", "mirrors")):
+    hosts_dir = folders_of_registries(config)[0]
+    if params["plain_http"] or params["ca"]:
+        if not hosts_dir and config.has_below(images + ("registry", "mirrors")):
             module.fail_json(msg="%s has registry.mirrors, which exclude config_path: move them to /etc/containerd/certs.d" % CONFIG)
-        hosts_dir = "/etc/containerd/certs.d"
+        # When containerd 2.1 and later pull, they take a list of folders for the name of one.
+        hosts_dir = hosts_dir or "/etc/containerd/certs.d"
         settings[images + ("registry", "config_path")] = hosts_dir
     settings.update(flatten(runtime, params["settings"]))
     for path, value in sorted(settings.items()):
@@ -93,6 +108,7 @@ def main():
     )
     before = read(CONFIG)
     config = Document((before or b"").decode("utf-8-sig"))
+    listed = folders_of_registries(config)
     hosts_dir = configure(module, config)
     mode = os.stat(CONFIG).st_mode & 0o777 if before else 0o644
     files = [(CONFIG, str(config), mode)] + list(registry_files(module.params, hosts_dir))
@@ -101,6 +117,7 @@ def main():
         validate(module, str(config).encode())
         if before and not module.check_mode:
             module.backup_local(CONFIG)
+            link_registries(hosts_dir, [folder for folder in listed if folder not in folders_of_registries(config)])
     for file in changed if not module.check_mode else []:
         write(*file)
     # The kubelet reads its logins only every few minutes.

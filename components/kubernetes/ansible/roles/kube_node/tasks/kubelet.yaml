@@ -35,26 +35,21 @@
     packages: ["{{ kubernetes_package }}", "{{ hyperkube_package }}", "{{ pause_package }}"]
   when: caas_repo_url | length > 0
 
-- name: Make the node's folders
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: directory
-    mode: "0755"
-  loop: [/etc/kubernetes/kubeconfig, /etc/kubernetes/manifests, /etc/kubernetes/ssl, /etc/kubernetes/staged]
-
-- name: Copy the cluster's authority
-  ansible.builtin.copy:
-    src: "{{ caas_pki_dir }}/hosts/{{ inventory_hostname }}/etc/kubernetes/ssl/ca.pem"
-    dest: /etc/kubernetes/ssl/ca.pem
-    mode: "0644"
-
-- name: Copy the node's certificate and kubeconfigs
-  ansible.builtin.copy:
-    src: "{{ caas_pki_dir }}/hosts/{{ inventory_hostname }}/etc/kubernetes/{{ item }}"
-    dest: "/etc/kubernetes/{{ item }}"
-    mode: "0600"
-  loop: [ssl/kubelet.pem, ssl/kubelet-key.pem, kubeconfig/kubelet.kubeconfig, kubeconfig/kube-proxy.kubeconfig]
-  diff: false
+- name: Make the node's folders, and copy its certificates and kubeconfigs
+  caas_files:
+    folders:
+      /etc/kubernetes/kubeconfig: "0755"
+      /etc/kubernetes/manifests: "0755"
+      /etc/kubernetes/ssl: "0755"
+      /etc/kubernetes/staged: "0755"
+    copies:
+      - {src: "{{ issued }}", dest: /etc/kubernetes, names: [ssl/ca.pem], mode: "0644"}
+      - src: "{{ issued }}"
+        dest: /etc/kubernetes
+        names: [ssl/kubelet.pem, ssl/kubelet-key.pem, kubeconfig/kubelet.kubeconfig, kubeconfig/kube-proxy.kubeconfig]
+        mode: "0600"
+  vars:
+    issued: "{{ caas_pki_dir }}/hosts/{{ inventory_hostname }}/etc/kubernetes"
 
 - name: Configure the kubelet
   ansible.builtin.template:

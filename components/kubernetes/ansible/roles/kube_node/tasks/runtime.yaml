@@ -52,9 +52,11 @@
     files: [/etc/containerd/config.toml]
   throttle: 1
 
+# containerd pulls that image by itself, and so without the kubelet's login.
 - name: Pull the sandbox image
-  caas_sandbox_image:
+  caas_image:
     image: "{{ kube_node_sandbox_image }}"
+    pin: true
     hosts_dir: "{{ kube_node_containerd.hosts_dir }}"
     username: "{{ caas_registry_username }}"
     password: "{{ caas_registry_password }}"
