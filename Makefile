@@ -12,7 +12,7 @@ build:
 	go build -o bin/caasrel ./cmd/caasrel
 
 tools:
-	@.ci/tools $(TOOLS) binaries previous judges scanners kms
+	@.ci/tools $(TOOLS) binaries previous ansible etcd-3.5 containerd-2 judges scanners kms
 
 # With COVER=1, as in CI, it is slower, and also fails if the tests cover too little.
 test:
@@ -31,14 +31,14 @@ e2e: tools
 
 # Deploys and upgrades four hosts in namespaces. It needs root, which AS_ROOT="sudo -E" can lend it.
 # HOSTS="-keep -run Hosts/deploy" runs the first scenario, and leaves the hosts up to look into.
-HOSTS ?= -run 'Hosts/^(deploy|upgrade)$$'
+# HOSTS=-years takes a cluster of the last release through every scenario.
 hosts: build
-	@.ci/tools $(TOOLS) binaries
+	@.ci/tools $(TOOLS) binaries previous ansible etcd-3.5 containerd-2
 	$(GO_TEST) -tags hosts -count=1 -timeout 3h -v -exec "$(AS_ROOT)" ./e2e/hosts $(HOSTS)
 
 # Makes the hosts' Debian root, and from it the builder image that the tests of build roots need.
 hosts-root:
-	@.ci/tools $(TOOLS) binaries
+	@.ci/tools $(TOOLS) binaries previous ansible etcd-3.5 containerd-2
 	$(GO_TEST) -tags hosts -count=1 -timeout 30m -run '^$$' -exec "$(AS_ROOT)" ./e2e/hosts
 
 # What takes too long for CI: every test under the race detector, a clean install, and every scenario
@@ -48,7 +48,7 @@ release-check:
 	@.ci/tools $(TOOLS) binaries judges
 	$(WITH_RACE) $(GO_TEST) -race -timeout 30m ./...
 	$(GO_TEST) -tags e2e,install -count=1 -timeout 30m -run TestInstallingCaasrel ./e2e
-	$(MAKE) hosts HOSTS=
+	$(MAKE) hosts HOSTS=-years
 
 # Each checkout has a cache of its own: a shared one replays findings under another checkout's paths.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache

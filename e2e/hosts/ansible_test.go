@@ -16,6 +16,15 @@ import (
 	"github.com/caasrel/caasrel/e2e/internal/rig"
 )
 
+// The two ends of the versions that the roles support. The oldest is Debian's.
+var (
+	oldestAnsible = "ansible-playbook"
+	newestAnsible = inTools("ansible/bin/ansible-playbook")
+)
+
+// ansible is the one that the present scenario uses.
+var ansible string
+
 func configureAnsible(t *testing.T) {
 	values := map[string]string{"dir": workDir, "registry": registry, "username": username, "password": password, "repository": repositoryURL}
 	write(t, at("hosts.yaml"), fill(t, "hosts.yaml", values))
@@ -28,9 +37,14 @@ func ansibleEnv(root string) []string {
 		"ANSIBLE_ROLES_PATH=" + root + "/etc/ansible/roles"}
 }
 
-// play runs the release's playbook, and returns what it added to the log.
-// It shows results and differences, since a password must not be in those either.
 func (r release) play(t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	return r.playbook(t, "site.yaml", args...)
+}
+
+// playbook runs one of the release's playbooks, and returns what it added to the log.
+// It shows results and differences, since a password must not be in those either.
+func (r release) playbook(t *testing.T, name string, args ...string) (string, error) {
 	t.Helper()
 	earlier := len(read(t, at("ansible.log")))
 	log, err := os.OpenFile(at("ansible.log"), os.O_WRONLY|os.O_APPEND, 0)
@@ -38,13 +52,13 @@ func (r release) play(t *testing.T, args ...string) (string, error) {
 	defer log.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 25*time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "ansible-playbook", append([]string{"-v", "--diff", r.root() + "/usr/share/caas/site.yaml"}, args...)...)
+	cmd := exec.CommandContext(ctx, ansible, append([]string{"-v", "--diff", r.root() + "/usr/share/caas/" + name}, args...)...)
 	cmd.Env = append(os.Environ(), ansibleEnv(r.root())...)
 	cmd.Stdout = log
 	cmd.Stderr = log
 	began := time.Now()
 	err = cmd.Run()
-	t.Logf("the playbook of release %s took %s", r.name, time.Since(began).Round(time.Second))
+	t.Logf("%s of release %s took %s", name, r.name, time.Since(began).Round(time.Second))
 	must(t, ctx.Err())
 	return read(t, at("ansible.log"))[earlier:], err
 }
@@ -65,7 +79,7 @@ func explain() {
 	for _, h := range allHosts {
 		console, _ := os.ReadFile(at("hosts", h.name, "console.log"))
 		show(h.name+": console", string(console), 10)
-		journal, err := h.try("journalctl --no-pager --lines 25 --unit kubelet --unit containerd --unit haproxy")
+		journal, err := h.try("journalctl --no-pager --lines 25 --unit kubelet --unit containerd --unit haproxy --unit caas-balancer")
 		if err != nil {
 			journal = err.Error()
 		}
@@ -95,10 +109,8 @@ The hosts stay up until you interrupt this, or end process %[2]s.
   %[1]s/on m1 COMMAND     runs on a host
   %[1]s/run COMMAND       runs on the hosts' network
   %[1]s/kubectl ARGS
-  %[1]s/play A [ARGS]     runs the playbook of release A, B, C or D
-Edit a release's roles in %[1]s/releases/A/etc/ansible/roles.
+  %[1]s/play 3 [ARGS]     runs the playbook of the release with that name
+Edit a release's roles in %[1]s/releases/3/etc/ansible/roles.
 `, workDir, os.Getenv("CAASREL_HOSTS_PID"))
-	// A failure to build ends this function, and must not end the wait.
-	defer time.Sleep(24 * time.Hour)
-	releaseD.publish(t)
+	time.Sleep(24 * time.Hour)
 }

@@ -46,8 +46,13 @@ func assertMastersMarked(t *testing.T) {
 // assertServiceReached has the pod on the worker ask, by the service's name, the pod on a master.
 func assertServiceReached(t *testing.T) {
 	t.Helper()
+	assertReached(t, "web")
+}
+
+func assertReached(t *testing.T, service string) {
+	t.Helper()
 	must(t, poll(3*time.Minute, func() error {
-		page, err := tryKubectl("exec", "client", "--", "/bin/busybox", "timeout", "10", "/bin/busybox", "wget", "-qO-", "http://web.default.svc.cluster.local")
+		page, err := tryKubectl("exec", "deployment/client", "--", "/bin/busybox", "timeout", "10", "/bin/busybox", "wget", "-qO-", "http://"+service+".default.svc.cluster.local")
 		if err == nil && page != greeting {
 			return fmt.Errorf("the service answered %q", page)
 		}
@@ -100,8 +105,7 @@ func assertRunning(t *testing.T, r release) {
 			assertImage(t, r, h, container, "hyperkube")
 		}
 		command := h.run(t, "pgrep --list-full --full '^/kube-apiserver '")
-		scheme := map[string]string{"proxy": "http", "server": "https"}[r.etcdMode]
-		for _, want := range []string{r.flag, "--etcd-servers=" + scheme + "://"} {
+		for _, want := range []string{r.flag, "--etcd-servers=" + r.etcdURL(h)} {
 			if !strings.Contains(command, " "+want) {
 				t.Errorf("the API server of %s lacks %s: %s", h.name, want, command)
 			}
@@ -109,6 +113,56 @@ func assertRunning(t *testing.T, r release) {
 		processes := h.run(t, "ps -e -ww -o args")
 		if strings.Contains(processes, "etcd grpc-proxy") != (r.etcdMode == "proxy") {
 			t.Errorf("in %s mode, %s runs:\n%s", r.etcdMode, h.name, processes)
+		}
+	}
+}
+
+// etcdURL is where a master's API server looks for etcd first.
+func (r release) etcdURL(h host) string {
+	switch {
+	case r.etcdMode == "server":
+		return "https://" + h.address + etcdPort
+	case r.earlierRoles:
+		return "http://" + h.address + proxyPort
+	}
+	return "https://" + h.address + proxyPort
+}
+
+// assertProxyClosed wants each proxy of etcd to serve only a client with a certificate.
+func assertProxyClosed(t *testing.T) {
+	t.Helper()
+	certificate := masters[0].certificate("/etc/etcd/ssl/etcd")
+	for _, h := range masters {
+		ask := func(scheme string, flags ...string) error {
+			_, err := try("etcdctl", append(flags, "--endpoints", scheme+h.address+proxyPort, "get", "/registry/namespaces/default")...)
+			return err
+		}
+		authority := "--cacert=" + at("pki/ca/etcd-ca.pem")
+		must(t, ask("https://", authority, "--cert", certificate+".pem", "--key", certificate+"-key.pem"))
+		if ask("https://", authority, "--command-timeout=500ms") == nil || ask("http://", "--command-timeout=500ms") == nil {
+			t.Errorf("the proxy on %s serves a client with no certificate", h.name)
+		}
+	}
+}
+
+// assertListsDoNotWait wants no list to have waited in vain for etcd's notice of progress.
+func assertListsDoNotWait(t *testing.T) {
+	t.Helper()
+	kubectl(t, "get", "pods", "--all-namespaces")
+	for _, h := range masters {
+		if logs := h.run(t, "cat /var/log/pods/*etcd-proxy*/*/*.log"); strings.Contains(logs, "not supported request type") {
+			t.Errorf("the proxy on %s has dropped requests:\n%s", h.name, tail(logs, 3))
+		}
+	}
+}
+
+// assertVoters wants etcd's members to be these masters, each with a vote.
+func assertVoters(t *testing.T, want ...host) {
+	t.Helper()
+	members := etcdctl(t, want[0], "member", "list")
+	for _, h := range want {
+		if !regexp.MustCompile(`(?m), started, `+h.name+`, .*, false$`).MatchString(members) || strings.Count(members, "\n") != len(want) {
+			t.Fatalf("etcd's members are:\n%s", members)
 		}
 	}
 }

@@ -3,30 +3,41 @@
 package hosts
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/base64"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/sys/unix"
 )
 
 const (
 	endpointPort = ":8443"
 	apiPort      = ":6443"
 	etcdPort     = ":4111"
+	proxyPort    = ":2379"
+	balancerPort = ":6444"
 	kubeletPort  = ":10250"
 )
 
+// kubeContext is that of the master at which kubectl enters.
+var kubeContext = "default"
+
 func kubectlFlags() []string {
-	return []string{"--kubeconfig", at("pki/admin.kubeconfig"), "--cache-dir", at("kube"), "--request-timeout", "30s"}
+	return []string{"--kubeconfig", at("pki/admin.kubeconfig"), "--context", kubeContext, "--cache-dir", at("kube"), "--request-timeout", "30s"}
 }
 
 func tryKubectl(args ...string) (string, error) {
@@ -85,6 +96,28 @@ func etcdTLS(t *testing.T) *tls.Config {
 
 func newClient(config *tls.Config) *http.Client {
 	return &http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{TLSClientConfig: config}}
+}
+
+// client is an administrator on the host. Whatever URL it is given, it goes through the host's own balancer.
+func (h host) client(t *testing.T) *http.Client {
+	namespace, err := os.Open("/run/netns/" + h.name)
+	must(t, err)
+	t.Cleanup(func() { must(t, namespace.Close()) })
+	dial := func(context.Context, string, string) (conn net.Conn, err error) {
+		var dialing sync.WaitGroup
+		dialing.Go(func() {
+			// The thread stays locked, so it ends with this goroutine.
+			runtime.LockOSThread()
+			if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err == nil {
+				conn, err = net.Dial("tcp", "127.0.0.1"+balancerPort)
+			}
+		})
+		dialing.Wait()
+		return conn, err
+	}
+	config := adminTLS(t)
+	config.ServerName = "127.0.0.1"
+	return &http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{TLSClientConfig: config, DialContext: dial}}
 }
 
 // succeeded turns an answer that is no success into an error.

@@ -28,7 +28,8 @@ var (
 		{"m2", "10.77.0.12", "10.244.12.0/24"},
 		{"m3", "10.77.0.13", "10.244.13.0/24"},
 	}
-	allHosts = append(slices.Clone(masters), host{"w1", "10.77.0.14", "10.244.14.0/24"})
+	worker   = host{"w1", "10.77.0.14", "10.244.14.0/24"}
+	allHosts = append(slices.Clone(masters), worker)
 )
 
 // file returns where the test sees a file of the host.
@@ -64,7 +65,7 @@ func startHosts(t *testing.T) {
 	for _, h := range allHosts {
 		h.connect(t)
 		h.install(t)
-		if *flannel == "" {
+		if *network == "none" {
 			h.routePods(t)
 		}
 		start(t, at("hosts", h.name, "console.log"), "runc", "--root", at("runc"), "run", "--no-new-keyring", "--bundle", at("hosts", h.name), h.name)
@@ -86,17 +87,30 @@ func (h host) connect(t *testing.T) {
 	ip(t, "-n %s route add default via %s", h.name, gateway)
 }
 
-// install gives the host a writable layer over the Debian root.
+// containerdConfig has version 2 of the format on two hosts, and version 3 on the others.
+func (h host) containerdConfig() string {
+	if slices.Index(allHosts, h) < 2 {
+		return "version = 2\n\n[plugins.'io.containerd.grpc.v1.cri']\n  " + operatorSetting + "\n"
+	}
+	config := "version = 3\n\n[plugins.'io.containerd.cri.v1.runtime']\n  " + operatorSetting + "\n"
+	if *years {
+		return config
+	}
+	// containerd 2.2 writes this list, with which the last release's roles could not pull.
+	return config + "\n[plugins.'io.containerd.cri.v1.images'.registry]\n  config_path = '/etc/containerd/certs.d:/etc/docker/certs.d'\n"
+}
+
+// install gives the host a writable layer over the Debian root and containerd 2.
 func (h host) install(t *testing.T) {
 	home := at("hosts", h.name)
 	for _, dir := range []string{"root", "changes", "scratch", "containerd", "etcd", "kubelet"} {
 		must(t, os.MkdirAll(filepath.Join(home, dir), 0o755))
 	}
-	layers := fmt.Sprintf("lowerdir=%s,upperdir=%[2]s/changes,workdir=%[2]s/scratch", debianRoot, home)
+	layers := fmt.Sprintf("lowerdir=%s:%s,upperdir=%[3]s/changes,workdir=%[3]s/scratch", inTools("containerd-2"), debianRoot, home)
 	must(t, syscall.Mount("overlay", h.file("/"), "overlay", 0, layers))
 	for name, text := range map[string]string{
 		"/boot.sh":                    read(t, "testdata/boot.sh"),
-		"/etc/containerd/config.toml": "version = 2\n\n[plugins.\"io.containerd.grpc.v1.cri\"]\n  " + operatorSetting + "\n",
+		"/etc/containerd/config.toml": h.containerdConfig(),
 		"/etc/dnf/vars/releasever":    "9\n",
 		"/etc/hostname":               h.name + "\n",
 		"/etc/hosts":                  "127.0.0.1 localhost\n" + h.address + " " + h.name + "\n",

@@ -4,7 +4,9 @@ package hosts
 
 import (
 	"fmt"
-	"regexp"
+	"net/http"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +18,7 @@ func TestHosts(t *testing.T) {
 	fmt.Println("Ansible's output goes to", at("ansible.log"))
 	// A checkout during the run must not take its files or its working directory away.
 	run(t, "cp", "-R", "testdata", workDir)
+	run(t, "cp", "../testdata/released/716c138.tar.xz", workDir)
 	run(t, "cp", *caasrelFlag, at("caasrel"))
 	t.Chdir(workDir)
 	defer func() {
@@ -33,46 +36,75 @@ func TestHosts(t *testing.T) {
 	configureAnsible(t)
 	makeWorkspace(t)
 	makePKI(t)
-	releaseA.publish(t)
+	releases()[0].publish(t)
 	provideBase(t)
 
-	for _, scenario := range []struct {
-		name string
-		test func(*testing.T)
-	}{
-		{"deploy", deploy},
-		{"repeat", repeatDeploy},
-		{"upgrade", func(t *testing.T) { roll(t, releaseB) }},
-		{"server-mode", func(t *testing.T) { roll(t, releaseC) }},
-		{"rollback", func(t *testing.T) { roll(t, releaseB) }},
-		{"broken", stopAtFirstMaster},
-		{"rejoin", rejoinAndRenew},
-	} {
-		if !t.Run(scenario.name, scenario.test) {
+	for _, s := range scenarios() {
+		ansible = s.ansible
+		if !t.Run(s.name, s.test) {
 			return
 		}
 	}
 }
 
+type scenario struct {
+	name, ansible string
+	test          func(*testing.T)
+}
+
+func scenarios() []scenario {
+	rollTo := func(r release) func(*testing.T) {
+		return func(t *testing.T) { roll(t, r, newClient(adminTLS(t))) }
+	}
+	if !*years {
+		return []scenario{
+			{"deploy", newestAnsible, deploy},
+			// Nothing may change, so both ends of Ansible write the same files.
+			{"repeat", oldestAnsible, repeatDeploy},
+			{"upgrade", oldestAnsible, rollTo(second)},
+		}
+	}
+	return []scenario{
+		{"deploy", oldestAnsible, deploy},
+		{"new-roles", newestAnsible, rollTo(withEarlierPrograms)},
+		{"new-programs", newestAnsible, rollToNewPrograms},
+		{"server-mode", newestAnsible, rollTo(inServerMode)},
+		{"rollback", newestAnsible, rollTo(second)},
+		{"broken", newestAnsible, stopAtFirstMaster},
+		{"rejoin", newestAnsible, rejoinAndRenew},
+		{"new-pki", newestAnsible, refuseNewPKI},
+		{"restore", newestAnsible, restoreOnAllMasters},
+		{"restore-one", oldestAnsible, restoreOnOneMaster},
+		{"lost-master", newestAnsible, loseFirstMaster},
+		{"remove", newestAnsible, removeHosts},
+	}
+}
+
 func deploy(t *testing.T) {
-	_, err := releaseA.play(t)
+	r := releases()[0]
+	_, err := r.play(t)
 	must(t, err)
 	assertNodesReady(t)
 	assertMastersMarked(t)
-	assertRunning(t, releaseA)
-	write(t, at("pods.yaml"), fill(t, "pods.yaml", map[string]string{"image": testImage}))
-	// A pod is refused until the controller manager has made its service account.
-	must(t, poll(time.Minute, func() error {
-		_, err := tryKubectl("apply", "--filename", at("pods.yaml"))
-		return err
-	}))
+	assertRunning(t, r)
+	startPod(t, "web", masters[1])
+	startPod(t, "client", worker)
 	assertServiceReached(t)
 	assertOperatorSettingKept(t)
 	assertPasswordUnlogged(t)
 }
 
+// startPod runs a web server on a host, as a Deployment with a Service.
+func startPod(t *testing.T, name string, h host) {
+	write(t, at("pod.yaml"), fill(t, "pod.yaml", map[string]string{"image": testImage, "name": name, "host": h.name}))
+	must(t, poll(time.Minute, func() error {
+		_, err := tryKubectl("apply", "--filename", at("pod.yaml"))
+		return err
+	}))
+}
+
 func repeatDeploy(t *testing.T) {
-	output, err := releaseA.play(t)
+	output, err := first.play(t)
 	must(t, err)
 	for _, h := range allHosts {
 		if changed := recap(t, output, h, "changed"); changed != "0" {
@@ -84,11 +116,11 @@ func repeatDeploy(t *testing.T) {
 }
 
 // roll changes the running cluster to a release.
-func roll(t *testing.T, r release) {
+func roll(t *testing.T, r release, writer *http.Client) {
 	r.publish(t)
 	earlier := snapshots(t)
 	var err error
-	seen := observe(t, func() { _, err = r.play(t) })
+	seen := observe(t, writer, func() { _, err = r.play(t) })
 	must(t, err)
 	seen.assertOneOutAtATime(t)
 	for _, h := range masters {
@@ -96,34 +128,62 @@ func roll(t *testing.T, r release) {
 			t.Errorf("%s was never seen out", h.name)
 		}
 	}
-	seen.assertNothingLost(t)
+	seen.assertServed(t)
 	assertNewSnapshot(t, earlier)
 	assertRunning(t, r)
 	assertNodesReady(t)
 	assertServiceReached(t)
+	if r.etcdMode == "proxy" {
+		assertProxyClosed(t)
+		assertListsDoNotWait(t)
+	}
+}
+
+// rollToNewPrograms goes from Kubernetes 1.33 to 1.34, and from etcd 3.4 to 3.5.
+func rollToNewPrograms(t *testing.T) {
+	assertVersions := func(kubernetes, etcd string) {
+		for line := range strings.Lines(kubectl(t, "get", "nodes", "--no-headers")) {
+			if !strings.Contains(line, " v"+kubernetes+".") || strings.Contains(line, "SchedulingDisabled") {
+				t.Errorf("want a schedulable node of %s, got %s", kubernetes, line)
+			}
+		}
+		for _, h := range masters {
+			if status := etcdctl(t, h, "endpoint", "status"); !strings.Contains(status, ", "+etcd+".") {
+				t.Errorf("want etcd %s, got %s", etcd, status)
+			}
+		}
+	}
+	assertVersions("1.33", "3.4")
+	before := strings.Fields(kubectl(t, "get", "pods", "--output", "name"))
+	roll(t, second, worker.client(t))
+	assertVersions("1.34", "3.5")
+	after := strings.Fields(kubectl(t, "get", "pods", "--output", "name"))
+	if len(before) == 0 || slices.ContainsFunc(before, func(pod string) bool { return slices.Contains(after, pod) }) {
+		t.Errorf("the nodes were not drained: the pods were %s, and are %s", before, after)
+	}
 }
 
 func stopAtFirstMaster(t *testing.T) {
 	// What a host runs, and since when.
 	const fingerprint = `sha256sum /etc/kubernetes/manifests/*; rpm --query caas-kubernetes
 ps -ww -o pid,args -C kubelet,etcd,kube-apiserver`
-	releaseD.publish(t)
+	broken.publish(t)
 	before := map[host]string{}
 	for _, h := range allHosts[1:] {
 		before[h] = h.run(t, fingerprint)
 	}
 	var output string
 	var err error
-	seen := observe(t, func() { output, err = releaseD.play(t, "-e", "caas_wait_seconds=40") })
+	seen := observe(t, newClient(adminTLS(t)), func() { output, err = broken.play(t, "-e", "caas_wait_seconds=40") })
 	if err == nil {
 		t.Fatal("the playbook passed with an API server that cannot start")
 	}
-	first := masters[0]
-	if recap(t, output, first, "failed") == "0" {
-		t.Errorf("the playbook did not fail on %s", first.name)
+	failed := masters[0]
+	if recap(t, output, failed, "failed") == "0" {
+		t.Errorf("the playbook did not fail on %s", failed.name)
 	}
-	if !strings.Contains(first.run(t, "cat /var/log/pods/*kube-apiserver*/*/*.log"), "missing.csv: no such file") {
-		t.Errorf("the API server of %s did not exit at the missing file", first.name)
+	if !strings.Contains(failed.run(t, "cat /var/log/pods/*kube-apiserver*/*/*.log"), "missing.csv: no such file") {
+		t.Errorf("the API server of %s did not exit at the missing file", failed.name)
 	}
 	for _, h := range allHosts[1:] {
 		if after := h.run(t, fingerprint); after != before[h] {
@@ -134,29 +194,24 @@ ps -ww -o pid,args -C kubelet,etcd,kube-apiserver`
 		}
 	}
 	must(t, createConfigMap(newClient(adminTLS(t)), "after-the-failure"))
-	seen.assertNothingLost(t)
+	seen.assertServed(t)
 }
 
 // rejoinAndRenew empties the master that the broken release left out, so that the other two keep the quorum.
 func rejoinAndRenew(t *testing.T) {
-	releaseB.publish(t)
+	inServerMode.publish(t)
 	emptied := masters[0]
 	const marker = "before-the-loss"
 	must(t, createConfigMap(newClient(adminTLS(t)), marker))
-	emptied.run(t, `member=$(pgrep --full '^/usr/local/bin/etcd .*--data-dir')
-kill -STOP $member; find /var/lib/etcd -mindepth 1 -delete; kill -KILL $member`)
+	emptied.destroyEtcd(t)
 	renewCertificates(t)
 
 	var err error
-	seen := observe(t, func() { _, err = releaseB.play(t) })
+	seen := observe(t, newClient(adminTLS(t)), func() { _, err = inServerMode.play(t) })
 	must(t, err)
 	seen.assertOneOutAtATime(t)
 
-	members := etcdctl(t, emptied, "member", "list")
-	voters := regexp.MustCompile(`(?m), started, .*, false$`).FindAllString(members, -1)
-	if len(voters) != len(masters) || strings.Count(members, "\n") != len(masters) {
-		t.Errorf("etcd's members are:\n%s", members)
-	}
+	assertVoters(t, masters...)
 	// A serializable read is answered from the member's own data.
 	must(t, createConfigMap(newClient(adminTLS(t)), "after-the-rejoin"))
 	etcdctl(t, emptied, "get", "wait-until-it-has-caught-up")
@@ -171,17 +226,19 @@ kill -STOP $member; find /var/lib/etcd -mindepth 1 -delete; kill -KILL $member`)
 		assertPresents(t, h.address+kubeletPort, adminTLS(t), h.issued("/etc/kubernetes/ssl/kubelet.pem"))
 		assertKubeletStartedLast(t, h)
 	}
-	assertRunning(t, releaseB)
+	assertRunning(t, inServerMode)
 	assertNodesReady(t)
 	assertServiceReached(t)
 	assertPasswordUnlogged(t)
 }
 
-// renewCertificates has all but the authorities issued again.
+// renewCertificates loses the pki folder, and recovers it from a master, so all but the authorities is issued again.
 func renewCertificates(t *testing.T) {
 	file := masters[0].issued("/etc/kubernetes/ssl/kubelet.pem")
 	old := read(t, file)
-	run(t, "find", at("pki"), "-type", "f", "!", "-path", at("pki/ca/*"), "-delete")
+	must(t, os.RemoveAll(at("pki")))
+	must(t, os.Mkdir(at("pki"), 0o700))
+	run(t, "cp", "-a", masters[1].file("/etc/kubernetes/ca"), at("pki"))
 	makePKI(t)
 	if read(t, file) == old {
 		t.Fatal("`caasrel pki` did not renew", file)

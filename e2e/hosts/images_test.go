@@ -29,8 +29,41 @@ const (
 	greeting  = "hello from another host"
 )
 
-// fillMirror replaces the mirror's stand-ins with bases that run.
-func fillMirror(t *testing.T) {
+// programs returns the path of each program that the release is made from, by its name.
+func (r release) programs() map[string]string {
+	kubernetes, etcd := inTools("binaries/bin"), inTools("etcd-3.5/usr/bin")
+	if r.earlierPrograms {
+		kubernetes, etcd = inTools("previous/bin"), inTools("binaries/bin")
+	}
+	paths := map[string]string{"coredns": inTools("binaries/bin/coredns")}
+	for _, name := range strings.Fields("kube-apiserver kube-controller-manager kube-scheduler kube-proxy kubelet kubectl") {
+		paths[name] = filepath.Join(kubernetes, name)
+	}
+	found, _ := filepath.Glob(etcd + "/etcd*")
+	for _, path := range found {
+		paths[filepath.Base(path)] = path
+	}
+	return paths
+}
+
+// usePrograms sets the workspace to the release's versions, and makes a mirror of bases that run.
+func (r release) usePrograms(t *testing.T) {
+	links := at("programs", r.name)
+	must(t, os.MkdirAll(links, 0o755))
+	etcdFiles := debianFiles(t, "/bin/true")
+	for name, path := range r.programs() {
+		must(t, os.Symlink(path, filepath.Join(links, name)))
+		if strings.HasPrefix(name, "etcd") {
+			etcdFiles["usr/local/bin/"+name] = []byte(read(t, path))
+		}
+	}
+	must(t, os.RemoveAll(at("mirror")))
+	t.Setenv("CAASREL_TOOLS", links)
+	_, err := rig.PointAtMirror(at("caasrel"), at("workspace"), at("mirror"))
+	t.Setenv("CAASREL_TOOLS", inTools("bin"))
+	must(t, err)
+
+	replaceBase(t, "gcr.io/etcd-development/etcd", etcdFiles)
 	run(t, "gcc", "-static", "-Os", "-s", "-o", at("pause"), "testdata/pause.c")
 	replaceBase(t, "registry.k8s.io/pause", map[string][]byte{"pause": []byte(read(t, at("pause")))}, "/pause")
 	replaceBase(t, "registry.k8s.io/coredns/coredns", map[string][]byte{"coredns": []byte(read(t, rig.Binary("coredns")))}, "/coredns")
@@ -41,10 +74,13 @@ func fillMirror(t *testing.T) {
 	}
 	replaceBase(t, "registry.k8s.io/build-image/distroless-iptables", files)
 
-	if *flannel != "" {
-		source := filepath.Join(*flannel, "ghcr.io/flannel-io")
-		must(t, os.RemoveAll(at("mirror/ghcr.io/flannel-io")))
-		must(t, os.Symlink(source, at("mirror/ghcr.io/flannel-io")))
+	if *images != "" {
+		layouts, _ := filepath.Glob(*images + "/*/*/*")
+		for _, dir := range layouts {
+			standIn := at("mirror", strings.TrimPrefix(dir, *images))
+			must(t, os.RemoveAll(standIn))
+			must(t, os.Symlink(dir, standIn))
+		}
 	}
 }
 

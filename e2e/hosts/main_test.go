@@ -2,7 +2,7 @@
 
 // Package hosts deploys and upgrades the stock release on three masters and a
 // worker, which live in namespaces of this machine. `make hosts` runs one
-// deploy and one upgrade, and `make release-check` runs every scenario.
+// deploy and one upgrade, and `make release-check` runs the other scenarios.
 package hosts
 
 import (
@@ -28,7 +28,9 @@ import (
 var (
 	caasrelFlag = flag.String("caasrel", "../../bin/caasrel", "the `program` to test")
 	keep        = flag.Bool("keep", false, "leave the hosts up at the end, until interrupted")
-	flannel     = flag.String("flannel", "", "use flannel, from the OCI layouts in ghcr.io/flannel-io of this absolute `path`")
+	years       = flag.Bool("years", false, "start from the last release's roles and from earlier programs, and run the long scenarios")
+	network     = flag.String("network", "none", "the stock `network` to deploy, whose images must be under -images")
+	images      = flag.String("images", "", "an absolute `path` with OCI layouts, such as quay.io/calico/node, that replace the stand-ins")
 )
 
 // The outer process hands these to the one in the namespaces.
@@ -74,8 +76,18 @@ func lacking() string {
 			return "the real " + name + ": run `make hosts` with micromamba installed."
 		}
 	}
+	for _, set := range strings.Fields("ansible containerd-2 etcd-3.5 previous") {
+		if _, err := os.Stat(inTools(set + ".done")); err != nil {
+			return "the programs of the set " + set + ": run `make hosts`."
+		}
+	}
 	return ""
 }
+
+// tools is where `make` has installed each set of programs.
+var tools = filepath.Dir(os.Getenv("CAASREL_TOOLS"))
+
+func inTools(parts ...string) string { return filepath.Join(tools, filepath.Join(parts...)) }
 
 // runIsolated runs the tests again in new namespaces, and removes what outlives those.
 func runIsolated() (err error) {

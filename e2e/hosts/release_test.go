@@ -12,22 +12,32 @@ import (
 	"time"
 
 	"github.com/google/rpmpack"
-
-	"github.com/caasrel/caasrel/e2e/internal/rig"
 )
 
 // release is the stock workspace with an etcd mode, and one more flag for the API server.
-type release struct{ name, etcdMode, flag string }
+type release struct {
+	name, etcdMode, flag string
+	// earlierRoles are those of 716c138, and earlierPrograms are Kubernetes 1.33 and etcd 3.4.
+	earlierRoles, earlierPrograms bool
+}
 
 var (
-	releaseA = release{"A", "proxy", "--event-ttl=1h"}
-	releaseB = release{"B", "proxy", "--event-ttl=2h"}
-	releaseC = release{"C", "server", "--event-ttl=3h"}
+	withEarlierRoles    = release{name: "1", etcdMode: "proxy", earlierRoles: true, earlierPrograms: true}
+	withEarlierPrograms = release{name: "2", etcdMode: "proxy", flag: "--event-ttl=30m", earlierPrograms: true}
+	first               = release{name: "3", etcdMode: "proxy", flag: "--event-ttl=1h"}
+	second              = release{name: "4", etcdMode: "proxy", flag: "--event-ttl=2h"}
+	inServerMode        = release{name: "5", etcdMode: "server", flag: "--event-ttl=3h"}
 	// Only a host can tell that the file is missing.
-	releaseD = release{"D", "proxy", "--token-auth-file=/etc/kubernetes/ssl/missing.csv"}
-
-	releases = []release{releaseA, releaseB, releaseC, releaseD}
+	broken = release{name: "6", etcdMode: "proxy", flag: "--token-auth-file=/etc/kubernetes/ssl/missing.csv"}
 )
+
+// releases are those of this run, in the order in which they are made.
+func releases() []release {
+	if *years {
+		return []release{withEarlierRoles, withEarlierPrograms, second, inServerMode, broken}
+	}
+	return []release{first, second}
+}
 
 const masterDefaults = "workspace/components/kubernetes/ansible/roles/kube_master/defaults/main.yaml.in"
 
@@ -42,9 +52,13 @@ func makeWorkspace(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", at("cache"))
 	t.Setenv("COSIGN_PASSWORD", "test")
 	t.Setenv("CAASREL_RPM_PASSWORD", "test")
-	_, err := rig.Stock(at("caasrel"), at("workspace"), at("mirror"))
-	must(t, err)
-	fillMirror(t)
+	if releases()[0].earlierRoles {
+		run(t, "tar", "--extract", "--file", at("716c138.tar.xz"), "--directory", workDir, "stock")
+		must(t, os.Rename(at("stock"), at("workspace")))
+	} else {
+		run(t, at("caasrel"), "init", at("workspace"))
+	}
+	releases()[0].usePrograms(t)
 	caasrel(t, "keygen", "--out", at("keys"))
 }
 
@@ -60,24 +74,22 @@ func (r release) publish(t *testing.T) {
 	if _, err := os.Stat(r.root()); err == nil {
 		return
 	}
-	index := slices.Index(releases, r)
-	old := "\napiserver_params:\n"
+	index := slices.Index(releases(), r)
+	values := []string{"--set", "etcd.mode=" + r.etcdMode, "--set", "networking=" + *network}
+	var previous release
 	if index > 0 {
-		releases[index-1].publish(t)
-		old += fmt.Sprintf("  - %q\n", releases[index-1].flag)
+		previous = releases()[index-1]
+		previous.publish(t)
 	}
 	began := time.Now()
-	before, after, found := strings.Cut(read(t, at(masterDefaults)), old)
-	if !found {
-		t.Fatalf("%s lacks %q", masterDefaults, old)
+	if previous.earlierRoles {
+		caasrel(t, "init", "--update")
+		makePKI(t)
 	}
-	write(t, at(masterDefaults), fmt.Sprintf("%s\napiserver_params:\n  - %q\n%s", before, r.flag, after))
-
-	networking := "none"
-	if *flannel != "" {
-		networking = "flannel"
+	if previous.earlierPrograms && !r.earlierPrograms {
+		r.usePrograms(t)
 	}
-	values := []string{"--set", "etcd.mode=" + r.etcdMode, "--set", "networking=" + networking}
+	setFlag(t, previous.flag, r.flag)
 	if index > 0 {
 		caasrel(t, append([]string{"bump", "kubernetes", "etcd"}, values...)...)
 	}
@@ -85,7 +97,7 @@ func (r release) publish(t *testing.T) {
 	caasrel(t, slices.Concat([]string{"build", "--rpm", "--image", "--name", r.name, "--out", at("dist", r.name),
 		"--registry", registry, "--key", at("keys/cosign.key")}, values, signing)...)
 	repo := []string{"repo", "--out", at("yum"), "--url", repositoryURL, "--key", at("keys/cosign.pub")}
-	for _, published := range releases[:index+1] {
+	for _, published := range releases()[:index+1] {
 		repo = append(repo, "oci://"+registry+":"+published.name)
 	}
 	caasrel(t, append(repo, signing...)...)
@@ -95,6 +107,21 @@ func (r release) publish(t *testing.T) {
 	}
 	run(t, "rpm", append([]string{"--install", "--nodeps", "--noscripts", "--root", r.root()}, r.rpms(t, "*")...)...)
 	t.Logf("published release %s in %s", r.name, time.Since(began).Round(time.Second))
+}
+
+// setFlag puts a flag first among the API server's, in place of an earlier one.
+func setFlag(t *testing.T, earlier, flag string) {
+	list := func(flag string) string {
+		if flag == "" {
+			return "\napiserver_params:\n"
+		}
+		return fmt.Sprintf("\napiserver_params:\n  - %q\n", flag)
+	}
+	before, after, found := strings.Cut(read(t, at(masterDefaults)), list(earlier))
+	if !found {
+		t.Fatalf("%s lacks %q", masterDefaults, list(earlier))
+	}
+	write(t, at(masterDefaults), before+list(flag)+after)
 }
 
 // rpms returns the release's packages whose file names match a pattern.
@@ -111,7 +138,9 @@ func (r release) rpms(t *testing.T, pattern string) []string {
 func provideBase(t *testing.T) {
 	base := rpmpack.RPMMetaData{Name: "debian-base", Version: "1", Release: "1", Arch: "noarch"}
 	provided := []string{"/bin/sh"}
-	required := run(t, "rpm", append([]string{"--query", "--requires", "--package"}, releaseA.rpms(t, "*")...)...)
+	// Debian's rpm says what the C library provides.
+	required := run(t, "sh", "-c", `ls "$0"/lib/*/libc.so.6 "$0"/lib/*/libdl.so.2 "$0"/lib/*/libpthread.so.0 "$0"/lib/*/libresolv.so.2 "$0"/lib/*/ld-linux* | /usr/lib/rpm/elfdeps --provides`, debianRoot)
+	required += "rtld(GNU_HASH)\n"
 	provided = append(provided, regexp.MustCompile(`(?m)^(lib(c|dl|pthread|resolv)\.so|ld-linux|rtld)\S*`).FindAllString(required, -1)...)
 	for _, name := range provided {
 		base.Provides = append(base.Provides, &rpmpack.Relation{Name: name})

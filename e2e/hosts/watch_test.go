@@ -28,10 +28,9 @@ type observation struct {
 	overlaps []string          // The samples in which more than one master was out.
 }
 
-// observe runs change while it writes through the endpoint and watches the masters.
-func observe(t *testing.T, change func()) *observation {
+// observe runs change while it writes with a client and watches the masters.
+func observe(t *testing.T, writer *http.Client, change func()) *observation {
 	o := &observation{lastWrite: time.Now(), seenOut: map[string]string{}, failing: map[string]streak{}}
-	writer := newClient(adminTLS(t))
 	api := newClient(adminTLS(t))
 	etcd := newClient(etcdTLS(t))
 	ctx, cancel := context.WithCancel(t.Context())
@@ -152,7 +151,11 @@ func assertStored(t *testing.T, acknowledged []string, listing string) {
 	}
 }
 
-func (o *observation) assertNothingLost(t *testing.T) {
+func (o *observation) assertServed(t *testing.T) {
 	t.Helper()
 	assertStored(t, o.acknowledged, kubectl(t, "get", "configmaps", "--output", "name"))
+	// The short run shares its machine with other checks, so only the long one is held to a time.
+	if *years && o.longestGap > 5*time.Second {
+		t.Errorf("no write succeeded for %s", o.longestGap)
+	}
 }

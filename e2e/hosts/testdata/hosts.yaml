@@ -8,6 +8,9 @@ all:
     caas_registry_password: ${password}
     caas_repo_url: ${repository}
     caas_wait_seconds: 240
+    # The kernel has no IPIP.
+    calico_ipip: Never
+    calico_vxlan: Always
     # The hosts share a kernel and a disk with the machine.
     containerd_cri_settings: {restrict_oom_score_adj: true, cni: {bin_dir: /opt/cni/bin}}
     proxy_extra_params: [--conntrack-max-per-core=0]

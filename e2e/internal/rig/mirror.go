@@ -53,12 +53,16 @@ type Mirror struct{ Real, StandIns []string }
 // binaryIn is where the official images have their programs.
 var binaryIn = map[string]string{"etcd": "usr/local/bin/etcd", "coredns": "coredns"}
 
-// Stock writes the stock workspace to dir, sets it to the versions of the real
-// binaries at hand, and points it at a mirror that it fills.
+// Stock writes the stock workspace to dir, and points it at a mirror.
 func Stock(caasrel, dir, mirror string) (*Mirror, error) {
 	if _, err := Output(caasrel, "init", dir); err != nil {
 		return nil, err
 	}
+	return PointAtMirror(caasrel, dir, mirror)
+}
+
+// PointAtMirror sets a stock workspace to the versions of the real binaries at hand, and fills a mirror for it.
+func PointAtMirror(caasrel, dir, mirror string) (*Mirror, error) {
 	for component, program := range map[string]string{"kubernetes": "kubelet", "etcd": "etcd", "coredns": "coredns"} {
 		if err := matchVersion(caasrel, dir, component, Binary(program)); err != nil {
 			return nil, err

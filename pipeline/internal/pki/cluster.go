@@ -27,7 +27,8 @@ type Cluster struct {
 	EndpointPort, APIPort int
 	ServiceCIDR, Domain   string
 	// OwnBalancer is set if each host reaches the API servers through a balancer on its loopback.
-	OwnBalancer bool
+	OwnBalancer  bool
+	BalancerPort int
 }
 
 const loopback = "127.0.0.1"
@@ -73,7 +74,7 @@ func (c Cluster) Endpoint() string { return c.balancerAt(c.EndpointHost) }
 // HostEndpoint is the URL at which the cluster's own hosts reach it.
 func (c Cluster) HostEndpoint() string {
 	if c.OwnBalancer {
-		return c.balancerAt(loopback)
+		return "https://" + net.JoinHostPort(loopback, strconv.Itoa(c.BalancerPort))
 	}
 	return c.Endpoint()
 }

@@ -122,6 +122,7 @@ func TestABalancerOnEachHost(t *testing.T) {
 	}
 
 	c.OwnBalancer = true
+	c.BalancerPort = 6444
 	must(Write(t.Context(), dir, c))
 	for name, key := range keys {
 		if !bytes.Equal(load(dir, name).key, key) {
@@ -130,7 +131,7 @@ func TestABalancerOnEachHost(t *testing.T) {
 		if !strings.HasSuffix(name, ".kubeconfig") {
 			continue
 		}
-		want := map[string]string{"default": "https://127.0.0.1:8443"}
+		want := map[string]string{"default": "https://127.0.0.1:6444"}
 		if name == adminFile {
 			want = map[string]string{"default": "https://192.0.2.1:8443", "m1": "https://192.0.2.1:8443", "2": "https://[2001:db8::2]:8443"}
 		}

@@ -46,6 +46,9 @@ func Cluster(tree *deploy.Tree, site deploy.Site) (pki.Cluster, error) {
 		if cluster.EndpointPort, err = parsePort(cmp.Or(h.Text("control_plane_port"), apiPort)); err != nil {
 			return cluster, err
 		}
+		if cluster.BalancerPort, err = parsePort(cmp.Or(h.Text("caas_balancer_port"), "6444")); err != nil {
+			return cluster, err
+		}
 	}
 	return cluster, nil
 }
@@ -53,7 +56,7 @@ func Cluster(tree *deploy.Tree, site deploy.Site) (pki.Cluster, error) {
 func parsePort(text string) (int, error) {
 	port, err := strconv.Atoi(text)
 	if err != nil {
-		return 0, problem.New("a port of the control plane is no number: %w", err).Hint("check loadBalancer.listenPort and destinationPort")
+		return 0, problem.New("a port of the control plane is no number: %w", err).Hint("check loadBalancer.listenPort, destinationPort and caas_balancer_port")
 	}
 	return port, nil
 }

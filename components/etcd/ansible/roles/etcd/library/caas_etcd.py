@@ -70,9 +70,6 @@ class Cluster:
     def is_own(self, member):
         return member.get("name") == self.name or self.params["peer_url"] in member["peerURLs"]
 
-    def healthy(self):
-        return [member for member in self.urls if self.is_healthy(member)]
-
     def insist(self, what, attempt):
         """Repeats a change, which etcd refuses for some seconds after a member has come or gone."""
 
@@ -157,27 +154,49 @@ class Cluster:
         return dict(changed=True)
 
     def join(self):
-        """Replaces the member that this host was, and returns the cluster that it must start with."""
+        """Replaces the member that this host was by a learner, and returns the cluster that it must start with.
+
+        A learner does not count for the quorum, so even a cluster of one member serves on.
+        """
         self.stop_own_member()
-        helpers = [member for member in self.healthy() if member != self.name]
-        if not helpers:
-            self.module.fail_json(msg="no other member of etcd is healthy, so this one cannot join")
+        helper = self.helper()
         peer_url = self.params["peer_url"]
 
         def remove_earlier():
-            for member in self.members(helpers[0]):
+            for member in self.members(helper):
                 # One with no name was added by a run that was interrupted, and has never started.
                 if member.get("name") and self.is_own(member):
-                    self.call(helpers[0], "cluster/member/remove", ID=member["ID"])
+                    self.call(helper, "cluster/member/remove", ID=member["ID"])
 
         def add():
-            if not any(peer_url in member["peerURLs"] for member in self.members(helpers[0])):
-                self.call(helpers[0], "cluster/member/add", peerURLs=[peer_url])
+            if not any(peer_url in member["peerURLs"] for member in self.members(helper)):
+                self.call(helper, "cluster/member/add", peerURLs=[peer_url], isLearner=True)
 
         self.insist("remove the earlier member", remove_earlier)
         self.insist("add a member", add)
-        pairs = ["%s=%s" % (member.get("name", self.name), url) for member in self.members(helpers[0]) for url in member["peerURLs"]]
+        pairs = ["%s=%s" % (member.get("name", self.name), url) for member in self.members(helper) for url in member["peerURLs"]]
         return dict(changed=True, initial_cluster=",".join(pairs))
+
+    def promote(self):
+        """Gives a learner its vote, once it has caught up."""
+        helper = self.helper()
+
+        def learners():
+            return [member for member in self.members(helper) if self.is_own(member) and member.get("isLearner")]
+
+        def promote_each():
+            for member in learners():
+                self.call(helper, "cluster/member/promote", ID=member["ID"])
+
+        changed = bool(learners())
+        self.insist("give the member its vote", promote_each)
+        return dict(changed=changed)
+
+    def helper(self):
+        for member in self.urls:
+            if member != self.name and self.is_healthy(member):
+                return member
+        self.module.fail_json(msg="no other member of etcd is healthy, so this one cannot join")
 
     def stop_own_member(self):
         if os.path.exists(MANIFEST):
@@ -216,7 +235,7 @@ def main():
     )
     module = AnsibleModule(
         argument_spec=dict(
-            action=dict(choices=["probe", "wait", "snapshot", "step_down", "join", "remove"], required=True),
+            action=dict(choices=["probe", "wait", "snapshot", "step_down", "join", "promote", "remove"], required=True),
             cluster=dict(type="dict", options=cluster_options, required=True),
             members=dict(type="list", elements="str", default=[]),
             wait=dict(type="int", default=0),

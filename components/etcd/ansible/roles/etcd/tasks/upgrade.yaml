@@ -20,5 +20,9 @@
 - name: Run etcd
   caas_static_pod: {pods: "{{ etcd_pods }}", wait: "{{ caas_wait_seconds }}"}
 
+- name: Give the new member its vote
+  caas_etcd: {action: promote, cluster: "{{ etcd_cluster }}", wait: "{{ caas_wait_seconds }}"}
+  when: not caas_has_member
+
 - name: Prove the member healthy
   caas_etcd: {action: wait, cluster: "{{ etcd_cluster }}", members: ["{{ inventory_hostname }}"], wait: "{{ caas_wait_seconds }}"}
