@@ -24,9 +24,17 @@ func installedRoles(t *testing.T, w *workspace, args ...string) string {
 // playbook runs plays on this machine, in the name of the inventory's hosts.
 func playbook(t *testing.T, roles, inventory, plays string, args ...string) {
 	t.Helper()
+	playbookWith(t, "ansible-playbook", roles, inventory, plays, args...)
+}
+
+// bothAnsibles returns the ansible-playbook of the oldest ansible-core that the roles support, and of the newest.
+func bothAnsibles() []string { return []string{"ansible-playbook", "../ansible/bin/ansible-playbook"} }
+
+func playbookWith(t *testing.T, ansible, roles, inventory, plays string, args ...string) {
+	t.Helper()
 	file := filepath.Join(t.TempDir(), "play.yaml")
 	write(t, file, plays)
-	cmd := judge(t, "ansible-playbook", append([]string{"-i", inventory, "-c", "local", "-e", "ansible_python_interpreter=/usr/bin/python3", file}, args...)...)
+	cmd := judge(t, ansible, append([]string{"-i", inventory, "-c", "local", "-e", "ansible_python_interpreter=/usr/bin/python3", file}, args...)...)
 	cmd.Env = append(cmd.Env, "ANSIBLE_ROLES_PATH="+roles, "ANSIBLE_PIPELINING=1", "ANSIBLE_REMOTE_TMP="+t.TempDir())
 	succeed(t, cmd)
 }

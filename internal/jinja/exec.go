@@ -17,6 +17,7 @@ type run struct {
 	depth, operands int
 	scope           *scope
 	out             *output
+	guess           guess
 }
 
 // output also records what Env.Value needs to choose the result's type.
@@ -26,6 +27,9 @@ type output struct {
 	last     any
 	variable bool // the last piece is a bare variable
 	verbatim bool // the last piece comes from a filter such as to_json
+	isRange  bool // the last piece is a call of range
+	nones    int  // the pieces that are None
+	built    bool // a piece is a string that this template made
 }
 
 type scope struct {
@@ -77,16 +81,17 @@ func (r *run) statement(s *statement) {
 	switch s.tag {
 	case "text":
 		r.write(s.text)
+		r.out.built = true
 	case "print":
 		r.print(s.value)
 	case "raw":
 		r.exec(s.body)
 	case "if":
 		switch v := r.value(s.condition); {
-		case r.vague(v):
+		case r.vague(v) && r.guess == noGuess:
 			r.write(Unknown)
 			r.forget(s)
-		case truth(v):
+		case truth(v) && (!r.vague(v) || r.guess == guessTrue):
 			r.exec(s.body)
 		case len(s.otherwise) == 0:
 		case s.otherwise[0].isElif:
@@ -140,9 +145,12 @@ func (r *run) print(e *expr) {
 	v := r.settle(r.eval(e), 0)
 	if v == nil {
 		r.write("")
+		r.out.nones++
 	} else {
 		r.write(str(v))
 	}
+	r.out.built = r.out.built || is[string](v) && e.buildsText()
+	r.out.isRange = e.calls("range")
 	r.out.last, r.out.variable = v, e.kind == nameExpr
 	r.out.verbatim = e.kind == filterExpr && slices.Contains([]string{"string", "to_json", "to_nice_json", "to_yaml", "to_nice_yaml"}, e.name)
 }
@@ -171,6 +179,9 @@ func (r *run) assign(target *expr, v any) {
 
 func (r *run) loop(s *statement) {
 	over := r.value(s.value)
+	if r.vague(over) && r.guess != noGuess {
+		over = list([]any{Unknown})
+	}
 	if r.vague(over) {
 		r.write(Unknown)
 		return
@@ -181,7 +192,7 @@ func (r *run) loop(s *statement) {
 		all = slices.DeleteFunc(all, func(item any) bool {
 			var keep any
 			r.within(newScope(r.scope), func() { r.assign(s.target, item); keep = r.value(s.condition) })
-			if r.vague(keep) {
+			if r.vague(keep) && r.guess == noGuess {
 				r.write(Unknown)
 				return true
 			}

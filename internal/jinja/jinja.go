@@ -1,4 +1,5 @@
-// Package jinja renders Jinja templates as ansible-core 2.14 does.
+// Package jinja renders Jinja templates as ansible-core 2.14 does, and says where
+// 2.19 would differ.
 //
 // The lexer is gonja's. The parser and the evaluator are not, because gonja's
 // get much of testdata/cases.txt wrong: they lack nested conditionals, ordered
@@ -83,7 +84,7 @@ func (e *Env) Value(at problem.Pos, text string) (any, error) {
 		// The variable's own render has already left it a string.
 		out.verbatim = templated && is[string](out.last)
 	}
-	if (out.pieces != 1 || !out.verbatim) && (strings.HasPrefix(s, "[") || strings.HasPrefix(s, "{") || s == "True" || s == "False") {
+	if (out.pieces != 1 || !out.verbatim) && looksLiteral(s) {
 		if len(s) > maxLiteral {
 			return nil, at.Errorf("the value is a list or a mapping over the limit of %d MiB", maxLiteral>>20).Hint("look for variables that repeat each other")
 		}
@@ -92,6 +93,11 @@ func (e *Env) Value(at problem.Pos, text string) (any, error) {
 		}
 	}
 	return keepNewlines(text, s), nil
+}
+
+// looksLiteral reports whether Ansible tries to read a result as Python.
+func looksLiteral(s string) bool {
+	return strings.HasPrefix(s, "[") || strings.HasPrefix(s, "{") || s == "True" || s == "False"
 }
 
 // Release renders a release-time template, whose tags are [[ ]] and [% %].
@@ -118,9 +124,13 @@ func (e *Env) render(at problem.Pos, text string, d dialect) (*output, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &run{env: e, dialect: d, at: at, out: &output{}, scope: newScope(nil)}
+	r := e.newRun(at, d)
 	err = try(func() { r.exec(body) })
 	return r.out, problem.Locate(err, below(r.at, r.line))
+}
+
+func (e *Env) newRun(at problem.Pos, d dialect) *run {
+	return &run{env: e, dialect: d, at: at, out: &output{}, scope: newScope(nil)}
 }
 
 func clean(text string) string {

@@ -87,6 +87,7 @@ var table = []rule{
 	{"unsupported-upgrade", Error, unsupportedUpgrades},
 	{"version-skew", Error, versionSkew},
 	{"template-syntax", Error, templateSyntax},
+	{"ansible-2.19", Warning, unported},
 	{"port-clash", Error, portClashes},
 	{"bad-address", Error, badAddresses},
 	{"address-range", Error, addressRanges},

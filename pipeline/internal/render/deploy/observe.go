@@ -19,12 +19,13 @@ type observer struct {
 	units  []Command
 	lists  []flagList
 	unsure map[string][]string
+	roots  map[*File]*yaml.Node
 }
 
 // Observe renders the chosen files for every master, going on past what is known
 // only at deploy time. With alone, a file outside a role is rendered too.
 func (t *Tree) Observe(site Site, chosen []*File, alone bool) (View, error) {
-	o := &observer{Tree: t, view: View{Example: site.Inventory == nil}, unsure: map[string][]string{}}
+	o := &observer{Tree: t, view: View{Example: site.Inventory == nil}, unsure: map[string][]string{}, roots: map[*File]*yaml.Node{}}
 	hosts := site.inventory().Group(MasterGroup)
 	for _, name := range hosts {
 		h, err := t.On(site, name, nil, false)
@@ -44,6 +45,7 @@ func (t *Tree) Observe(site Site, chosen []*File, alone bool) (View, error) {
 			hosts = others[:1]
 		}
 	}
+	o.porting(site, hosts[0], chosen, alone)
 	var readable []*File
 	for _, f := range chosen {
 		o.syntax(f, alone)

@@ -20,9 +20,8 @@ func (o *observer) syntax(f *File, alone bool) {
 	switch {
 	case !jinja.IsTemplate(f.Text):
 	case (f.Role != nil || alone) && f.HoldsVariables():
-		root, _ := yamlfile.ParseOne(f.Path, f.Text) // Whoever reads the variables says if it does not parse.
-		for _, p := range yamlfile.Pairs(root) {
-			o.valueSyntax(f, p.Key.Value, p.Value)
+		for _, p := range yamlfile.Pairs(o.parsed(f)) {
+			eachString(p.Value, func(n *yaml.Node) { o.valueSyntax(f, p.Key.Value, n) })
 		}
 	case f.Part == "templates" || f.Part == "" && j2:
 		line, cause := malformed.Find(f.Text)
@@ -37,14 +36,6 @@ func (o *observer) syntax(f *File, alone bool) {
 }
 
 func (o *observer) valueSyntax(f *File, name string, n *yaml.Node) {
-	if n.Tag == "!unsafe" || strings.HasPrefix(n.Tag, "!vault") {
-		return
-	}
-	for i, child := range n.Content {
-		if n.Kind != yaml.MappingNode || i%2 == 1 {
-			o.valueSyntax(f, name, child)
-		}
-	}
 	if line, cause := malformed.Find(n.Value); cause != "" {
 		if n.Style&yaml.LiteralStyle == 0 {
 			line = 0 // Other styles fold their lines.

@@ -12,6 +12,9 @@ import (
 	"github.com/caasrel/caasrel/internal/yamlfile"
 )
 
+// taskLists are the keys of a block or a play that hold tasks.
+var taskLists = []string{"block", "rescue", "always", "tasks", "pre_tasks", "post_tasks", "handlers"}
+
 // task is one call of a module, as written.
 type task struct {
 	args *yaml.Node
@@ -57,7 +60,7 @@ func (f *File) calls(module string, conditional bool) (found []task) {
 			for _, p := range yamlfile.Pairs(item) {
 				if key := p.Key.Value; key == module || strings.HasSuffix(key, "."+module) {
 					found = append(found, task{p.Value, conditional})
-				} else if slices.Contains([]string{"block", "rescue", "always", "tasks", "pre_tasks", "post_tasks", "handlers"}, key) {
+				} else if slices.Contains(taskLists, key) {
 					visit(p.Value, conditional || key == "rescue")
 				}
 			}

@@ -5,6 +5,7 @@ package deploy
 import (
 	"go.yaml.in/yaml/v3"
 
+	"github.com/caasrel/caasrel/internal/jinja"
 	"github.com/caasrel/caasrel/internal/problem"
 )
 
@@ -16,6 +17,7 @@ type View struct {
 	Inline    []Inline
 	Listeners []Listener
 	Malformed []Malformed
+	Unported  []Unported
 	// Masters are the members of caas_master, in inventory order.
 	Masters []Master
 	// Example is set if no inventory was given, so that the hosts are made up.
@@ -88,4 +90,12 @@ type Malformed struct {
 	Cause string
 	// Used is set if something shipped has Ansible render it.
 	Used bool
+}
+
+// Unported is a template that ansible-core 2.19 reads differently from 2.14.
+type Unported struct {
+	Pos    problem.Pos
+	Change jinja.Change
+	// Name is the variable or the task's keyword that holds it.
+	Name string
 }
