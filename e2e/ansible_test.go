@@ -50,7 +50,7 @@ func flagValue(params []string, name string) string {
 var wantedFlags = []struct{ host, mode, servers, certificate string }{
 	{"master-1", "server", "https://192.0.2.11:4111,https://192.0.2.12:4111,https://192.0.2.20:4111", "/etc/etcd/ssl/etcd1.pem"},
 	{"master-10", "server", "https://192.0.2.20:4111,https://192.0.2.11:4111,https://192.0.2.12:4111", "/etc/etcd/ssl/etcd10.pem"},
-	{"master-2", "proxy", "http://192.0.2.12:2379,http://192.0.2.11:2379,http://192.0.2.20:2379", "none"},
+	{"master-2", "proxy", "https://192.0.2.12:2379,https://192.0.2.11:2379,https://192.0.2.20:2379", "/etc/etcd/ssl/etcd2.pem"},
 }
 
 func TestAnsibleGivesTheEtcdFlags(t *testing.T) {
@@ -67,7 +67,18 @@ func TestAnsibleGivesTheEtcdFlags(t *testing.T) {
 		params := decode[[]string](t, read(t, out))
 		equal(t, want.host+" servers", flagValue(params, "--etcd-servers"), want.servers)
 		equal(t, want.host+" certificate", flagValue(params, "--etcd-certfile"), want.certificate)
-		playbook(t, roles, testdata("inventory/hosts.yaml"), read(t, roles+"/../../../usr/share/caas/site.yaml"), "--syntax-check")
+	}
+}
+
+func TestBothAnsiblesReadThePlaybooks(t *testing.T) {
+	t.Parallel()
+	roles := installedRoles(t, stock(t))
+	var plays string
+	for _, name := range []string{"site", "snapshot", "restore", "remove"} {
+		plays += "- import_playbook: " + filepath.Join(roles, "../../../usr/share/caas", name+".yaml") + "\n"
+	}
+	for _, ansible := range bothAnsibles() {
+		playbookWith(t, ansible, roles, testdata("inventory/hosts.yaml"), plays, "--syntax-check")
 	}
 }
 

@@ -65,6 +65,12 @@ func TestStockComponentsGiveNoFindings(t *testing.T) {
 	}
 }
 
+func TestOneComponentIsCheckedInProxyMode(t *testing.T) {
+	t.Parallel()
+	rules, _ := findings(stock(t), "kubernetes", "--set", "etcd.mode=proxy", "-i", testdata("inventory/hosts.yaml"))
+	equal(t, "findings", rules, "")
+}
+
 func TestTheShippedBinaryJudgesItsFlags(t *testing.T) {
 	t.Parallel()
 	w := stock(t)

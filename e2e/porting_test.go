@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -98,13 +99,14 @@ var unchangedSamples = []sample{
 	variableSample(`"{{ $json | default('') }}"`),
 	variableSample(`"{{ $list | length > 1 }}"`),
 	variableSample(`"[{{ '2001:db8::1' }}]"`),
-	variableSample(`"[{{ playbook_dir }}]"`),
+	variableSample(`"[{{ inventory_dir }}]"`),
 	variableSample(`"{% if $list %}true{% else %}false{% endif %}"`),
 	variableSample(`"{{ range(2) | list }}"`),
 	variableSample(`!unsafe "[{{ 1 }}]"`),
 	usedSample(`"{% if $list %}True{% else %}False{% endif %}"`, "$v | bool"),
 	usedSample(`"[{{ 1 }}, 2]"`, "$v | from_yaml | length"),
 	usedSample(`"{% if not $list %}a{% endif %}"`, "$v"),
+	usedSample(`"[{{ 1 }}, 2]"`, "$v is string | ternary($v, $v | to_json)"),
 	usedSample(`"{% if not $list %}a{% else %}{{ '' }}{% endif %}"`, "$v | length"),
 	{"", "- debug: {msg: a}\n  loop: '{{ range(0, 2) | list }}'"},
 	{"", "- debug: {msg: '{{ item.msg | default(omit) }}'}\n  loop: [{msg: '{{ omit }}'}]"},
@@ -124,7 +126,7 @@ var unchangedSamples = []sample{
 	conditionSample("$result.msg | length and $yes or $no"),
 	conditionSample("$none is not none and $none"),
 	conditionSample("[$none is not none, $none]"),
-	conditionSample("$yes if $text else $text"),
+	conditionSample("($yes if $text else $text)"),
 	conditionSample("$missing | default(false)"),
 	conditionSample("$missing is defined and $missing"),
 	conditionSample("$result.changed"),
@@ -152,21 +154,21 @@ const showOutcomes = `
 func TestPortingFindingsAreRealDifferences(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t, "")
-	samples := append(append([]sample{}, changedSamples...), unchangedSamples...)
-	check := []string{"check", "--json"}
+	w.ok("init")
+	const dir = "components/pause/ansible/roles"
+	samples := slices.Concat(changedSamples, unchangedSamples)
 	var roles []string
 	for n, s := range samples {
 		role := fmt.Sprint("s", n)
 		roles = append(roles, role)
 		tasks := fmt.Sprintf("%s\n  register: outcome%d\n  ignore_errors: true\n", s.tasks, n)
 		for part, text := range map[string]string{"defaults": "$unused: 1\n" + s.defaults, "tasks": tasks} {
-			file := filepath.Join("roles", role, part, "main.yaml")
+			file := filepath.Join(dir, role, part, "main.yaml")
 			write(t, w.path(file), strings.ReplaceAll(text, "$", role+"_"))
-			check = append(check, "--file", file)
 		}
 	}
 	reported := map[string]bool{}
-	for _, f := range decode[struct{ Findings []struct{ Rule, File string } }](t, w.ok(check...)).Findings {
+	for _, f := range decode[struct{ Findings []struct{ Rule, File string } }](t, w.ok("check", "--json", "--offline")).Findings {
 		equal(t, "the rule of a finding in "+f.File, f.Rule, "ansible-2.19")
 		reported[filepath.Base(filepath.Dir(filepath.Dir(f.File)))] = true
 	}
@@ -175,7 +177,7 @@ func TestPortingFindingsAreRealDifferences(t *testing.T) {
 	var outcomes [][]string
 	for _, ansible := range bothAnsibles() {
 		file := filepath.Join(t.TempDir(), "outcomes")
-		playbookWith(t, ansible, w.path("roles"), testdata("inventory/hosts.yaml"), plays, "-e", "outcomes="+file, "-e", "count="+strconv.Itoa(len(samples)))
+		playbookWith(t, ansible, w.path(dir), testdata("inventory/hosts.yaml"), plays, "-e", "outcomes="+file, "-e", "count="+strconv.Itoa(len(samples)))
 		outcomes = append(outcomes, strings.Split(read(t, file), "\n"))
 	}
 	for n, s := range samples {

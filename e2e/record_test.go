@@ -51,6 +51,6 @@ func TestAttestationsAndReleaseNotes(t *testing.T) {
 	w.build("--name", "2027.2")
 	contains(t, w.ok("diff", "releases/2027.1.json", "releases/2027.2.json"),
 		"# Changes from 2027.1 to 2027.2", "| kubernetes | `1.34.3-1` → `1.34.3-2` |", "Unchanged: calico, coredns, pause.",
-		`  - Drop the \<proxy\>, 100%`, "- `hyperkube`: `1.34.3-1@sha256:", "- `apiserver_params --etcd-cafile`: added, `/etc/etcd/ssl/ca.pem`",
+		`  - Drop the \<proxy\>, 100%`, "- `hyperkube`: `1.34.3-1@sha256:", "- `apiserver_params --watch-cache`: removed",
 		"- `etcd_mode`: `proxy` → `server`")
 }

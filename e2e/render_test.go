@@ -16,8 +16,8 @@ import (
 // variables are a role's resolved values, of whatever types the user gave them.
 type variables = map[string]any
 
-// dumpRole has Ansible write a role's variables and templates for every host.
-func dumpRole(roles, role string, names []string, out string) string {
+// dumpRole has Ansible write a role's variables and templates for every host, into the folder `out`.
+func dumpRole(roles, role string, names []string) string {
 	var pairs []string
 	for _, name := range names {
 		pairs = append(pairs, fmt.Sprintf("'%s': %[1]s", name))
@@ -35,8 +35,8 @@ func dumpRole(roles, role string, names []string, out string) string {
   vars:
     files: {%s}
   tasks:
-    - copy: {content: "{{ files | to_json }}", dest: "%s/%[1]s-{{ inventory_hostname }}.json"}
-`, role, strings.Join(items, ", "), out)
+    - copy: {content: "{{ files | to_json }}", dest: "{{ out }}/%[1]s-{{ inventory_hostname }}.json"}
+`, role, strings.Join(items, ", "))
 }
 
 func TestRenderEqualsAnsible(t *testing.T) {
@@ -53,7 +53,7 @@ func TestRenderEqualsAnsible(t *testing.T) {
 			t.Parallel()
 			mode, hosts, _ := strings.Cut(name, " ")
 			inventory := testdata("inventory", cmp.Or(hosts, "hosts.yaml"))
-			w, out := stock(t), t.TempDir()
+			w := stock(t)
 			roles := installedRoles(t, w, "--set", mode)
 			ours, plays := map[string]map[string]string{}, ""
 			for role, component := range owners {
@@ -63,21 +63,37 @@ func TestRenderEqualsAnsible(t *testing.T) {
 						"--host", host, "--role", role, "--json", "--out", t.TempDir()))
 					ours[role+"-"+host], names = files, slices.Collect(maps.Keys(decode[variables](t, files["variables.json"])))
 				}
-				plays += dumpRole(roles, role, names, out)
+				plays += dumpRole(roles, role, names)
 			}
-			playbook(t, roles, inventory, plays, "-e", extra)
-			for name, files := range ours {
-				theirs := decode[map[string]string](t, read(t, filepath.Join(out, name+".json")))
-				equal(t, name+": files", len(files), len(theirs))
-				for file, want := range theirs {
-					if file != "variables.json" {
-						equal(t, name+": "+file, files[file], want)
-					} else if got, want := decode[variables](t, files[file]), decode[variables](t, strings.TrimPrefix(want, "text ")); !reflect.DeepEqual(got, want) {
-						t.Errorf("%s: variables:\n got %#v\nwant %#v", name, got, want)
-					}
+			for i, ansible := range bothAnsibles() {
+				out := t.TempDir()
+				playbookWith(t, ansible, roles, inventory, plays, "-e", extra, "-e", "out="+out)
+				for name, files := range ours {
+					compareRendered(t, ansible+": "+name, files, decode[map[string]string](t, read(t, filepath.Join(out, name+".json"))), i > 0)
 				}
 			}
 		})
+	}
+}
+
+// compareRendered takes a number for its text if native is set: from 2.19 on, "{{ 1 + 1 }}" is 2, and not "2".
+func compareRendered(t *testing.T, name string, ours, theirs map[string]string, native bool) {
+	t.Helper()
+	equal(t, name+": files", len(ours), len(theirs))
+	for file, text := range theirs {
+		if file != "variables.json" {
+			equal(t, name+": "+file, ours[file], text)
+			continue
+		}
+		got, want := decode[variables](t, ours[file]), decode[variables](t, strings.TrimPrefix(text, "text "))
+		for key, value := range want {
+			if number, ok := value.(float64); ok && native && got[key] == fmt.Sprint(number) {
+				continue
+			}
+			if !reflect.DeepEqual(got[key], value) {
+				t.Errorf("%s: %s:\n got %#v\nwant %#v", name, key, got[key], value)
+			}
+		}
 	}
 }
 

@@ -31,16 +31,16 @@ func onPreviousMinor(w *workspace) {
 	w.ok("bump", "kubernetes", "--upstream", "1.33.4", "--force")
 }
 
-func TestSmokeUpgradesAMinorVersionAndLeavesProxyMode(t *testing.T) {
+func TestSmokeUpgradesAMinorVersionAndEntersProxyMode(t *testing.T) {
 	registry, _ := startRegistry(t)
 	old := stock(t)
 	onPreviousMinor(old)
 	old.pushTo(registry + "/caas")
-	old.ok("build", "--name", "2027.1", "--set", "etcd.mode=proxy")
+	old.ok("build", "--name", "2027.1")
 
 	w := stock(t)
 	contains(t, w.ok("show", "kubernetes"), "1.34.3")
-	out := w.ok("smoke", "--json", "--from", "oci://"+registry+"/caas:2027.1", "--key", inShared("keys/cosign.pub"))
+	out := w.ok("smoke", "--json", "--set", "etcd.mode=proxy", "--from", "oci://"+registry+"/caas:2027.1", "--key", inShared("keys/cosign.pub"))
 	var names []string
 	for _, step := range decode[struct{ Steps []struct{ Name string } }](t, out).Steps {
 		names = append(names, step.Name)
@@ -56,10 +56,10 @@ func TestSmokeUpgradesTheReleasedVersionsRoles(t *testing.T) {
 	old.env = w.env
 	write(t, old.path("caasrel.yaml"), read(t, w.path("caasrel.yaml")))
 	useVersionsOf(w, old)
-	old.ok("build", "--key", inShared("keys/cosign.key"))
+	old.ok("build", "--set", "etcd.mode=proxy", "--key", inShared("keys/cosign.key"))
 	smoke := []string{"smoke", "--from", old.path("dist/release.json"), "--key", inShared("keys/cosign.pub")}
 
-	t.Log("into proxy mode")
+	t.Log("from a plain proxy to one that asks for a certificate")
 	contains(t, w.ok(append(smoke, "--set", "etcd.mode=proxy")...), "keeps the cluster's data")
 
 	t.Log("a release that another key signed is not run")
@@ -71,7 +71,7 @@ func TestSmokeUpgradesTheReleasedVersionsRoles(t *testing.T) {
 	w.edit(masterDefaults, "[NodeRestriction]", "[PodSecurityPolicy]")
 	contains(t, w.fails(smoke...), "cannot upgrade master-1: kube-apiserver on master-1 ended", "PodSecurityPolicy")
 
-	t.Log("an API server that starts, but looks elsewhere for the data")
+	t.Log("out of proxy mode, to an API server that starts, but looks elsewhere for the data")
 	w.edit(masterDefaults, "[PodSecurityPolicy]", "[NodeRestriction]")
 	w.edit(masterDefaults, "--allow-privileged=true", "--etcd-prefix=/elsewhere")
 	contains(t, w.fails(smoke...), "the upgrade loses data: ConfigMap caasrel-smoke-earlier")

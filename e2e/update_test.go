@@ -67,3 +67,21 @@ func TestUpdateOfTheReleasedVersionsWorkspace(t *testing.T) {
 	contains(t, packed, "roles/pause/defaults/main.yaml")
 	equal(t, "a .new file is packed", strings.Contains(packed, ".new"), false)
 }
+
+func TestUpdateBringsAStockWorkspaceToTodaysRoles(t *testing.T) {
+	t.Parallel()
+	today := stock(t)
+	w := unpackStored(t, "716c138").workspace("stock")
+	w.env = today.env
+	write(t, w.path("caasrel.yaml"), read(t, today.path("caasrel.yaml")))
+	useVersionsOf(today, w)
+
+	t.Log("the roles are right for Ansible 2.14, so they still build")
+	contains(t, w.ok("check", "--set", "etcd.mode=proxy"), "0 errors", "[ansible-2.19] host_addresses is text", "[open-etcd-proxy]")
+	w.ok("build", "--rpm", "--set", "etcd.mode=proxy")
+
+	w.ok("init", "--update")
+	// This also shows a .new file, or an old one that stays.
+	run(t, "diff", "-r", "-I", "^%define RPM_M", "-I", "^[*-] ", "-B", today.path("components"), w.path("components"))
+	w.ok("check", "--strict", "--set", "etcd.mode=proxy")
+}

@@ -20,12 +20,18 @@ var (
 	textLookups    = strings.Fields("env file pipe")
 )
 
+// maxCondition bounds what is judged, since each `and` evaluates all before it again.
+const maxCondition = 8 << 10
+
 var quotedText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)'(\\.|[^'\\])*'|"(\\.|[^"\\])*"`) })
 
 // ConditionChange says how the text of a `when` or the like changes, and whether it may
 // hold. If reached is false, an earlier condition is known to end the task, and may be
 // what guards this one's variables. Their values then do not count. e must be lenient.
 func (e *Env) ConditionChange(text string, reached bool) (change Change, mayHold bool) {
+	if len(text) > maxCondition {
+		return Unchanged, true
+	}
 	text = strings.TrimSpace(clean(text))
 	// 2.19 still renders a template within quotes.
 	if IsTemplate(quotedText().ReplaceAllString(text, "")) {

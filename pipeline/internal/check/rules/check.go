@@ -74,6 +74,7 @@ type rule struct {
 var table = []rule{
 	{"etcd-tls", Error, etcdTLS},
 	{"etcd-endpoints", Error, etcdEndpoints},
+	{"open-etcd-proxy", Warning, openEtcdProxies},
 	{"removed-api", Error, removedAPIs},
 	{"unpinned-image", Warning, unpinnedImages},
 	{"placeholder", Error, placeholders},

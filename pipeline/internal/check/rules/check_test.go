@@ -8,6 +8,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,13 +57,48 @@ func TestEtcd(t *testing.T) {
 		tls + "--etcd-servers=https://a:<unknown>":                          {"a lacks b"},
 		tls + "--etcd-servers=https://a:4111,https://b:4111,https://b:4111": {"a repeats b"},
 		tls + "--etcd-servers=https://b:4111,https://a:4111":                {"a puts another"},
+		tls + "--etcd-servers=https://a:2379,https://b:2379":                {"server's 4111"},
 		"--etcd-servers=http://a:4111,http://b:4111":                        {"proxy's 2379"},
 	} {
 		t.Run(args, func(t *testing.T) {
 			v := deploy.View{Masters: masters, EtcdPort: "4111", Commands: []deploy.Command{
 				command("kube-apiserver", "a", args), command("etcd", "a", "grpc-proxy start --listen-addr=a:2379"),
 			}}
-			expect(t, Run(t.Context(), Subject{View: v}).Findings, want...)
+			found := Run(t.Context(), Subject{View: v}).Findings
+			expect(t, slices.DeleteFunc(found, func(f Finding) bool { return f.Rule == "open-etcd-proxy" }), want...)
+		})
+	}
+}
+
+func TestEtcdProxyWithTLS(t *testing.T) {
+	const (
+		secure  = "--etcd-cafile=ca --etcd-servers=https://a:"
+		plain   = "--etcd-servers=http://a:"
+		open    = "grpc-proxy start --listen-addr=a:2379 --cacert=ca --cert=c --key=k"
+		guarded = open + " --cert-file=c --key-file=k --trusted-ca-file=ca"
+		warning = "warning open-etcd-proxy"
+	)
+	for name, c := range map[string]struct {
+		server, proxy, mode string
+		want                []string
+	}{
+		"through it":            {secure + "2379", guarded, "", nil},
+		"past it":               {secure + "4111", guarded, "", nil},
+		"another port":          {secure + "1", guarded, "", []string{"server's 4111 or its proxy's 2379"}},
+		"no TLS":                {plain + "2379", guarded, "", []string{"error etcd-endpoints: a uses http://"}},
+		"no TLS, and past it":   {plain + "4111", guarded, "", []string{"error etcd-endpoints: a uses http://"}},
+		"plain proxy":           {plain + "2379", open, "", []string{warning}},
+		"TLS for anyone":        {secure + "2379", open + " --cert-file=c --key-file=k", "", []string{warning}},
+		"flags not all known":   {secure + "2379", open + " <unknown>", "", nil},
+		"in another component":  {secure + "2379", "", "proxy", nil},
+		"no proxy in this mode": {secure + "2379", "", "server", []string{"server's 4111"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := deploy.View{
+				Masters: []deploy.Master{{Name: "a", Address: "192.0.2.1"}}, EtcdPort: "4111", ProxyPort: "2379", EtcdMode: c.mode,
+				Commands: []deploy.Command{command("kube-apiserver", "a", c.server), command("etcd", "a", c.proxy)},
+			}
+			expect(t, Run(t.Context(), Subject{View: v}).Findings, c.want...)
 		})
 	}
 }

@@ -21,7 +21,7 @@ func etcdEndpoints(p *pass) {
 	v := p.View
 	var faults []endpointFault
 	hosts := map[endpointFault][]string{}
-	ports := map[string][]string{"server": etcdPorts(v, false), "proxy": etcdPorts(v, true)}
+	ports := etcdPortsOf(v)
 	for _, c := range v.Commands {
 		if c.Program != "kube-apiserver" {
 			continue
@@ -46,7 +46,7 @@ func etcdEndpoints(p *pass) {
 	}
 }
 
-func (p *pass) endpointFaults(c deploy.Command, masters []deploy.Master, ports map[string][]string) []endpointFault {
+func (p *pass) endpointFaults(c deploy.Command, masters []deploy.Master, ports etcdPorts) []endpointFault {
 	line := lineOf(c)
 	servers, _ := line.Get("etcd-servers")
 	list := line.endpoints("etcd-servers")
@@ -78,21 +78,16 @@ func (p *pass) endpointFaults(c deploy.Command, masters []deploy.Master, ports m
 	if message, _, sure := apiServerLink.fault(line); message != "" || !sure {
 		return faults
 	}
-	mode := "server"
-	if len(line.given(apiServerLink.tls...)) == 0 && list[0].scheme == "http" {
-		mode = "proxy"
-	}
-	want := ports[mode]
+	secure := len(line.given(apiServerLink.tls...)) > 0 || list[0].scheme != "http"
 	for i, e := range list {
-		switch {
-		case members[i] == "":
-		case unknown(e.port) || len(want) == 0:
-			p.skip(servers.Pos, "the port of the etcd %s is known only at deploy time", mode)
-		case !slices.Contains(want, e.port):
-			faults = append(faults, endpointFault{
-				servers.Pos, "use", fmt.Sprintf("port %s, not the etcd %s's %s,", cmp.Or(e.port, "none"), mode, want[0]),
-				"the API server cannot reach etcd there", "use port " + want[0] + ", or change the scheme and TLS flags to the other mode's",
-			})
+		if members[i] == "" {
+			continue
+		}
+		switch rest, fix, sure := ports.fault(e.port, secure); {
+		case rest != "":
+			faults = append(faults, endpointFault{servers.Pos, "use", rest, "the API server cannot reach etcd there", fix})
+		case !sure:
+			p.skip(servers.Pos, "the port of etcd or its proxy is known only at deploy time")
 		}
 	}
 	return faults
@@ -169,32 +164,4 @@ func masterAt(e endpoint, host string, masters []deploy.Master) string {
 		}
 	}
 	return ""
-}
-
-// etcdPorts returns the ports on which the members, or else the proxies, take
-// clients. What etcd is told to do counts before what the variables say.
-func etcdPorts(v deploy.View, proxy bool) []string {
-	var ports []string
-	for _, c := range v.Commands {
-		if c.Program != "etcd" {
-			continue
-		}
-		line := lineOf(c)
-		mode, _ := line.Get("proxy")
-		isProxy := line.Subcommand != "" || mode.Value == "on"
-		for _, e := range slices.Concat(line.endpoints("listen-client-urls"), line.endpoints("listen-addr")) {
-			// A member's plain port serves an API server without TLS just as a proxy does.
-			if proxy == (isProxy || e.scheme == "http" && !e.loopback()) {
-				ports = append(ports, e.port)
-			}
-		}
-	}
-	ports = slices.DeleteFunc(ports, unknown)
-	if len(ports) == 0 {
-		ports = []string{v.EtcdPort}
-		if proxy {
-			ports = []string{v.ProxyPort}
-		}
-	}
-	return distinct(slices.DeleteFunc(ports, unknown))
 }

@@ -29,7 +29,7 @@ func linksOf(program string, line commandLine) []link {
 		return []link{apiServerLink}
 	case program != "etcd" || configured:
 		return nil
-	case line.Subcommand == "grpc-proxy start":
+	case line.Subcommand == grpcProxy:
 		return []link{{"endpoints", []string{"cacert", "cert", "key"}, false, "the proxy cannot reach the etcd members"}}
 	}
 	return []link{

@@ -101,6 +101,18 @@ func TestTemplateSyntax(t *testing.T) {
 	}.run(t)
 }
 
+// e2e/porting_test.go has the kinds, as both versions of Ansible judge them.
+func TestUnportedTemplates(t *testing.T) {
+	roleCases{
+		"variable":            {role{defaults: "a: 1\nb: '[{{ a }}]'"}, []string{"2 warning ansible-2.19: b is text that only Ansible before 2.19 turns into a list"}},
+		"handler":             {role{"handlers/main.yml": "- block:\n  - debug:\n    when:\n    - a\n    - b.rc"}, []string{"5 warning ansible-2.19: a condition of `when`"}},
+		"default":             {role{defaults: "a: text", tasks: "- when: a"}, []string{"1 warning ansible-2.19"}},
+		"set by another file": {role{defaults: "a: text", "vars/other.yml": "a: true", tasks: "- when: a"}, nil},
+		"guarded by a block":  {role{defaults: "a:", tasks: "- when: a is not none\n  block: [{when: a}]"}, nil},
+		"only copied":         {role{"files/play.yml": "- hosts: all\n  tasks: [{when: 1}]"}, nil},
+	}.run(t)
+}
+
 func TestRemovedAPIsInEveryForm(t *testing.T) {
 	const object = "{kind: DaemonSet, apiVersion: extensions/v1beta1}"
 	gone := []string{"error removed-api"}

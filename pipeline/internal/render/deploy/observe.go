@@ -33,6 +33,7 @@ func (t *Tree) Observe(site Site, chosen []*File, alone bool) (View, error) {
 			return o.view, err
 		}
 		o.view.Masters = append(o.view.Masters, Master{name, h.Address()})
+		o.view.EtcdMode = h.Text("etcd_mode")
 		if !o.view.Example {
 			o.view.EtcdPort = h.Text("caas.etcd_api_port")
 			o.view.ProxyPort = h.Text("caas.etcd_proxy_port")

@@ -141,31 +141,31 @@ func (p porter) variables(mapping *yaml.Node) {
 
 // matters reports whether a use of a variable could tell its two values apart.
 func (p porter) matters(name string, change jinja.Change) bool {
-	name = regexp.QuoteMeta(name)
 	switch change {
 	case jinja.TextForBoolean:
 		return !p.isAlwaysFiltered(name, "bool")
 	case jinja.TextForList, jinja.TextForMapping:
-		return !p.isAlwaysFiltered(name, "from_yaml")
+		// A role that asks whether it is a string is ready for both.
+		return !p.isAlwaysFiltered(name, "from_yaml") && len(p.search(name, `\bNAME is (not )?string\b`)) == 0
 	case jinja.NoneForText:
 		// None prints as nothing, and is false as "" is.
-		return len(p.search(`[^\w.]`+name+`\s*(\|\s*(length|count)\b|[=!]=\s*(''|"")|[~+]|\.\w+\()|[~+]\s*`+name+`\b\s*[^\s|]`)) > 0
+		return len(p.search(name, `[^\w.]NAME\s*(\|\s*(length|count)\b|[=!]=\s*(''|"")|[~+]|\.\w+\()|[~+]\s*NAME\b\s*[^\s|]`)) > 0
 	}
 	return true
 }
 
 // isAlwaysFiltered reports whether a variable is used, and only ever through a filter.
 func (p porter) isAlwaysFiltered(name, filter string) bool {
-	uses := p.search(`\b` + name + `\b(:|\s+is (not )?defined|\s*(\|\s*(d|default)\([^()]*\)\s*)?\|\s*` + filter + `\b)?`)
-	isFiltered := func(use string) bool { return strings.HasSuffix(use, filter) && use != name }
-	return slices.ContainsFunc(uses, isFiltered) && !slices.Contains(uses, name)
+	uses := p.search(name, `\bNAME\b(:|\s+is (not )?defined|\s*(\|\s*(d|default)\([^()]*\)\s*)?\|\s*`+filter+`\b)?`)
+	isFiltered := func(use string) bool { return strings.HasSuffix(use, filter) }
+	return !slices.Contains(uses, name) && slices.ContainsFunc(uses, isFiltered)
 }
 
-// search returns the matches of a pattern in all that Ansible may render.
-func (p porter) search(pattern string) (found []string) {
-	re := regexp.MustCompile(pattern)
+// search returns the matches of a pattern, in which NAME stands for name, in all that Ansible may render.
+func (p porter) search(name, pattern string) (found []string) {
+	re := regexp.MustCompile(strings.ReplaceAll(pattern, "NAME", regexp.QuoteMeta(name)))
 	for _, f := range p.Files {
-		if f.Part != "files" && (f.Part != "" || f.isYAML()) {
+		if f.Part != "files" && (f.Part != "" || f.isYAML()) && strings.Contains(f.Text, name) {
 			found = append(found, re.FindAllString(f.Text, -1)...)
 		}
 	}

@@ -24,6 +24,8 @@ type View struct {
 	Example bool
 	// EtcdPort and ProxyPort are caas.etcd_api_port and caas.etcd_proxy_port, or "" if not set.
 	EtcdPort, ProxyPort string
+	// EtcdMode is the variable etcd_mode of the stock roles, or "".
+	EtcdMode string
 	// Unchecked says what could not be rendered, and why.
 	Unchecked []string
 }
