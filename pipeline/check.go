@@ -67,7 +67,8 @@ func Check(ctx context.Context, opts CheckOptions) (Report, error) {
 		if err != nil {
 			return Report{}, err
 		}
-		return check.Files(ctx, nil, opts.Files, req)
+		report, err := check.Files(ctx, nil, opts.Files, req)
+		return withoutDecrypted(req, report, err)
 	}
 	in, err := readInputs(ctx, opts.Options)
 	if err != nil {
@@ -78,6 +79,16 @@ func Check(ctx context.Context, opts CheckOptions) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	report, err := checkWorkspace(ctx, opts, in, req)
+	return withoutDecrypted(req, report, err)
+}
+
+// withoutDecrypted takes the values from Ansible Vault out of a check's result.
+func withoutDecrypted(req check.Request, report Report, err error) (Report, error) {
+	return report.Masked(req.Site.Vault.Mask), req.Site.Vault.MaskError(err)
+}
+
+func checkWorkspace(ctx context.Context, opts CheckOptions, in *inputs, req check.Request) (Report, error) {
 	text, err := render.Workspace(in.Workspace(), nil)
 	if err != nil {
 		return Report{}, err
@@ -114,7 +125,7 @@ func checkPacked(ctx context.Context, in *inputs, artifacts *pack.Artifacts, req
 			return err
 		}
 		report, err := check.Packed(ctx, contents, req)
-		if err != nil {
+		if report, err = withoutDecrypted(req, report, err); err != nil {
 			return err
 		}
 		check.Announce(ctx, report)

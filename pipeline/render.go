@@ -34,9 +34,13 @@ func Render(ctx context.Context, opts RenderOptions) (map[string]string, error) 
 		return nil, err
 	}
 	if site.Inventory == nil { // Not the example masters: a missing inventory must show.
-		site.Inventory, _ = ansible.LoadInventory(ctx, nil, nil)
+		site.Inventory, _ = ansible.LoadInventory(ctx, nil, nil, site.Vault)
 	}
-	what := render.Selection{Site: site, Host: opts.Host, Role: opts.Role, File: opts.File, Whole: opts.Whole}
+	files, err := renderSelection(ctx, opts, render.Selection{Site: site, Host: opts.Host, Role: opts.Role, File: opts.File, Whole: opts.Whole})
+	return files, site.Vault.MaskError(err)
+}
+
+func renderSelection(ctx context.Context, opts RenderOptions, what render.Selection) (map[string]string, error) {
 	if opts.Workspace == nil {
 		return render.Show(nil, what)
 	}

@@ -24,6 +24,8 @@ type SmokeOptions struct {
 	Options
 	// ExtraVars are Ansible's: NAME=VALUE, YAML, JSON or @FILE.
 	ExtraVars []string
+	// VaultPasswordFiles are those of a Site.
+	VaultPasswordFiles []string
 	// Install rehearses the RPMs in each build root, and boots nothing.
 	Install bool
 	// From, if set, is the release to upgrade from. Its programs are run, so Trust must vouch for it.
@@ -43,7 +45,7 @@ func Smoke(ctx context.Context, opts SmokeOptions) (SmokeResult, error) {
 		return SmokeResult{}, problem.Usage("there is no build root to install the release in, for %s", spec.HostArch().RPM).
 			Hint("name a distribution under `dists`, and its image under `buildRoots` in %s; --arch must include this machine's", workspace.ConfigName)
 	}
-	req, err := Checks{Site: Site{ExtraVars: opts.ExtraVars}}.request(ctx, opts.Env, in)
+	req, err := Checks{Site: Site{ExtraVars: opts.ExtraVars, VaultPasswordFiles: opts.VaultPasswordFiles}}.request(ctx, opts.Env, in)
 	if err != nil {
 		return SmokeResult{}, err
 	}
@@ -71,7 +73,8 @@ func Smoke(ctx context.Context, opts SmokeOptions) (SmokeResult, error) {
 	if err != nil {
 		return SmokeResult{}, err
 	}
-	return check.Smoke(ctx, contents, from, req)
+	result, err := check.Smoke(ctx, contents, from, req)
+	return result, req.Site.Vault.MaskError(err)
 }
 
 func (opts SmokeOptions) verifyFrom(ctx context.Context) error {
@@ -133,14 +136,14 @@ func smokeBuilt(ctx context.Context, in *inputs, artifacts *pack.Artifacts, req 
 			return err
 		}
 		if boots, err := contents.HasControlPlane(req); err != nil {
-			return err
+			return req.Site.Vault.MaskError(err)
 		} else if !boots {
 			progress.Notef(ctx, "not booted: the release has no Kubernetes")
 			return nil
 		}
 	}
 	_, err = check.Smoke(ctx, contents, nil, req)
-	return err
+	return req.Site.Vault.MaskError(err)
 }
 
 // packWhole packs the whole release, unless artifacts are that already.

@@ -18,7 +18,7 @@ var buildFlagGroups = []flagGroup{
 	{"Macros and values", []string{"define", "macros", "with", "without", "set", "values"}},
 	{"Sources and reuse", []string{"locked", "offline", "no-cache", "rebuild", "jobs"}},
 	{"Running the specs", []string{"nodeps", "no-sandbox", "nocheck"}},
-	{"Checks", []string{"inventory", "extra-vars", "kubernetes", "strict", "list-unchecked", "smoke"}},
+	{"Checks", []string{"inventory", "extra-vars", "vault-password-file", "kubernetes", "strict", "list-unchecked", "smoke"}},
 	{"Publishing", []string{"name", "partial", "registry", "out", "repo", "no-push"}},
 	{"Signing", []string{"key", "rpm-key", "bundles", "revoked", "no-sign"}},
 	{"Dry runs", []string{"dry-run", "dry-run-registry", "overwrite"}},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,7 +66,7 @@ and check that edited settings are kept.`,
 		}),
 	}
 	a.addPipelineFlags(cmd)
-	addExtraVarsFlag(cmd, &opts.ExtraVars)
+	addVariablesFlags(cmd, &opts.ExtraVars, &opts.VaultPasswordFiles)
 	cmd.Flags().BoolVar(&opts.Install, "install", false, "install the RPMs in each build root, and boot nothing")
 	cmd.Flags().StringVar(&from, "from", "", "start from this `RECORD`, and upgrade it")
 	cmd.Flags().StringArrayVar(&f.keys, "key", nil, "trust this cosign `KEY` for --from; repeatable")
@@ -75,45 +76,56 @@ and check that edited settings are kept.`,
 }
 
 func (a *app) pkiCommand() *cobra.Command {
-	var site pipeline.Site
+	var opts pipeline.PKIOptions
 	cmd := &cobra.Command{
 		Use:   "pki -i INVENTORY",
 		Short: "Make a cluster's certificates and kubeconfigs",
 		Long: `Write the authorities, and each host's certificates and kubeconfigs under the
-names that the roles expect. Keys that exist are kept.`,
+names that the roles expect. Keys that exist are kept.
+
+List the authorities in caasrel.clusters, which is meant to be committed. Stop
+if that file has other authorities for these masters than the folder has.`,
 		Example: "  caasrel pki -i hosts.yaml --set loadBalancer.host=api.example.com",
 		Args:    cobra.NoArgs,
-		RunE:    a.action(func(ctx context.Context, _ []string) error { return a.pki(ctx, site) }),
+		RunE:    a.action(func(ctx context.Context, _ []string) error { return a.pki(ctx, opts) }),
 	}
 	a.addWorkspaceFlags(cmd)
-	addInventoryFlags(cmd, &site)
+	addInventoryFlags(cmd, &opts.Site)
 	cmd.Flags().StringVar(&a.publishing.Out, "out", "", "write them to `DIR` (default: pki)")
+	cmd.Flags().BoolVar(&opts.NewCluster, "new-cluster", false, "let known masters get other authorities")
 	return cmd
 }
 
-func (a *app) pki(ctx context.Context, site pipeline.Site) error {
-	opts, err := a.openPipeline(ctx, changing, nil)
-	if err != nil {
+func (a *app) pki(ctx context.Context, opts pipeline.PKIOptions) (err error) {
+	if opts.Options, err = a.openPipeline(ctx, changing, nil); err != nil {
 		return err
 	}
-	dir := cmp.Or(a.abs(a.publishing.Out), opts.Workspace.Path("pki"))
-	if hidesSources(opts.Workspace, dir) {
-		return problem.Usage("%s holds the workspace's own files, and git must ignore all that is beside the keys", dir).
+	opts.Dir = cmp.Or(a.abs(a.publishing.Out), opts.Workspace.Path("pki"))
+	if hidesSources(opts.Workspace, opts.Dir) {
+		return problem.Usage("%s holds the workspace's own files, and git must ignore all that is beside the keys", opts.Dir).
 			Hint("give the keys a folder of their own with --out")
 	}
-	result, err := pipeline.WritePKI(ctx, opts, site, dir)
+	result, err := pipeline.WritePKI(ctx, opts)
 	if err != nil {
 		return err
 	}
-	return a.result(result, func() {
-		a.printf("Wrote %s to %s, and kept %d. Keep that folder private.\n", count(len(result.Written), "file"), a.shorten(dir), len(result.Kept))
-		if result.HostEndpoint == result.Endpoint {
-			a.printf("The endpoint is %s\n", result.Endpoint)
-			return
-		}
-		a.printf("Each host reaches the API servers through its own balancer, at %s\n", result.HostEndpoint)
-		a.printf("admin.kubeconfig names %s, and has a context for each master.\n", result.Endpoint)
-	})
+	return a.result(result, func() { a.printPKI(result, opts) })
+}
+
+func (a *app) printPKI(result pipeline.PKIResult, opts pipeline.PKIOptions) {
+	a.printf("Wrote %s to %s, and kept %d. Keep that folder private.\n", count(len(result.Written), "file"), a.shorten(opts.Dir), len(result.Kept))
+	if len(result.NewKeys) > 0 {
+		a.printf("Made new authorities, which no running cluster trusts: %s.\n", strings.Join(result.NewKeys, ", "))
+	}
+	if result.Listed {
+		a.printf("Commit %s, which lists this cluster's authorities.\n", a.shorten(opts.Workspace.Path(workspace.ClustersName)))
+	}
+	if result.HostEndpoint == result.Endpoint {
+		a.printf("The endpoint is %s\n", result.Endpoint)
+		return
+	}
+	a.printf("Each host reaches the API servers through its own balancer, at %s\n", result.HostEndpoint)
+	a.printf("admin.kubeconfig names %s, and has a context for each master.\n", result.Endpoint)
 }
 
 // hidesSources reports whether dir is, or lies above, the workspace or one of its components.

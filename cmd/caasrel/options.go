@@ -36,11 +36,12 @@ func addDistFlag(cmd *cobra.Command, dists *[]string) {
 
 func addInventoryFlags(cmd *cobra.Command, site *pipeline.Site) {
 	cmd.Flags().StringArrayVarP(&site.Inventories, "inventory", "i", nil, "an Ansible inventory: a file, folder or program at `PATH`")
-	addExtraVarsFlag(cmd, &site.ExtraVars)
+	addVariablesFlags(cmd, &site.ExtraVars, &site.VaultPasswordFiles)
 }
 
-func addExtraVarsFlag(cmd *cobra.Command, vars *[]string) {
+func addVariablesFlags(cmd *cobra.Command, vars, passwordFiles *[]string) {
 	cmd.Flags().StringArrayVarP(vars, "extra-vars", "e", nil, "Ansible `VARS`: NAME=VALUE, YAML, JSON or @FILE")
+	cmd.Flags().StringArrayVar(passwordFiles, "vault-password-file", nil, "a `FILE` that holds or prints a password of Ansible Vault; repeatable")
 }
 
 // optionsFor returns the pipeline's options for a workspace, which may be nil.

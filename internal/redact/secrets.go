@@ -43,6 +43,9 @@ func OfPassed(env, names []string) (all Secrets) {
 	return all
 }
 
+// OfValue returns a value that stars stand for. what describes it.
+func OfValue(value, what string) Secrets { return Secrets{}.with(value, "***", what) }
+
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()

@@ -23,13 +23,18 @@ func (s Secrets) SourceName(address string) string {
 	if shown == address || !strings.Contains(address, "://") {
 		return address
 	}
-	// The sum is slow and short, so that it is of little use in guessing a password. Locks hold it, so it never changes.
+	return shown + sumMark + Sum(address)
+}
+
+// Sum stands for a secret in a shared file. It is slow and short, so that it is of little use in
+// guessing a password. Locks hold it, so it never changes.
+func Sum(secret string) string {
 	const rounds, size = 20_000, 6
-	sum, _ := sums.Get(address, func() (string, error) {
-		key, err := pbkdf2.Key(sha256.New, address, []byte("caasrel source name"), rounds, size)
+	sum, _ := sums.Get(secret, func() (string, error) {
+		key, err := pbkdf2.Key(sha256.New, secret, []byte("caasrel source name"), rounds, size)
 		return hex.EncodeToString(key), err
 	})
-	return shown + sumMark + sum
+	return sum
 }
 
 // expiry matches what a signed URL of S3, Google Cloud, Azure or CloudFront changes along with its signature.

@@ -112,7 +112,7 @@ func (w *Workspace) countCommits(c *Component, opts spec.Options) (count commitC
 
 // writtenBelow returns what builds write themselves in a folder, by their paths below its resolved name.
 func (w *Workspace) writtenBelow(dir, resolved string) (written []string) {
-	for _, path := range append(w.private(), w.Path(RecordsDir), w.Path(LockName)) {
+	for _, path := range append(w.private(), w.Path(RecordsDir), w.Path(LockName), w.Path(ClustersName)) {
 		if paths.Within(dir, path) {
 			written = append(written, resolved+strings.TrimPrefix(path, dir))
 		}

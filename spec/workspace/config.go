@@ -14,6 +14,8 @@ const (
 	ConfigName   = "caasrel.yaml"
 	ManifestName = "component.yaml"
 	LockName     = "caasrel.lock"
+	// ClustersName lists the authorities of the clusters that `caasrel pki` has served.
+	ClustersName = "caasrel.clusters"
 	// RecordsDir keeps the records of named releases.
 	RecordsDir = "releases"
 )

@@ -35,7 +35,7 @@ func (w *Workspace) Walk(dir string) ([]Entry, error) {
 func (w *Workspace) excluded() []string {
 	excluded := slices.Clone(w.Options.Exclude)
 	for _, name := range []string{
-		"dist", LockName, safefile.JournalName, CosignKeyName, CosignPublicName, RPMKeyName, RPMPublicName,
+		"dist", LockName, ClustersName, safefile.JournalName, CosignKeyName, CosignPublicName, RPMKeyName, RPMPublicName,
 		w.Config.Signing.Key, w.Config.Signing.RPMKey,
 	} {
 		excluded = append(excluded, w.Path(name))

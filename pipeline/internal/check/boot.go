@@ -91,7 +91,7 @@ func bootable(ctx context.Context, step string, s system, find imageFinder, req 
 			if name != "etcd" && name != "kube-apiserver" {
 				// Roles that cannot start these two here still get the other steps.
 				if err := cmp.Or(err, needsHostFile(command)); err != nil {
-					progress.Notef(ctx, "not booted: %s: %v", name, err)
+					progress.Notef(ctx, "not booted: %s: %v", name, req.Site.Vault.MaskError(err))
 					continue
 				}
 			}

@@ -265,7 +265,9 @@ func (p *programs) ask(ctx context.Context, commands []deploy.Command, name stri
 	answer = output.String()
 	// A program that was killed, or lacks a library, tells of this machine and not of itself.
 	if (exit == nil || exit.Signal == "" && exit.Code != cannotLoad) && !strings.Contains(answer, "GLIBC_") {
-		p.Cache.PutResult(key.Key, answer)
+		if isPlain(args) || !p.Site.Vault.IsUsed() {
+			p.Cache.PutResult(key.Key, answer)
+		}
 		p.share(key, args, answer)
 	}
 	return answer, nil
@@ -303,10 +305,12 @@ func (p *programs) runConfined(ctx context.Context, command sandbox.Command) err
 // cannotLoad is the exit code of a program whose shared library is missing.
 const cannotLoad = 127
 
+// isPlain reports whether a question holds no value, which its answer might repeat.
+func isPlain(args []string) bool { return len(args) == 1 && !strings.Contains(args[0], "=") }
+
 // share offers an answer to other machines, unless it may repeat a value from a site's variables.
 func (p *programs) share(key store.RemoteKey, args []string, answer string) {
-	isPlain := len(args) == 1 && !strings.Contains(args[0], "=")
-	if isPlain || !p.SiteIsGiven {
+	if isPlain(args) || !p.SiteIsGiven {
 		p.Cache.Remote.Put(key, answer, store.Blob{})
 	}
 }

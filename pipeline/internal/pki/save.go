@@ -15,7 +15,7 @@ func (t *tree) save(ctx context.Context) (Result, error) {
 	if err := cmp.Or(t.err, ctx.Err()); err != nil {
 		return Result{}, err
 	}
-	r := Result{Written: []string{}, Kept: []string{}}
+	r := Result{Written: []string{}, Kept: []string{}, NewKeys: t.made}
 	for _, files := range t.groups {
 		if err := t.saveBatch(ctx, files, &r); err != nil {
 			return Result{}, err

@@ -1,9 +1,11 @@
 package pki
 
 import (
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +13,8 @@ import (
 
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/pipeline/internal/render/ansible/vaultfile"
 )
 
 const (
@@ -31,7 +35,10 @@ type tree struct {
 	now time.Time
 	// groups has the .gitignore, the files of the whole cluster, and those of the hosts. Each is on the disk before the next.
 	groups [][]file
-	err    error
+	// keys are those that all hosts trust, and made names the ones that dir lacked.
+	keys fingerprints
+	made []string
+	err  error
 }
 
 func (t *tree) path(name string) string { return filepath.Join(t.dir, name) }
@@ -43,7 +50,7 @@ func (t *tree) add(name string, data []byte, mode fs.FileMode) {
 	t.groups[last] = append(t.groups[last], file{name, data, mode})
 }
 
-// read returns nil for a file that is not there.
+// read returns nil for a file that is not there. It undoes the line ends that a copy through Windows gives.
 func (t *tree) read(name string) []byte {
 	data, err := safefile.Read(t.path(name))
 	if t.err == nil && err != nil && isLink(t.path(name)) {
@@ -53,7 +60,23 @@ func (t *tree) read(name string) []byte {
 	if t.err == nil && err != nil && !errors.Is(err, fs.ErrNotExist) {
 		t.err = problem.In(t.path(name), "cannot be read: %w", errors.Unwrap(err)).Hint("run as the folder's owner, or choose another folder")
 	}
-	return data
+	if data == nil {
+		return nil
+	}
+	text := textfile.Clean(data)
+	if t.err == nil && vaultfile.IsEncrypted(text) {
+		t.err = problem.In(t.path(name), "is encrypted with Ansible Vault, so nothing was written").
+			Hint("run `ansible-vault decrypt` on each such file; to share the folder, encrypt an archive of it, and keep that outside it")
+	}
+	return []byte(text)
+}
+
+// trust notes a key that all hosts trust, by its public half in DER.
+func (t *tree) trust(name string, der []byte, isNew bool) {
+	t.keys[name] = fmt.Sprintf("sha256:%x", sha256.Sum256(der))
+	if isNew {
+		t.made = append(t.made, name)
+	}
 }
 
 // certificate adds base.pem and base-key.pem.
@@ -84,23 +107,27 @@ func (t *tree) authority(name string) *authority {
 		ca.parsed = loaded.Leaf
 		ca.signer = loaded.PrivateKey
 	}
+	if t.err == nil {
+		t.trust(name, ca.parsed.RawSubjectPublicKeyInfo, ca.isNew)
+	}
 	return ca
 }
 
-// signingKey adds a key that has no certificate, and returns it with its public half.
-func (t *tree) signingKey(name string) (private, publicHalf []byte) {
-	old := t.read(name)
+// accountKey adds the key that signs service account tokens, and returns it with its public half.
+func (t *tree) accountKey() (private, publicHalf []byte) {
+	old := t.read(accountKeyFile)
 	if t.err != nil {
 		return nil, nil
 	}
-	key, private, err := keepKey(old, t.path(name))
+	key, private, err := keepKey(old, t.path(accountKeyFile))
 	t.err = err
 	if err != nil {
 		return nil, nil
 	}
 	der, err := x509.MarshalPKIXPublicKey(key.Public())
 	t.err = err
-	t.add(name, private, secret)
+	t.trust(accountKeyName, der, old == nil)
+	t.add(accountKeyFile, private, secret)
 	return private, encode("PUBLIC KEY", der)
 }
 

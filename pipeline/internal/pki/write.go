@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caasrel/caasrel/internal/paths"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/internal/safefile"
@@ -16,7 +17,8 @@ import (
 
 const (
 	adminFile      = "admin.kubeconfig"
-	accountKeyFile = "ca/service-account-key.pem"
+	accountKeyName = "service-account"
+	accountKeyFile = "ca/" + accountKeyName + "-key.pem"
 )
 
 // The names of the authorities.
@@ -30,6 +32,10 @@ const (
 type Result struct {
 	Written []string `json:"written"`
 	Kept    []string `json:"kept"`
+	// NewKeys names the authorities, and the service account key, that the folder lacked.
+	NewKeys []string `json:"newKeys,omitempty"`
+	// Listed is set if the list of clusters has changed.
+	Listed bool `json:"-"`
 }
 
 // HostDir is the folder that stands for a host's / in the tree in dir.
@@ -38,10 +44,13 @@ func HostDir(dir, host string) string { return filepath.Join(dir, "hosts", host)
 // Write brings the tree in dir up to date. It keeps every key, and reissues only
 // the certificates whose names have changed or that expire within 30 days.
 func Write(ctx context.Context, dir string, c Cluster) (Result, error) {
-	return write(ctx, dir, c, time.Now())
+	return write(ctx, dir, c, time.Now(), nil)
 }
 
-func write(ctx context.Context, dir string, c Cluster, now time.Time) (Result, error) {
+// admission may refuse the keys that all hosts trust, before anything is written. made names the new ones.
+type admission func(keys fingerprints, made []string) error
+
+func write(ctx context.Context, dir string, c Cluster, now time.Time, admit admission) (Result, error) {
 	if err := c.validate(); err != nil {
 		return Result{}, err
 	}
@@ -49,6 +58,7 @@ func write(ctx context.Context, dir string, c Cluster, now time.Time) (Result, e
 	if err != nil {
 		return Result{}, err
 	}
+	existed := paths.Exists(dir)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return Result{}, safefile.Explain(dir, err)
 	}
@@ -58,13 +68,19 @@ func write(ctx context.Context, dir string, c Cluster, now time.Time) (Result, e
 	}
 	defer unlock()
 
-	t := &tree{dir: dir, now: now}
+	t := &tree{dir: dir, now: now, keys: fingerprints{}}
 	if old := t.read(".gitignore"); old != nil && string(bytes.TrimSpace(old)) != "*" {
 		return Result{}, problem.In(t.path(".gitignore"), "has other rules, and must be just * to keep the keys out of git").Hint("give the keys a folder of their own")
 	}
 	t.beginGroup()
 	t.add(".gitignore", []byte("*\n"), public)
 	layOut(ctx, t, c, apiNames)
+	if t.err == nil && admit != nil {
+		t.err = admit(t.keys, t.made)
+	}
+	if t.err != nil && !existed {
+		_ = os.Remove(dir) // It is empty, and the right folder would be moved into it.
+	}
 	return t.save(ctx)
 }
 
@@ -74,7 +90,7 @@ func layOut(ctx context.Context, t *tree, c Cluster, apiNames []string) {
 	etcd := t.authority(etcdCA)
 	kube := t.authority(kubernetesCA)
 	aggregation := t.authority(aggregationCA)
-	accountKey, accountPublic := t.signingKey(accountKeyFile)
+	accountKey, accountPublic := t.accountKey()
 	admin := t.kubeconfig(adminFile, c.Endpoint(), client("kubernetes-admin", "system:masters"), kube, c.entrances()...)
 
 	t.beginGroup()

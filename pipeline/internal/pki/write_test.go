@@ -97,7 +97,7 @@ func TestLaterRunsChangeOnlyWhatTheyMust(t *testing.T) {
 		t.Errorf("a new domain wrote %v", r.Written)
 	}
 	for _, age := range []time.Duration{leafLife - day, authorityLife - day} {
-		r := must(write(t.Context(), dir, c, time.Now().Add(age)))
+		r := must(write(t.Context(), dir, c, time.Now().Add(age), nil))
 		if slices.ContainsFunc(r.Written, func(name string) bool { return strings.HasSuffix(name, "-key.pem") }) ||
 			slices.Contains(r.Written, "ca/etcd-ca.pem") != (age > leafLife) {
 			t.Errorf("renewal after %v wrote %v", age, r.Written)
@@ -165,6 +165,36 @@ func serversByContext(file string) map[string]string {
 		}
 	}
 	return servers
+}
+
+func TestAFolderOfOnlyAuthoritiesIsCompleted(t *testing.T) {
+	clusters := Clusters{Path: filepath.Join(t.TempDir(), "list")}
+	dir := t.TempDir()
+	first := must(clusters.Write(t.Context(), dir, example()))
+	recovered := t.TempDir()
+	must(0, os.Mkdir(filepath.Join(recovered, "ca"), 0o777))
+	originals := must(filepath.Glob(filepath.Join(dir, "ca/*")))
+	for i, path := range originals {
+		data := must(os.ReadFile(path))
+		if i%2 == 0 {
+			data = append([]byte("\ufeff"), bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))...)
+		}
+		must(0, os.WriteFile(filepath.Join(recovered, "ca", filepath.Base(path)), data, 0o755))
+	}
+	r := must(clusters.Write(t.Context(), recovered, example()))
+	if len(first.NewKeys) != 4 || len(r.NewKeys) > 0 || r.Listed || len(r.Written)+len(r.Kept) != len(first.Written) {
+		t.Errorf("got %+v after %+v", r, first)
+	}
+	for _, original := range originals {
+		path := filepath.Join(recovered, "ca", filepath.Base(original))
+		if !bytes.Equal(must(os.ReadFile(path)), must(os.ReadFile(original))) {
+			t.Errorf("%s has changed", path)
+		}
+		if mode := must(os.Stat(path)).Mode(); strings.HasSuffix(path, "-key.pem") && mode != 0o600 {
+			t.Errorf("%s has mode %v", path, mode)
+		}
+	}
+	must(0, leaf(load(recovered, adminFile)).CheckSignatureFrom(leaf(load(dir, "ca/kubernetes-ca"))))
 }
 
 func TestBadClustersWriteNothing(t *testing.T) {

@@ -35,8 +35,9 @@ func (t *Target) newRecord(ctx context.Context, k keySet) *releases.Record {
 	record.RPMsApart = w.Config.StoreRPMs != nil && !*w.Config.StoreRPMs
 	repo := git.Repo{Dir: w.Root, Env: t.Env}
 	if id, date := repo.Head(ctx); id != "" {
-		// What builds write themselves leaves the tree clean.
-		written := append([]string{w.Path("dist"), w.Path(workspace.RecordsDir), w.Path(workspace.LockName)}, w.Options.Exclude...)
+		// What caasrel writes itself leaves the tree clean.
+		written := []string{w.Path("dist"), w.Path(workspace.RecordsDir), w.Path(workspace.LockName), w.Path(workspace.ClustersName)}
+		written = append(written, w.Options.Exclude...)
 		record.Commit = &releases.Commit{ID: id, Date: date, Clean: repo.CleanBut(ctx, written...)}
 	}
 	return record

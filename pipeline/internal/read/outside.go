@@ -23,8 +23,8 @@ func ScriptSandbox(w *workspace.Workspace, c *workspace.Component) script.Sandbo
 		if !paths.Within(w.Root, given) && !paths.Within(given, w.Root) {
 			continue
 		}
-		// git's own files change with every commit, so they are given only by name.
-		for _, path := range append(slices.Clone(w.Withheld(w.Root)), w.Path(".git")) {
+		// git's own files and the list of clusters change apart from any version, so they are given only by name.
+		for _, path := range append(slices.Clone(w.Withheld(w.Root)), w.Path(".git"), w.Path(workspace.ClustersName)) {
 			if paths.Within(given, path) && !slices.Contains(box.Read, path) {
 				box.Private = append(box.Private, path)
 			}

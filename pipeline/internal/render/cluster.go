@@ -32,18 +32,11 @@ func Cluster(tree *deploy.Tree, site deploy.Site) (pki.Cluster, error) {
 			host.Index = cmp.Or(h.Text("nodeindex"), strconv.Itoa(position+1))
 		}
 		cluster.Hosts = append(cluster.Hosts, host)
-		if position != 0 {
-			continue
+		if position == 0 {
+			err = readControlPlane(&cluster, h, host.Address)
 		}
-		cluster.EndpointHost = cmp.Or(h.Text("control_plane_host"), host.Address)
-		cluster.OwnBalancer = h.Text("caas_own_balancer | default(false) | bool") == "True"
-		cluster.Domain = cmp.Or(h.Text("cluster_domain"), "cluster.local")
-		cluster.ServiceCIDR = cmp.Or(h.Text("cluster_service_cidr"), "10.96.0.0/12")
-		apiPort := cmp.Or(h.Text("apiserver_port"), "6443")
-		if cluster.APIPort, err = parsePort(apiPort); err != nil {
-			return cluster, err
-		}
-		if cluster.EndpointPort, err = parsePort(cmp.Or(h.Text("control_plane_port"), apiPort)); err != nil {
+		// A default has stood in for a value that could not be decrypted.
+		if err := cmp.Or(h.TakeLocked(), err); err != nil {
 			return cluster, err
 		}
 		if cluster.BalancerPort, err = parsePort(cmp.Or(h.Text("caas_balancer_port"), "6444")); err != nil {
@@ -51,6 +44,20 @@ func Cluster(tree *deploy.Tree, site deploy.Site) (pki.Cluster, error) {
 		}
 	}
 	return cluster, nil
+}
+
+// readControlPlane reads what is the same on all hosts from the first master.
+func readControlPlane(cluster *pki.Cluster, h *deploy.Host, address string) (err error) {
+	cluster.EndpointHost = cmp.Or(h.Text("control_plane_host"), address)
+	cluster.OwnBalancer = h.Text("caas_own_balancer | default(false) | bool") == "True"
+	cluster.Domain = cmp.Or(h.Text("cluster_domain"), "cluster.local")
+	cluster.ServiceCIDR = cmp.Or(h.Text("cluster_service_cidr"), "10.96.0.0/12")
+	apiPort := cmp.Or(h.Text("apiserver_port"), "6443")
+	if cluster.APIPort, err = parsePort(apiPort); err != nil {
+		return err
+	}
+	cluster.EndpointPort, err = parsePort(cmp.Or(h.Text("control_plane_port"), apiPort))
+	return err
 }
 
 func parsePort(text string) (int, error) {

@@ -38,6 +38,21 @@ func (r Report) Failed() bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Error && f.Waived == "" })
 }
 
+// Masked returns the report with each of its sentences passed through mask.
+func (r Report) Masked(mask func(string) string) Report {
+	masked := Report{slices.Clone(r.Findings), slices.Clone(r.Unchecked)}
+	for i := range masked.Findings {
+		f := &masked.Findings[i]
+		f.Message = mask(f.Message)
+		f.Consequence = mask(f.Consequence)
+		f.Fix = mask(f.Fix)
+	}
+	for i, why := range masked.Unchecked {
+		masked.Unchecked[i] = mask(why)
+	}
+	return masked
+}
+
 // RefusesSecret reports whether the rule secret has a finding that is not waived.
 func (r Report) RefusesSecret() bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Rule == "secret" && f.Waived == "" })

@@ -12,14 +12,14 @@ const extraFlag = "-e"
 var escapes = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\t`, "\t", `\r`, "\r", `\"`, `"`, `\'`, `'`)
 
 // ParseExtra reads the values of -e: name=value pairs, a JSON or YAML mapping, or @file.
-func ParseExtra(args []string) (*Vars, error) {
+func ParseExtra(args []string, vault *Vault) (*Vars, error) {
 	extra := &Vars{}
 	for _, arg := range args {
 		var vars *Vars
 		var err error
 		switch {
 		case strings.HasPrefix(arg, "@"):
-			vars, err = readVarsFile(arg[1:])
+			vars, err = readVarsFile(arg[1:], vault)
 		case strings.HasPrefix(arg, "{"), strings.HasPrefix(arg, "["):
 			vars, err = ParseVars(File{extraFlag, arg})
 		default:
@@ -30,6 +30,7 @@ func ParseExtra(args []string) (*Vars, error) {
 		}
 		extra.merge(vars)
 	}
+	vault.adopt(extra)
 	return extra, nil
 }
 

@@ -15,7 +15,7 @@ func FuzzExtra(f *testing.F) {
 		if strings.HasPrefix(arg, "@") {
 			t.Skip("names a file")
 		}
-		if _, err := ParseExtra([]string{arg}); err != nil && problem.HintOf(err) == "" {
+		if _, err := ParseExtra([]string{arg}, noVault(t)); err != nil && problem.HintOf(err) == "" {
 			t.Errorf("%q: no hint for %v", arg, err)
 		}
 	})

@@ -29,6 +29,8 @@ type Inventory struct {
 	groupOrder []*group
 	// stored holds the group_vars and host_vars beside each source, in order.
 	stored []storedVars
+	// vault decrypts the files that are read.
+	vault *Vault
 	// lists is first called once every source is read.
 	lists func() hostLists
 }

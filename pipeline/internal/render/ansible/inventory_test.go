@@ -18,6 +18,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func noVault(t *testing.T) *Vault { return NewVault(t.Context(), nil, nil) }
+
 // show returns the named variables as JSON, with - for one that is undefined.
 func show(t *testing.T, p Play, host, names string) string {
 	t.Helper()
@@ -48,7 +50,7 @@ func write(t *testing.T, name, text string, mode os.FileMode) string {
 
 // The expected values are those of ansible-core 2.14.
 func TestFolder(t *testing.T) {
-	p := Play{Inventory: must(LoadInventory(t.Context(), []string{"testdata/site"}, nil))}
+	p := Play{Inventory: must(LoadInventory(t.Context(), []string{"testdata/site"}, nil, noVault(t)))}
 	for _, c := range []struct{ host, names, want string }{
 		{"lone", "depth own group_names tie", `"all" "all" ["ungrouped"] -`},
 		{"lone", "raw raws nested", `"{{ x }}" ["{{ x }}",1] {"list":[420,true],"text":420}`},
@@ -77,7 +79,7 @@ func TestFormatsAgree(t *testing.T) {
 		}
 	}
 	for _, path := range paths {
-		i := must(LoadInventory(t.Context(), []string{path}, os.Environ()))
+		i := must(LoadInventory(t.Context(), []string{path}, os.Environ(), noVault(t)))
 		got := strings.Join(i.Hosts(), " ") + " " + show(t, Play{Inventory: i}, "master-10", "nodeindex caas group_names")
 		if want := `master-1 master-2 master-10 worker-1 10 {"etcd_api_port":4111,"etcd_proxy_port":2379} ["caas_master"]`; got != want {
 			t.Errorf("%s: got %s", path, got)
@@ -86,7 +88,7 @@ func TestFormatsAgree(t *testing.T) {
 }
 
 func TestHostList(t *testing.T) {
-	i := must(LoadInventory(t.Context(), []string{"b:22,a,[::1]:23"}, nil))
+	i := must(LoadInventory(t.Context(), []string{"b:22,a,[::1]:23"}, nil, noVault(t)))
 	if got := strings.Join(i.Hosts(), " ") + " " + show(t, Play{Inventory: i}, "::1", "ansible_port"); got != "b a ::1 23" {
 		t.Error(got)
 	}
@@ -105,7 +107,7 @@ func TestProgram(t *testing.T) {
 		{`echo '{"g": {"hosts": "a"}}'`, "are not a list", 0o755},
 		{"echo '{}'", "not executable", 0o644},
 	} {
-		i, err := LoadInventory(t.Context(), []string{write(t, "inventory", "#!/bin/sh\n"+c.script, c.mode)}, nil)
+		i, err := LoadInventory(t.Context(), []string{write(t, "inventory", "#!/bin/sh\n"+c.script, c.mode)}, nil, noVault(t))
 		if err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: %v", c.script, err)
 		} else if err == nil {

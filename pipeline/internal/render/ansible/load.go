@@ -2,7 +2,6 @@ package ansible
 
 import (
 	"context"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/internal/safefile"
+	"github.com/caasrel/caasrel/internal/process"
 	"github.com/caasrel/caasrel/internal/textfile"
 )
 
@@ -23,8 +22,9 @@ var (
 
 // LoadInventory reads files, folders, programs and comma-separated host lists
 // into one inventory. Programs run with env.
-func LoadInventory(ctx context.Context, paths []string, env []string) (*Inventory, error) {
+func LoadInventory(ctx context.Context, paths []string, env []string, vault *Vault) (*Inventory, error) {
 	i := newInventory()
+	i.vault = vault
 	var dirs []string
 	for _, path := range paths {
 		info, err := os.Stat(path)
@@ -53,6 +53,12 @@ func LoadInventory(ctx context.Context, paths []string, env []string) (*Inventor
 		if err := i.readStored(dir); err != nil {
 			return nil, err
 		}
+	}
+	for _, h := range i.hostOrder {
+		vault.adopt(&h.vars)
+	}
+	for _, g := range i.groupOrder {
+		vault.adopt(&g.vars)
 	}
 	return i, nil
 }
@@ -107,40 +113,19 @@ func (i *Inventory) readSource(ctx context.Context, path string, env []string) (
 }
 
 func (i *Inventory) readFile(ctx context.Context, path string, mode os.FileMode, env []string) error {
-	program := mode.IsRegular() && isProgram(path)
+	program := mode.IsRegular() && process.IsProgram(path)
 	if program && mode&0o111 != 0 {
 		return i.readProgram(ctx, path, env)
 	}
-	text, err := textfile.Read(path)
-	if err != nil {
-		return err
-	}
-	if err = i.readText(File{path, text}); err != nil && program {
+	err := i.vault.read(path, i.readText)
+	if err != nil && program {
 		return problem.In(path, "the inventory is a program, but is not executable").Hint("run `chmod +x %s`", path)
 	}
 	return err
 }
 
-// isProgram goes by content, because some file systems mark every file executable.
-func isProgram(path string) bool {
-	f, err := safefile.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	head := make([]byte, 4)
-	if _, err := io.ReadFull(f, head); err != nil {
-		return false
-	}
-	const elf, machO, fatMachO = "\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"
-	return string(head[:2]) == "#!" || slices.Contains([]string{elf, machO, fatMachO}, string(head))
-}
-
 func (i *Inventory) readText(f File) error {
 	f.Text = textfile.Clean([]byte(f.Text))
-	if isVault(f.Text) {
-		return problem.In(f.Path, "the inventory is encrypted with Ansible Vault").Hint("give a decrypted copy")
-	}
 	if slices.Contains(yamlExtensions, strings.ToLower(filepath.Ext(f.Path))) || opensAsYAML.MatchString(f.Text) {
 		return i.readYAML(f)
 	}

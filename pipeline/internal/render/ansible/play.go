@@ -25,8 +25,8 @@ type run struct {
 	groups *jinja.Dict
 	others map[string]*Scope
 	unsure map[string]bool
-	// vaults are the encrypted files that the scopes so far have gone without.
-	vaults []string
+	// locked is the error of the first secret that was needed, and could not be decrypted.
+	locked error
 	// resolving is the chain of variables that wait for each other.
 	resolving []reference
 }
@@ -79,16 +79,12 @@ func (i *Inventory) listHosts() hostLists {
 func (r *run) knowsHosts() bool { return !r.Lenient || len(r.Inventory.hosts) > 0 }
 
 func (r *run) scope(h *host, defaults, roleVars []*Vars) *Scope {
-	s := &Scope{run: r, resolved: map[string]any{}}
+	s := &Scope{run: r, resolved: map[string]resolved{}}
 	for _, layer := range slices.Concat(defaults, r.Inventory.layers(h), []*Vars{identity(h)}, roleVars, []*Vars{r.Extra}) {
 		s.vars.merge(layer)
 	}
 	for _, path := range s.vars.encrypted {
-		if r.Lenient {
-			r.markUnsure("vault " + path)
-		} else if !slices.Contains(r.vaults, path) {
-			r.vaults = append(r.vaults, path)
-		}
+		r.markUnsure("vault " + path)
 	}
 	if h != nil {
 		s.host = h.name
@@ -155,12 +151,8 @@ func (o oneHost) Get(name string) (any, bool, error) {
 	if e, ok := errors.AsType[*problem.Error](err); ok {
 		cause = e.Cause()
 	}
-	hint := "use only the host's own variables in it, not hostvars, role defaults or the play's; give a fact with -e"
-	if len(o.scope.run.vaults) > 0 {
-		hint = problem.HintOf(o.scope.run.blameVaults(err))
-	}
 	return nil, false, o.scope.vars.Pos(name).Errorf("Ansible leaves %s unrendered when it is read as hostvars[%q].%s: %s", name, o.scope.host, name, cause).
-		Hint("%s", hint)
+		Hint("use only the host's own variables in it, not hostvars, role defaults or the play's; give a fact with -e")
 }
 
 func (o oneHost) Keys() []string { return o.scope.vars.Names() }
@@ -179,6 +171,9 @@ func (v rawVars) Get(name string) (any, bool, error) {
 		}
 		return v.scope.render(name, leaf)
 	})
+	if err == nil {
+		value, err = v.scope.forTemplate(value)
+	}
 	return value, err == nil, err
 }
 

@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,7 +16,13 @@ type Scope struct {
 	run      *run
 	host     string
 	vars     Vars
-	resolved map[string]any
+	resolved map[string]resolved
+}
+
+// resolved is a variable's value. locked is set if a lenient play has gone without a secret for it.
+type resolved struct {
+	value  any
+	locked error
 }
 
 // reference is a variable of one scope.
@@ -27,6 +34,9 @@ type reference struct {
 // Var returns a variable with every template in it rendered.
 func (s *Scope) Var(name string) (any, error) {
 	value, found, err := s.lookup(name)
+	if partly, ok := value.(partlyLocked); ok {
+		value, err = s.needWhole(partly)
+	}
 	switch {
 	case err != nil:
 		return nil, s.explain(err, "variable "+name)
@@ -89,14 +99,15 @@ func (s *Scope) env() *jinja.Env {
 }
 
 func (s *Scope) lookup(name string) (any, bool, error) {
-	if value, done := s.resolved[name]; done {
-		return value, true, nil
+	r := s.run
+	if known, done := s.resolved[name]; done {
+		r.locked = cmp.Or(r.locked, known.locked)
+		return known.value, true, nil
 	}
 	v, found := s.vars.byName[name]
 	if !found {
 		return nil, false, nil
 	}
-	r := s.run
 	self := reference{s, name}
 	if start := slices.Index(r.resolving, self); start >= 0 {
 		var chain []string
@@ -107,12 +118,18 @@ func (s *Scope) lookup(name string) (any, bool, error) {
 			Hint("give one of these a value that does not use the others")
 	}
 	r.resolving = append(r.resolving, self)
+	earlier := s.TakeLocked()
 	value, err := mapLeaves(v.value, func(leaf any) (any, error) { return s.render(name, leaf) })
+	if err == nil {
+		value, err = s.forTemplate(value)
+	}
+	own := r.locked
+	r.locked = cmp.Or(earlier, own)
 	r.resolving = r.resolving[:len(r.resolving)-1]
 	if err != nil {
 		return nil, false, err
 	}
-	s.resolved[name] = value
+	s.resolved[name] = resolved{value, own}
 	return value, true, nil
 }
 
@@ -121,18 +138,13 @@ func (s *Scope) render(name string, leaf any) (any, error) {
 	case template:
 		return s.env().Value(leaf.pos, leaf.text)
 	case secret:
-		if !s.run.Lenient {
-			return nil, leaf.pos.Errorf("%s is encrypted with Ansible Vault", name).Hint("give it a value with -e")
-		}
-		s.run.markUnsure(name)
-		return jinja.Unknown, nil
+		return leaf.open(name), nil
 	}
 	return leaf, nil
 }
 
 // explain adds what was being rendered, and for which host.
 func (s *Scope) explain(err error, what string) error {
-	err = s.run.blameVaults(err)
 	var parts []string
 	if what != "" {
 		parts = append(parts, "in "+what)

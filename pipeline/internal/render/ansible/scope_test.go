@@ -25,7 +25,7 @@ unused: "{{ missing }}"
 caught: "{{ unused | default(3) }}"
 `)
 	p.RoleVars = []*Vars{must(ParseVars(File{"vars.yml", "{role: role, a: role}"}))}
-	p.Extra = must(ParseExtra([]string{`a=1 b="x y" c={{ a }}z`, `{"d": 2}`, "@" + write(t, "e.yml", "e: no", 0o644)}))
+	p.Extra = must(ParseExtra([]string{`a=1 b="x y" c={{ a }}z`, `{"d": 2}`, "@" + write(t, "e.yml", "e: no", 0o644)}, noVault(t)))
 	want := `"all" "default" "role" "1" "x y" "1z" 2 false "n1" "n2 none 2" ["one","two"]`
 	if got := show(t, p, "one", "g only role a b c d e own other ansible_play_hosts"); got != want {
 		t.Errorf("got %s", got)
@@ -67,7 +67,7 @@ func TestScopeErrors(t *testing.T) {
 		t.Errorf("unknown host: %v", err)
 	}
 	for _, arg := range []string{"word", "a='open"} {
-		if _, err := ParseExtra([]string{arg}); !problem.IsUsage(err) {
+		if _, err := ParseExtra([]string{arg}, noVault(t)); !problem.IsUsage(err) {
 			t.Errorf("-e %s: %v", arg, err)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/textfile"
+	"github.com/caasrel/caasrel/internal/problem"
 )
 
 var yamlExtensions = []string{".yml", ".yaml", ".json"}
@@ -15,17 +15,17 @@ var yamlExtensions = []string{".yml", ".yaml", ".json"}
 type storedVars struct{ groups, hosts map[string][]*Vars }
 
 func (i *Inventory) readStored(dir string) error {
-	groups, err := readNamed(filepath.Join(dir, "group_vars"), i.groupNames())
+	groups, err := i.readNamed(filepath.Join(dir, "group_vars"), i.groupNames())
 	if err != nil {
 		return err
 	}
-	hosts, err := readNamed(filepath.Join(dir, "host_vars"), i.Hosts())
+	hosts, err := i.readNamed(filepath.Join(dir, "host_vars"), i.Hosts())
 	i.stored = append(i.stored, storedVars{groups, hosts})
 	return err
 }
 
 // readNamed reads, for each name, the first of NAME, NAME.yml, NAME.yaml and NAME.json.
-func readNamed(dir string, names []string) (map[string][]*Vars, error) {
+func (i *Inventory) readNamed(dir string, names []string) (map[string][]*Vars, error) {
 	found := map[string][]*Vars{}
 	for _, name := range names {
 		if !filepath.IsLocal(name) {
@@ -40,7 +40,7 @@ func readNamed(dir string, names []string) (map[string][]*Vars, error) {
 			if err != nil {
 				continue
 			}
-			if found[name], err = readVars(path, info.IsDir()); err != nil {
+			if found[name], err = i.readVars(path, info.IsDir()); err != nil {
 				return nil, err
 			}
 			break
@@ -49,9 +49,9 @@ func readNamed(dir string, names []string) (map[string][]*Vars, error) {
 	return found, nil
 }
 
-func readVars(path string, isDir bool) ([]*Vars, error) {
+func (i *Inventory) readVars(path string, isDir bool) ([]*Vars, error) {
 	if !isDir {
-		vars, err := readVarsFile(path)
+		vars, err := readVarsFile(path, i.vault)
 		return []*Vars{vars}, err
 	}
 	entries, err := os.ReadDir(path)
@@ -69,7 +69,7 @@ func readVars(path string, isDir bool) ([]*Vars, error) {
 		if err != nil || ext != "" && (info.IsDir() || !slices.Contains(yamlExtensions, ext)) {
 			continue
 		}
-		vars, err := readVars(filepath.Join(path, name), info.IsDir())
+		vars, err := i.readVars(filepath.Join(path, name), info.IsDir())
 		if err != nil {
 			return nil, err
 		}
@@ -78,10 +78,17 @@ func readVars(path string, isDir bool) ([]*Vars, error) {
 	return found, nil
 }
 
-func readVarsFile(path string) (*Vars, error) {
-	text, err := textfile.Read(path)
+func readVarsFile(path string, vault *Vault) (vars *Vars, err error) {
+	err = vault.read(path, func(f File) (err error) {
+		vars, err = ParseVars(f)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	return ParseVars(File{path, text})
+	if len(vars.encrypted) > 0 {
+		return nil, problem.In(path, "the file is encrypted twice").Hint("run `ansible-vault decrypt %s` once", path)
+	}
+	vault.adopt(vars)
+	return vars, nil
 }

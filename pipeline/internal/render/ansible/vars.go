@@ -3,7 +3,6 @@ package ansible
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/textfile"
 	"github.com/caasrel/caasrel/internal/yamlfile"
+	"github.com/caasrel/caasrel/pipeline/internal/render/ansible/vaultfile"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 type Vars struct {
 	names  []string
 	byName map[string]variable
-	// encrypted lists whole files that only Ansible Vault can read.
+	// encrypted lists a role's files that only Ansible Vault can read.
 	encrypted []string
 }
 
@@ -39,12 +39,9 @@ type template struct {
 	pos  problem.Pos
 }
 
-// secret is a value encrypted with Ansible Vault.
-type secret struct{ pos problem.Pos }
-
 // ParseVars reads a YAML or JSON file of variables.
 func ParseVars(f File) (*Vars, error) {
-	if isVault(textfile.Clean([]byte(f.Text))) {
+	if vaultfile.IsEncrypted(textfile.Clean([]byte(f.Text))) {
 		return &Vars{encrypted: []string{f.Path}}, nil
 	}
 	root, err := parseData(f)
@@ -84,8 +81,6 @@ func (v *Vars) merge(other *Vars) {
 	v.encrypted = append(v.encrypted, other.encrypted...)
 }
 
-func isVault(text string) bool { return strings.HasPrefix(text, "$ANSIBLE_VAULT;") }
-
 func varsOf(path string, n *yaml.Node) (*Vars, error) {
 	if !yamlfile.IsNull(n) && n.Kind != yaml.MappingNode {
 		return nil, position(path, n).Errorf("the variables are not a mapping").Hint("write each as `name: value`")
@@ -107,7 +102,7 @@ func written(path string, n *yaml.Node, unsafe bool) any {
 	at := position(path, n)
 	switch {
 	case n.Tag == vaultTag || n.Tag == "!vault-encrypted":
-		return secret{at}
+		return secret{text: n.Value, pos: at}
 	case n.Kind == yaml.SequenceNode:
 		list := &jinja.List{}
 		for _, item := range yamlfile.Items(n) {

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -20,6 +21,8 @@ type observer struct {
 	lists  []flagList
 	unsure map[string][]string
 	roots  map[*File]*yaml.Node
+	// locked is the error of a !vault value that the view depends on, and lacks.
+	locked error
 }
 
 // Observe renders the chosen files for every master, going on past what is known
@@ -37,6 +40,9 @@ func (t *Tree) Observe(site Site, chosen []*File, alone bool) (View, error) {
 		if !o.view.Example {
 			o.view.EtcdPort = h.Text("caas.etcd_api_port")
 			o.view.ProxyPort = h.Text("caas.etcd_proxy_port")
+		}
+		if err := h.TakeLocked(); err != nil {
+			return o.view, err
 		}
 	}
 	if len(hosts) == 0 {
@@ -62,6 +68,9 @@ func (t *Tree) Observe(site Site, chosen []*File, alone bool) (View, error) {
 				return o.view, err
 			}
 			o.readerOf(f, alone)(h, name)
+			if err := cmp.Or(o.locked, h.TakeLocked()); err != nil {
+				return o.view, err
+			}
 			o.unsure[f.Path] = append(o.unsure[f.Path], h.scope.Unsure()...)
 		}
 	}

@@ -36,6 +36,8 @@ all:
 type Site struct {
 	Inventory *ansible.Inventory
 	Extra     *ansible.Vars
+	// Vault has decrypted what those two hold. It may be nil.
+	Vault *ansible.Vault
 }
 
 var example = sync.OnceValues(func() (*ansible.Inventory, error) {
@@ -175,6 +177,9 @@ func (h *Host) Text(expression string) string {
 	}
 	return ""
 }
+
+// TakeLocked returns the error of a !vault value that was needed since the last call, and could not be decrypted.
+func (h *Host) TakeLocked() error { return h.scope.TakeLocked() }
 
 // Address returns the host's private address, or "".
 func (h *Host) Address() string {

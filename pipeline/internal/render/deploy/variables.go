@@ -41,7 +41,13 @@ func (o *observer) variables(h *Host, host string) {
 			if err != nil {
 				o.skip(o.locateError(err).Error())
 			}
+			before := len(o.lists)
 			o.variable(host, name, value, vars.Pos(name), vars.Items(name))
+			// Only flags are judged, so any other variable may stay encrypted.
+			holdsFlags := len(o.lists) > before || programOf[strings.Replace(name, "_extra_params", "_params", 1)] != ""
+			if locked := h.TakeLocked(); holdsFlags {
+				o.locked = cmp.Or(o.locked, locked)
+			}
 		}
 	}
 }
