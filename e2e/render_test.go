@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -87,14 +88,31 @@ func compareRendered(t *testing.T, name string, ours, theirs map[string]string, 
 		}
 		got, want := decode[variables](t, ours[file]), decode[variables](t, strings.TrimPrefix(text, "text "))
 		for key, value := range want {
-			if number, ok := value.(float64); ok && native && got[key] == fmt.Sprint(number) {
-				continue
+			if native {
+				got[key], value = numbersAsText(got[key]), numbersAsText(value)
 			}
 			if !reflect.DeepEqual(got[key], value) {
 				t.Errorf("%s: %s:\n got %#v\nwant %#v", name, key, got[key], value)
 			}
 		}
 	}
+}
+
+// numbersAsText changes decoded JSON in place.
+func numbersAsText(value any) any {
+	switch value := value.(type) {
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	case []any:
+		for i, item := range value {
+			value[i] = numbersAsText(item)
+		}
+	case variables:
+		for key, item := range value {
+			value[key] = numbersAsText(item)
+		}
+	}
+	return value
 }
 
 func TestThreeInventoriesGiveTheSameFlags(t *testing.T) {

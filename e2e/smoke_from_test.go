@@ -53,9 +53,7 @@ func TestSmokeUpgradesTheReleasedVersionsRoles(t *testing.T) {
 	w := stock(t)
 	// The programs are too large to store, so the roles that 841032d wrote are packed with those at hand.
 	old := unpackStored(t, "841032d").workspace("stock")
-	old.env = w.env
-	write(t, old.path("caasrel.yaml"), read(t, w.path("caasrel.yaml")))
-	useVersionsOf(w, old)
+	useSourcesOf(w, old)
 	old.ok("build", "--set", "etcd.mode=proxy", "--key", inShared("keys/cosign.key"))
 	smoke := []string{"smoke", "--from", old.path("dist/release.json"), "--key", inShared("keys/cosign.pub")}
 

@@ -10,9 +10,11 @@ import (
 	"testing"
 )
 
-// useVersionsOf sets a stored workspace to the upstream versions that the mirror of a stock workspace has.
-func useVersionsOf(today, w *workspace) {
+// useSourcesOf gives a stored workspace the mirror of a stock workspace, and the upstream versions that it has.
+func useSourcesOf(today, w *workspace) {
 	w.t.Helper()
+	w.env = today.env
+	write(w.t, w.path("caasrel.yaml"), read(w.t, today.path("caasrel.yaml")))
 	type component struct{ Name, Version string }
 	have := decode[[]component](w.t, w.ok("list", "--json"))
 	for _, c := range decode[[]component](w.t, today.ok("list", "--json")) {
@@ -26,9 +28,7 @@ func TestUpdateOfTheReleasedVersionsWorkspace(t *testing.T) {
 	t.Parallel()
 	today := stock(t)
 	w := unpackStored(t, "841032d").workspace("bumped")
-	w.env = today.env
-	write(t, w.path("caasrel.yaml"), read(t, today.path("caasrel.yaml")))
-	useVersionsOf(today, w)
+	useSourcesOf(today, w)
 	versions := w.ok("list")
 	const edited = "components/calico/component.yaml"
 	mine := read(t, w.path(edited)) + "# Ours.\n"
@@ -72,9 +72,7 @@ func TestUpdateBringsAStockWorkspaceToTodaysRoles(t *testing.T) {
 	t.Parallel()
 	today := stock(t)
 	w := unpackStored(t, "716c138").workspace("stock")
-	w.env = today.env
-	write(t, w.path("caasrel.yaml"), read(t, today.path("caasrel.yaml")))
-	useVersionsOf(today, w)
+	useSourcesOf(today, w)
 
 	t.Log("the roles are right for Ansible 2.14, so they still build")
 	contains(t, w.ok("check", "--set", "etcd.mode=proxy"), "0 errors", "[ansible-2.19] host_addresses is text", "[open-etcd-proxy]")
