@@ -1,3 +1,7 @@
+- name: Check that the cluster can use VXLAN
+  ansible.builtin.include_tasks: vxlan.yaml
+  when: calico_vxlan != 'Never'
+
 - name: Write the calico manifests
   ansible.builtin.template:
     src: "{{ item }}.j2"
