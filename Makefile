@@ -31,7 +31,7 @@ e2e: tools
 
 # Deploys and upgrades four hosts in namespaces. It needs root, which AS_ROOT="sudo -E" can lend it.
 # HOSTS="-keep -run Hosts/deploy" runs the first scenario, and leaves the hosts up to look into.
-# HOSTS=-years takes a cluster of the last release through every scenario.
+# HOSTS=-years takes a cluster of the last release through upgrades and disasters.
 hosts: build
 	@.ci/tools $(TOOLS) binaries previous ansible etcd-3.5 containerd-2
 	$(GO_TEST) -tags hosts -count=1 -timeout 3h -v -exec "$(AS_ROOT)" ./e2e/hosts $(HOSTS)
@@ -41,8 +41,8 @@ hosts-root:
 	@.ci/tools $(TOOLS) binaries previous ansible etcd-3.5 containerd-2
 	$(GO_TEST) -tags hosts -count=1 -timeout 30m -run '^$$' -exec "$(AS_ROOT)" ./e2e/hosts
 
-# What takes too long for CI: every test under the race detector, a clean install, and every scenario
-# on hosts. With CI set, a missing tool fails a test and does not skip it.
+# What takes too long for CI: every test under the race detector, a clean install, and the long
+# scenarios on hosts. With CI set, a missing tool fails a test and does not skip it.
 release-check: export CI := true
 release-check:
 	@.ci/tools $(TOOLS) binaries judges

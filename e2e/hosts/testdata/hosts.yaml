@@ -9,7 +9,6 @@ all:
     caas_repo_url: ${repository}
     caas_wait_seconds: 240
     # The kernel has no IPIP.
-    calico_ipip: Never
     calico_vxlan: Always
     # The hosts share a kernel and a disk with the machine.
     containerd_cri_settings: {restrict_oom_score_adj: true, cni: {bin_dir: /opt/cni/bin}}
