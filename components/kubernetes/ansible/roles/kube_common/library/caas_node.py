@@ -2,6 +2,7 @@
 """Drains a node before a new minor version, brings it back, removes it, and marks the masters. It runs on a master."""
 
 import json
+import time
 
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.caas import wait_for
@@ -13,10 +14,15 @@ CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 
 
 def kubectl(module, *args):
-    status, output, error = module.run_command(KUBECTL + list(args))
-    if status != 0:
-        module.fail_json(msg="kubectl %s failed: %s" % (" ".join(args), error.strip()[-1000:]))
-    return output
+    """Tries again if the API server met a lost member of etcd, as it may once for each kind of object."""
+    deadline = time.monotonic() + module.params["wait"]
+    while True:
+        status, output, error = module.run_command(KUBECTL + list(args))
+        if status == 0:
+            return output
+        if "rpc error" not in error or time.monotonic() > deadline:
+            module.fail_json(msg="kubectl %s failed: %s" % (" ".join(args), error.strip()[-1000:]))
+        time.sleep(1)
 
 
 def get_nodes(module):
@@ -92,7 +98,7 @@ def remove(module, names):
             # A host that has just been lost still counts as ready, and its pods never end.
             limits = ["--timeout=%ds" % module.params["wait"], "--skip-wait-for-delete-timeout=60"]
             kubectl(module, "drain", name, *(limits + module.params["drain_params"]))
-        kubectl(module, "delete", "node", name)
+        kubectl(module, "delete", "node", name, "--ignore-not-found")
     module.exit_json(changed=bool(known), removed=known)
 
 

@@ -70,8 +70,7 @@
 # puts off stopping a replaced pod, and may then leave the new one waiting for minutes.
 - name: Hand kube-proxy to the kubelet
   caas_static_pod:
-    pods: &kube_proxy
-      - {name: kube-proxy, files: [/etc/kubernetes/kubeconfig/kube-proxy.kubeconfig]}
+    pods: ["{{ kube_node_proxy_pod }}"]
 
 - name: Run the kubelet
   caas_service:
@@ -84,9 +83,3 @@
       - /etc/kubernetes/kubeconfig/kubelet.kubeconfig
       - /etc/kubernetes/ssl/ca.pem
       - /etc/kubernetes/ssl/kubelet.pem
-
-- name: Wait for kube-proxy
-  caas_static_pod:
-    pods: *kube_proxy
-    wait: "{{ kube_node_wait }}"
-  when: kube_node_wait is defined

@@ -8,9 +8,12 @@
   delegate_to: "{{ groups['caas_master'][0] }}"
   register: kube_node_before
 
+# A master that had no kubelet has got this release's in the first play.
 - ansible.builtin.import_tasks: kubelet.yaml
-  vars:
-    kube_node_wait: "{{ caas_wait_seconds }}"
+  when: caas_host.has_kubelet | default(true) or inventory_hostname not in groups['caas_master']
+
+- name: Wait for kube-proxy
+  caas_static_pod: {pods: ["{{ kube_node_proxy_pod }}"], wait: "{{ caas_wait_seconds }}"}
 
 # The node's status lags behind, so the kubelet itself is asked first.
 - name: Wait for the kubelet
