@@ -74,7 +74,7 @@ func (db *rpmDB) headers(database, log store.File) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	file := filepath.Join(dir, sqliteName)
 	if err := errors.Join(database.CopyAs(file, 0o600), log.CopyAs(file+"-wal", 0o600)); err != nil {
 		return nil, err
