@@ -11,8 +11,8 @@ import (
 )
 
 // notRun are the commands that this test cannot run: .ci/run runs the make
-// targets, TestInstallingCaasrel installs, and there is no engine and no host to deploy.
-var notRun = regexp.MustCompile(`(?m)^(make|CGO_ENABLED=0 go install|docker|sudo|ansible-playbook) .*$`)
+// targets, TestInstallingCaasrel installs, a test of its own shares the pki folder, and there is no engine and no host.
+var notRun = regexp.MustCompile(`(?m)^(make|CGO_ENABLED=0 go install|docker|sudo|ssh|ansible-playbook|ansible-vault|tar -cz pki|mkdir -m 700) .*$`)
 
 // preamble gives a new workspace the test's mirror, which stands for the internet.
 const preamble = `set -eux

@@ -18,11 +18,7 @@ import (
 
 // RootImage returns a build root's image for one architecture, and pins it.
 func (f *Fetcher) RootImage(ctx context.Context, reference, arch string) (*images.Artifact, error) {
-	pinned := f.Lock.Digest(reference)
-	if _, cached := f.Cache.Get(pinned); f.Recovery == nil || pinned == "" || cached {
-		return f.base(ctx, reference, arch, "")
-	}
-	return f.base(ctx, reference, arch, releases.RootCopyKey(pinned, arch))
+	return f.baseOrCopy(ctx, reference, arch, releases.RootCopyKey(f.Lock.Digest(reference), arch))
 }
 
 // RootRPM returns a locked RPM of a build root.

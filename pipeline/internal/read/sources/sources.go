@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -228,11 +229,26 @@ func (f *Fetcher) Locate(reference string) (store *images.Store, name, tag strin
 
 // Base returns a base image for one architecture, and pins it.
 func (f *Fetcher) Base(ctx context.Context, reference, arch string) (*images.Artifact, error) {
+	return f.baseOrCopy(ctx, reference, arch, f.Lock.Digest(reference))
+}
+
+// baseOrCopy prefers the registry's copy under copyKey to the origin, unless the cache has the whole image.
+func (f *Fetcher) baseOrCopy(ctx context.Context, reference, arch, copyKey string) (*images.Artifact, error) {
 	pinned := f.Lock.Digest(reference)
-	if _, cached := f.Cache.Get(pinned); f.Recovery == nil || cached {
+	if f.Recovery == nil || pinned == "" {
 		return f.base(ctx, reference, arch, "")
 	}
-	return f.base(ctx, reference, arch, pinned)
+	isUncached := func(layer images.Blob) bool {
+		_, cached := f.Cache.Get(layer.Digest.String())
+		return !cached
+	}
+	// The manifest reaches the cache before the layers do.
+	if _, cached := f.Cache.Get(pinned); cached {
+		if image, err := f.base(ctx, reference, arch, ""); err == nil && !slices.ContainsFunc(image.Layers, isUncached) {
+			return image, nil
+		}
+	}
+	return f.base(ctx, reference, arch, copyKey)
 }
 
 // base asks Recovery first, if it has a key to ask for.
