@@ -81,7 +81,7 @@ func (f outputFolder) writeRendered(draft *Draft) error {
 		return err
 	}
 	for name, data := range files {
-		if err := ledger.Write(name, data); err != nil {
+		if err := ledger.Write(name, data, 0o644); err != nil {
 			return err
 		}
 	}

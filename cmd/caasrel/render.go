@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -63,7 +64,11 @@ func (a *app) render(ctx context.Context, f pipeline.RenderOptions, names []stri
 		return err
 	}
 	if a.publishing.Out != "" {
-		return a.writeTree(a.abs(a.publishing.Out), files)
+		mode := fs.FileMode(0o644)
+		if len(f.Inventories)+len(f.ExtraVars) > 0 {
+			mode = 0o600 // A site's variables may be secrets.
+		}
+		return a.writeTree(a.abs(a.publishing.Out), files, mode)
 	} else if variables, ok := files[pipeline.VariablesName]; ok {
 		return a.printVariables(variables)
 	}

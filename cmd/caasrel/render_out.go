@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -9,7 +10,7 @@ import (
 )
 
 // writeTree writes all the files below dir, or none if one would replace a user's.
-func (a *app) writeTree(dir string, files map[string]string) error {
+func (a *app) writeTree(dir string, files map[string]string, mode fs.FileMode) error {
 	ledger, err := safefile.ReadLedger(dir)
 	if err != nil {
 		return err
@@ -21,7 +22,7 @@ func (a *app) writeTree(dir string, files map[string]string) error {
 		}
 	}
 	for _, name := range names {
-		if err := ledger.Write(name, []byte(files[name])); err != nil {
+		if err := ledger.Write(name, []byte(files[name]), mode); err != nil {
 			return errors.Join(err, ledger.Save())
 		}
 	}

@@ -81,7 +81,7 @@ func Holds(path string, data []byte) bool {
 
 // Write writes a file and lists it. A file that has the content already is left
 // as it is, and stays its owner's.
-func (l *Ledger) Write(name string, data []byte) error {
+func (l *Ledger) Write(name string, data []byte, mode fs.FileMode) error {
 	path := filepath.Join(l.dir, name)
 	if Holds(path, data) {
 		if l.Lists(name) {
@@ -89,7 +89,7 @@ func (l *Ledger) Write(name string, data []byte) error {
 		}
 		return nil
 	}
-	if err := Write(path, data, 0o644); err != nil {
+	if err := Write(path, data, mode); err != nil {
 		return err
 	}
 	l.Record(name, data)
