@@ -85,6 +85,9 @@ func (l Clusters) read() (file clustersFile, err error) {
 	if _, err := yamlfile.LoadVersioned(l.Path, &file); err != nil {
 		return file, err
 	}
+	if len(file.Clusters) == 0 {
+		return file, problem.In(l.Path, "lists no cluster").Hint("restore the file from git, or delete it if none of its clusters is left")
+	}
 	for i, cluster := range file.Clusters {
 		if len(cluster.Masters) == 0 || len(cluster.Keys) == 0 {
 			return file, problem.In(l.Path, "cluster %d lacks its masters or its keys", i+1).Hint("restore the file from git")
