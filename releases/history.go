@@ -169,7 +169,7 @@ func (h *History) entriesFor(ctx context.Context, version name, rpms []string) (
 }
 
 func (h *History) activeLeases(ctx context.Context) ([]*indexEntry, error) {
-	return h.leases.Get(struct{}{}, func() ([]*indexEntry, error) { return h.index.activeLeases(ctx, "") })
+	return h.leases.Get(struct{}{}, func() ([]*indexEntry, error) { return h.index.activeLeases(ctx, "", leaseReuse) })
 }
 
 // FindImage returns the releases that list an image under a tag.

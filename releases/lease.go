@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/caasrel/caasrel/images"
@@ -22,13 +23,18 @@ const (
 	leasePrefix = "claim_"
 	// releasedSuffix marks a lease whose job has set its tags, or has backed off.
 	releasedSuffix = ".done"
-	// leaseLife is how long others honour the lease of a job that was killed. The
-	// job itself gives up after half of that, which leaves room for clocks that differ.
-	leaseLife = time.Hour
+	// leaseLife is how long others honour a lease. A job that is alive adds a new tag after each
+	// leaseRenewal, and gives up if that takes as long again. The rest is room for clocks that differ.
+	leaseLife    = 10 * time.Minute
+	leaseRenewal = 2 * time.Minute
+	// leaseReuse is how long a build looks under the lease of a killed job for what it can reuse.
+	leaseReuse = time.Hour
+	// cancelGrace is how long a cancelled job may go on with the tags that it has begun, and then with its lease.
+	cancelGrace = 2 * time.Second
 )
 
-// activeLeases returns the records of the jobs that may be setting tags now, except that of the lease own.
-func (idx *index) activeLeases(ctx context.Context, own string) ([]*indexEntry, error) {
+// activeLeases returns the records under the open leases that are younger than life, except those with the id own.
+func (idx *index) activeLeases(ctx context.Context, own string, life time.Duration) ([]*indexEntry, error) {
 	tags, err := indexTags(ctx, idx.registry)
 	if err != nil {
 		return nil, err
@@ -43,9 +49,10 @@ func (idx *index) activeLeases(ctx context.Context, own string) ([]*indexEntry, 
 			continue
 		}
 		var made int64
-		_, notLease := fmt.Sscanf(tag, leasePrefix+"%d_", &made)
+		var id string
+		_, notLease := fmt.Sscanf(tag, leasePrefix+"%d_%s", &made, &id)
 		released := strings.HasSuffix(tag, releasedSuffix) || present[tag+releasedSuffix]
-		if notLease == nil && tag != own && !released && time.Since(time.Unix(made, 0)) < leaseLife {
+		if notLease == nil && id != own && !released && time.Since(time.Unix(made, 0)) < life {
 			open = append(open, tag)
 		}
 	}
@@ -53,35 +60,109 @@ func (idx *index) activeLeases(ctx context.Context, own string) ([]*indexEntry, 
 	return slices.DeleteFunc(leases, func(lease *indexEntry) bool { return lease == nil || lease.release == nil }), err
 }
 
-// underLease calls setTags unless another job has a lease on one of the names, for other content.
-func (idx *index) underLease(ctx context.Context, artifact *images.Artifact, names []name, setTags func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, leaseLife/2)
-	defer cancel()
-	own := fmt.Sprintf("%s%d_%s", leasePrefix, time.Now().Unix(), strings.ToLower(rand.Text()[:12]))
-	if err := idx.registry.TagUnique(ctx, IndexRepository, own, artifact); err != nil {
-		return err
-	}
-	err := idx.contested(ctx, own, names)
-	if err == nil {
-		err = setTags(ctx)
-	}
-	// After any other failure some tags may be set, so the lease stays, to guard the rest.
-	if _, refused := errors.AsType[Conflicts](err); err != nil && !refused {
-		return err
-	}
-	return cmp.Or(err, idx.registry.TagUnique(ctx, IndexRepository, own+releasedSuffix, artifact))
+// lease is this job's own.
+type lease struct {
+	index    *index
+	artifact *images.Artifact
+	id       string
+	renewal  time.Duration
+	// tags has the first tag, and one for each renewal.
+	tags []string
 }
 
-func (idx *index) contested(ctx context.Context, own string, names []name) error {
-	leases, err := idx.activeLeases(ctx, own)
+func (idx *index) newLease(artifact *images.Artifact) *lease {
+	return &lease{index: idx, artifact: artifact, id: strings.ToLower(rand.Text()[:12]), renewal: leaseRenewal}
+}
+
+// hold calls check and then setTags, unless another job has a lease on one of the names, for other content.
+func (l *lease) hold(ctx context.Context, names []name, check, setTags func(context.Context) error) error {
+	beganTags := false
+	err := l.whileRenewed(ctx, func(held context.Context) error {
+		if err := l.refuseContested(ctx, names); err != nil {
+			return err
+		}
+		if err := check(ctx); err != nil {
+			return err
+		}
+		if err := cmp.Or(context.Cause(ctx), context.Cause(held)); err != nil {
+			return err
+		}
+		beganTags = true
+		return setTags(held)
+	})
+	// After any other failure some tags may be set or on their way, so the lease stays, to guard the rest.
+	_, refused := errors.AsType[Conflicts](err)
+	if err != nil && !refused && (beganTags || ctx.Err() == nil) {
+		return err
+	}
+	return cmp.Or(err, l.release(ctx))
+}
+
+// whileRenewed takes the lease, and keeps it during work. work's context ends if the lease is lost.
+func (l *lease) whileRenewed(ctx context.Context, work func(held context.Context) error) error {
+	if err := l.addTag(ctx); err != nil {
+		return err
+	}
+	held, end := withGrace(ctx)
+	var renewing sync.WaitGroup
+	defer renewing.Wait()
+	defer end(nil)
+	renewing.Go(func() {
+		for {
+			select {
+			case <-held.Done():
+				return
+			case <-time.After(l.renewal):
+			}
+			if err := l.addTag(held); err != nil {
+				end(fmt.Errorf("the lease could not be renewed: %w", err))
+			}
+		}
+	})
+	if err := work(held); err != nil {
+		return cmp.Or(context.Cause(held), err)
+	}
+	return nil
+}
+
+func (l *lease) addTag(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, leaseRenewal)
+	defer cancel()
+	tag := fmt.Sprintf("%s%d_%s", leasePrefix, time.Now().Unix(), l.id)
+	l.tags = append(l.tags, tag) // A request that fails may still have arrived.
+	return l.index.registry.TagUnique(ctx, IndexRepository, tag, l.artifact)
+}
+
+func (l *lease) release(ctx context.Context) error {
+	ctx, end := withGrace(ctx)
+	defer end(nil)
+	return parallel.EachRequest(ctx, l.tags, func(ctx context.Context, tag string) error {
+		return l.index.registry.TagUnique(ctx, IndexRepository, tag+releasedSuffix, l.artifact)
+	})
+}
+
+// withGrace returns a context that outlasts ctx by cancelGrace.
+func withGrace(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	graceful, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		time.AfterFunc(cancelGrace, func() { end(context.Cause(ctx)) })
+	})
+	return graceful, func(cause error) {
+		stop()
+		end(cause)
+	}
+}
+
+func (l *lease) refuseContested(ctx context.Context, names []name) error {
+	others, err := l.index.activeLeases(ctx, l.id, leaseLife)
 	if err != nil {
 		return err
 	}
 	var conflicts Conflicts
 	for _, n := range names {
-		if slices.ContainsFunc(leases, func(lease *indexEntry) bool { return lease.contradicts(n) }) {
-			err := problem.New("another job is publishing %s in %s, with other content", n.title, idx.registry.Address()).
-				Hint("if that job has failed too, run this one again; the lease of one that was killed ends after an hour")
+		if slices.ContainsFunc(others, func(other *indexEntry) bool { return other.contradicts(n) }) {
+			err := problem.New("another job is publishing %s in %s, with other content", n.title, l.index.registry.Address()).
+				Hint("if that job has failed too, run this one again; the lease of one that was killed ends after ten minutes")
 			conflict := n.conflict("", err)
 			conflict.Racing = true
 			conflicts = append(conflicts, conflict)

@@ -117,12 +117,13 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft, unindexed [
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return to.index.underLease(ctx, artifact, to.leased(draft.Record), func(ctx context.Context) error {
-		// Check again: another job may have set its tags and released its lease since the first check.
-		free, err := to.checkRegistry(ctx, draft.Record)
-		if err != nil {
-			return err
-		}
+	// Another job may have set its tags and released its lease since the first check.
+	var free freeNames
+	checkAgain := func(ctx context.Context) (err error) {
+		free, err = to.checkRegistry(ctx, draft.Record)
+		return err
+	}
+	return to.index.newLease(artifact).hold(ctx, to.leased(draft.Record), checkAgain, func(ctx context.Context) error {
 		return to.setTags(ctx, draft, artifact, page, indexTagsOf(free.unindexed, draft.Record.DryRun))
 	})
 }

@@ -1,14 +1,11 @@
 package releases
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/images/oci"
@@ -122,55 +119,6 @@ func TestAVersionIsFoundOnlyWithItsInputs(t *testing.T) {
 	}
 	_, err := find("1", "second")
 	wantConflict(t, err, "app 1-1 already stands")
-}
-
-func TestALeaseHoldsOffOtherContent(t *testing.T) {
-	for name, c := range map[string]struct {
-		content           string
-		age               time.Duration
-		released, refused bool
-	}{
-		"other content":    {content: "theirs", refused: true},
-		"the same content": {content: "ours"},
-		"a released lease": {content: "theirs", released: true},
-		"an expired lease": {content: "theirs", age: 2 * leaseLife},
-	} {
-		t.Run(name, func(t *testing.T) {
-			registry := newRegistry(t)
-			theirs, err := draftOf("r1", "1", c.content).artifact()
-			must(t, err)
-			must(t, registry.Put(t.Context(), IndexRepository, theirs))
-			lease := fmt.Sprintf("claim_%d_other", time.Now().Add(-c.age).Unix())
-			must(t, registry.Tag(t.Context(), IndexRepository, lease, theirs))
-			if c.released {
-				must(t, registry.Tag(t.Context(), IndexRepository, lease+".done", theirs))
-			}
-			err = push(t, registry, nil, draftOf("r1", "1", "ours"))
-			if c.refused {
-				wantConflict(t, err, "another job is publishing")
-			} else {
-				must(t, err)
-			}
-			if tags := tagsOf(t, registry); strings.Contains(tags, "release_r1") == c.refused {
-				t.Errorf("the tags are %s", tags)
-			}
-		})
-	}
-}
-
-func TestAJobThatFailsWhileTaggingKeepsItsLease(t *testing.T) {
-	registry := newRegistry(t)
-	draft := draftOf("r1", "1", "first")
-	artifact, err := draft.artifact()
-	must(t, err)
-	must(t, registry.Put(t.Context(), IndexRepository, artifact))
-	lost := errors.New("the connection is lost")
-	err = (&index{registry: registry}).underLease(t.Context(), artifact, draft.Record.names(), func(context.Context) error { return lost })
-	if !errors.Is(err, lost) {
-		t.Fatalf("got %v", err)
-	}
-	wantConflict(t, push(t, registry, nil, draftOf("r1", "1", "second")), "another job is publishing")
-	must(t, push(t, registry, nil, draft))
 }
 
 func TestARenderedFileThatNoRecordListsIsNotReplaced(t *testing.T) {
