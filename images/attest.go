@@ -24,6 +24,9 @@ type Attestation struct {
 	Predicate func(context.Context) (json.RawMessage, error)
 }
 
+// ErrUnattested is in the chain of an error about an attestation that no trusted key has made.
+var ErrUnattested = errors.New("attestation by this key")
+
 const typeAnnotation = "predicateType"
 
 func attestationTag(digest string) string {
@@ -100,7 +103,7 @@ func (s *Store) Predicate(ctx context.Context, name, digest, predicateType strin
 			return predicate, err
 		}
 	}
-	return nil, problem.New("%s has no %s attestation by this key", s.Reference(name, digest), predicateType).
+	return nil, problem.New("%s has no %s %w", s.Reference(name, digest), predicateType, ErrUnattested).
 		Hint("check the key; running the build again attests what is missing")
 }
 

@@ -66,3 +66,23 @@ func checkTagList(ctx context.Context, s *session, repository name.Repository, t
 	}
 	return err
 }
+
+// refusedTag is a registry's own answer that it will not set a tag. An outage never is one.
+type refusedTag struct{ error }
+
+func (r refusedTag) Unwrap() error { return r.error }
+
+// refusesTag knows the statuses by which registries say that a tag cannot change.
+func refusesTag(err error) bool {
+	refusal, ok := errors.AsType[*transport.Error](err)
+	if !ok {
+		return false
+	}
+	lacksBlob := slices.ContainsFunc(refusal.Errors, func(d transport.Diagnostic) bool {
+		return d.Code == transport.ManifestBlobUnknownErrorCode || d.Code == transport.BlobUnknownErrorCode
+	})
+	statuses := []int{http.StatusBadRequest, http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusConflict, http.StatusPreconditionFailed}
+	return !lacksBlob && slices.Contains(statuses, refusal.StatusCode)
+}
+
+func isRefusedTag(err error) bool { return errors.As(err, new(refusedTag)) }

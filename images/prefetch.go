@@ -7,7 +7,6 @@ package images
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"sync"
 
@@ -108,23 +107,4 @@ func (s *Store) prefetchAttached(ctx context.Context, name, tag string, keep fun
 		}
 		return err
 	})
-}
-
-// HasBlobs reports whether a registry's repository has all of some blobs. It reads
-// none of them, and so is false for a layout.
-func (s *Store) HasBlobs(ctx context.Context, name string, blobs []Blob) (bool, error) {
-	prefetch, isRegistry := s.backend.(*prefetched)
-	if !isRegistry {
-		return false, nil
-	}
-	err := parallel.EachRequest(ctx, blobs, func(ctx context.Context, b Blob) error {
-		if b.Size == 0 { // oci.NewArtifact stores no empty blob.
-			return nil
-		}
-		return prefetch.probeBlob(ctx, name, b.Digest.String())
-	})
-	if errors.Is(err, ErrMissing) {
-		return false, nil
-	}
-	return err == nil, err
 }

@@ -75,7 +75,7 @@ func (s *Store) addReferrers(ctx context.Context, list referrers, added []*Artif
 	}
 	tag := fallbackTag(list.subject)
 	err = s.putManifest(ctx, list.name, tag, &Artifact{MediaType: types.OCIImageIndex, Manifest: raw})
-	if err != nil && len(list.entries) > 0 && ctx.Err() == nil {
+	if isRefusedTag(err) && len(list.entries) > 0 {
 		return problem.New("%s %w: %w", s.Reference(list.name, tag), ErrImmutable, err).
 			Hint("if the registry's tags are immutable, sign with the first key, or have that tag deleted")
 	}

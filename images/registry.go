@@ -218,7 +218,7 @@ func (r *registry) blob(ctx context.Context, image, digest string) (body io.Read
 		return err
 	})
 	if errors.Is(err, ErrMissing) {
-		err = problem.New("the blob %s@%s %w", r.prefix+image, digest, ErrMissing).Hint("restore it in the registry, or promote or import the release again from a registry or an export that has it")
+		err = lostBlob(r.prefix + image + "@" + digest)
 	}
 	return body, err
 }
@@ -260,7 +260,8 @@ func (r *registry) putBlob(ctx context.Context, image string, b Blob) error {
 }
 
 func (r *registry) putManifest(ctx context.Context, image, ref string, a *Artifact) error {
-	return r.do(ctx, push, image, func(s *session, repository name.Repository) error {
+	refused := false
+	err := r.do(ctx, push, image, func(s *session, repository name.Repository) error {
 		if isDigest(ref) {
 			// Writing a digest again does no harm, so a denied HEAD counts as missing here.
 			_, err := s.Head(ctx, repository.Digest(ref))
@@ -268,8 +269,14 @@ func (r *registry) putManifest(ctx context.Context, image, ref string, a *Artifa
 				return err
 			}
 		}
-		return s.Put(ctx, reference(repository, ref), rawManifest{a})
+		err := s.Put(ctx, reference(repository, ref), rawManifest{a})
+		refused = refusesTag(err)
+		return err
 	})
+	if err != nil && refused {
+		return refusedTag{err}
+	}
+	return err
 }
 
 // rawManifest and upload adapt to the library's interfaces.

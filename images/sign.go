@@ -46,7 +46,12 @@ func (s *Store) attach(ctx context.Context, name, tag string, had, added []Blob)
 	if len(added) == 0 {
 		return nil
 	}
-	layers := slices.Concat(had, added)
+	// A registry refuses a manifest that names a blob which a clean-up has taken.
+	kept, err := s.withoutLost(ctx, name, had)
+	if err != nil {
+		return err
+	}
+	layers := slices.Concat(kept, added)
 	config := v1.ConfigFile{RootFS: v1.RootFS{Type: "layers"}}
 	for _, l := range layers {
 		config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, l.Digest)
@@ -63,7 +68,7 @@ func (s *Store) attach(ctx context.Context, name, tag string, had, added []Blob)
 		return err
 	}
 	err = s.putManifest(ctx, name, tag, a)
-	if err != nil && len(had) > 0 && ctx.Err() == nil {
+	if isRefusedTag(err) && len(had) > 0 {
 		return problem.New("%s %w: %w", s.Reference(name, tag), ErrImmutable, err).
 			Hint("if the registry's tags are immutable, sign with the first key, or have that tag deleted")
 	}

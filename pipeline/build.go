@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/caasrel/caasrel/internal/progress"
 	"github.com/caasrel/caasrel/pipeline/internal/check"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/graph"
@@ -59,6 +60,26 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
+	// To ask first whether each published image is whole would cost every build some round trips.
+	first := attempt{}
+	result, err := first.build(ctx, opts)
+	if !first.reusesImage || !published.IsLost(err) {
+		return result, err
+	}
+	progress.Notef(ctx, "%v\nStarting again, to make what a clean-up has taken.", err)
+	second := attempt{probe: true}
+	return second.build(ctx, opts)
+}
+
+// attempt is one pass through the five stages.
+type attempt struct {
+	// probe makes an image again if any part of the published one is gone.
+	probe bool
+	// reusesImage is set by build.
+	reusesImage bool
+}
+
+func (a *attempt) build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	in, from, err := readForBuild(ctx, opts)
 	if err != nil {
 		return nil, err
@@ -91,10 +112,11 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	if err := check.Descriptions(ctx, in.Workspace(), in.components); err != nil {
 		return nil, err
 	}
-	found, err := findPublished(ctx, in, target)
+	found, err := findPublished(ctx, in, target, a.probe)
 	if err != nil {
 		return nil, err
 	}
+	a.reusesImage = found.ReusesImage()
 
 	artifacts, err := packFor(ctx, in.packRequest(wanted), target, found)
 	if err != nil {

@@ -103,7 +103,7 @@ func archesOf(release *releases.Release) (arches []spec.Arch, err error) {
 }
 
 // findPublished ends the read stage: it finds what need not be built or fetched.
-func findPublished(ctx context.Context, in *inputs, target *publish.Target) (*published.Found, error) {
+func findPublished(ctx context.Context, in *inputs, target *publish.Target, probe bool) (*published.Found, error) {
 	if err := target.VerifyFrom(ctx); err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func findPublished(ctx context.Context, in *inputs, target *publish.Target) (*pu
 		Hasher:     read.Hasher{Release: in.Release, Cache: in.cache, Render: render.Template, Pin: in.sources.Pin},
 		Components: in.components, RPMs: target.Wanted.RPMs, Images: target.Wanted.Images,
 		History: target.History, Trusted: target.Trusted, DryRun: target.DryRun, Ignore: target.Overwrite,
-		Sources: in.sources, From: target.From,
+		Sources: in.sources, From: target.From, Probe: probe,
 		Missing: func() {
 			go target.OpenKeys(true)               //nolint:errcheck // As above.
 			go in.Workspace().BareSandbox().Kind() //nolint:errcheck // The first script then need not wait for the trial.

@@ -209,6 +209,9 @@ func (r *Release) checkImage(ctx context.Context, image Image, how verifying) (e
 			errs = append(errs, platform.CheckLayers(ctx, nil))
 		}
 	}
+	if !how.deep && !how.copying {
+		errs = append(errs, from.ProbeLayers(ctx, image.Name, artifact))
+	}
 	if !slices.Equal(present, recorded) {
 		errs = append(errs, fmt.Errorf("its platforms are %v, and the record says %v", present, recorded))
 	}

@@ -3,6 +3,7 @@ package published
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/caasrel/caasrel/images"
@@ -163,17 +164,50 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 			image.unreused = append(image.unreused, r)
 			continue
 		}
-		image.Match, err = f.open(ctx, r.Store(), image.Component, entry)
-		if errors.Is(err, images.ErrMissing) {
+		match, err := f.open(ctx, r.Store(), image.Component, entry)
+		if err == nil && f.Probe {
+			err = f.probe(ctx, match)
+		}
+		if IsLost(err) {
 			image.unreused = append(image.unreused, r)
 			continue // It was cleaned up, and a build may make the same again.
 		}
 		if err != nil {
 			return err
 		}
+		image.Match = match
 		return f.adopt(image.Remotes(), c.Sources)
 	}
 	return f.findUnlistedArchive(ctx, image)
+}
+
+// IsLost reports whether an error is about a part of an image that its store no longer has.
+func IsLost(err error) bool {
+	return errors.Is(err, images.ErrMissing) || errors.Is(err, images.ErrUnattested)
+}
+
+// probe asks for a published image's layers and attestations.
+func (f *finder) probe(ctx context.Context, match *ImageMatch) error {
+	if err := match.Store.ProbeLayers(ctx, match.Entry.Name, match.Artifact); err != nil {
+		return err
+	}
+	trusted, err := f.Trusted()
+	if err != nil {
+		return err
+	}
+	for _, digest := range match.Artifact.Digests() {
+		for _, predicateType := range match.Entry.Attestations {
+			if err := match.Store.VerifyAttestation(ctx, match.Entry.Name, digest, predicateType, trusted...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// ReusesImage reports whether any image is taken from where it is published.
+func (found *Found) ReusesImage() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(found.Images)), func(image *Image) bool { return image.Match != nil })
 }
 
 // open reads a published image's manifests. Its layers stay where they are.

@@ -29,6 +29,8 @@ type Request struct {
 	Trusted func() ([]*images.PublicKey, error)
 	// DryRun lets the record of another dry run count.
 	DryRun bool
+	// Probe reuses an image only if its layers and attestations are all there.
+	Probe bool
 	// Ignore finds nothing, and refuses nothing.
 	Ignore  bool
 	Sources *sources.Fetcher
