@@ -35,7 +35,7 @@ func (s *Store) probe(ctx context.Context, name string, blobs ...Blob) error {
 
 func lostBlob(reference string) error {
 	return problem.New("the blob %s %w", reference, ErrMissing).
-		Hint("run the release's build again, or promote or import it again from a registry or an export that has the blob")
+		Hint("run its build again, or promote or import the release again from a registry or an export that has the blob")
 }
 
 // HasBlobs reports whether a registry's repository has all of some blobs. It is false for a layout.
