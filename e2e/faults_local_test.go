@@ -103,6 +103,13 @@ func (r localRelease) ask(path string) (http.Header, string) {
 	return resp.Header, string(body)
 }
 
+// resolve returns the digest that a tag stands for, or "".
+func (r localRelease) resolve(name, tag string) string {
+	r.t.Helper()
+	header, _ := r.ask(name + "/manifests/" + tag)
+	return header.Get("Docker-Content-Digest")
+}
+
 // signedTags checks that each tag has a signature, and returns how many tags there are beside leases.
 func (r localRelease) signedTags() (count int) {
 	r.t.Helper()
@@ -112,8 +119,11 @@ func (r localRelease) signedTags() (count int) {
 			if strings.HasPrefix(tag, "sha256-") {
 				continue
 			}
-			header, _ := r.ask(name + "/manifests/" + tag)
-			_, signature := r.ask(name + "/manifests/" + strings.Replace(header.Get("Docker-Content-Digest"), ":", "-", 1) + ".sig")
+			digest := r.resolve(name, tag)
+			if digest == "" {
+				continue // The registry lists a tag that it is still writing for a build that was killed.
+			}
+			_, signature := r.ask(name + "/manifests/" + strings.Replace(digest, ":", "-", 1) + ".sig")
 			contains(r.t, signature, "dev.cosignproject.cosign/signature")
 			if !strings.HasPrefix(tag, "claim_") {
 				count++
@@ -238,7 +248,7 @@ func TestABuildSurvivesSIGKILL(t *testing.T) {
 			}
 			*injected++
 			tagged[r.signedTags()]++
-			if _, listing := r.ask(indexRepository + "/tags/list"); strings.Contains(listing, "release_one") {
+			if r.resolve(indexRepository, "release_one") != "" {
 				r.ok(trusting("verify", "--deep", "oci://"+proxy+"/"+r.prefix+":one")...)
 			}
 			if r.recovers(want); t.Failed() {

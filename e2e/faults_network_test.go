@@ -328,10 +328,14 @@ func netSignedTags(t *testing.T, registry http.Handler, prefix string) (count in
 			if strings.HasPrefix(tag, "sha256-") {
 				continue
 			}
+			manifest := netAsk(registry, repository+"/manifests/"+tag)
+			if manifest.Code == http.StatusNotFound {
+				continue // The registry lists a tag that it is still writing for a build that has given up.
+			}
 			if !strings.HasPrefix(tag, "claim_") {
 				count++
 			}
-			digest := store.Digest(netAsk(registry, repository+"/manifests/"+tag).Body.Bytes())
+			digest := store.Digest(manifest.Body.Bytes())
 			if !slices.Contains(tags, "sha256-"+store.Hex(digest)+".sig") {
 				t.Errorf("%s:%s is unsigned", name, tag)
 			}
