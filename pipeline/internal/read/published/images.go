@@ -195,7 +195,7 @@ func (f *finder) probe(ctx context.Context, match *ImageMatch) error {
 	if err != nil {
 		return err
 	}
-	for _, digest := range match.Artifact.Digests() {
+	for _, digest := range match.Digests() {
 		for _, predicateType := range match.Entry.Attestations {
 			if err := match.Store.VerifyAttestation(ctx, match.Entry.Name, digest, predicateType, trusted...); err != nil {
 				return err
