@@ -116,3 +116,6 @@ func (s *Store) Batch(work func() error) error {
 	err := work()
 	return cmp.Or(err, l.index.release())
 }
+
+// probeBlob asks nothing, since whoever checks a layout reads its blobs.
+func (*layout) probeBlob(context.Context, string, string) error { return nil }

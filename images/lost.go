@@ -10,22 +10,14 @@ import (
 
 // A registry's clean-up can take a blob and leave the manifest that names it. These ask for blobs, and read none.
 
-// probe fails with ErrMissing if a registry has lost one of the blobs. It asks a layout nothing.
+// probe fails with ErrMissing if a registry has lost one of the blobs.
 func (s *Store) probe(ctx context.Context, name string, blobs ...Blob) error {
-	backend := s.backend
-	if signing, ok := backend.(gated); ok {
-		backend = signing.backend
-	}
-	registry, isRegistry := backend.(*prefetched)
-	if !isRegistry {
-		return nil
-	}
 	return parallel.EachRequest(ctx, blobs, func(ctx context.Context, b Blob) error {
 		// oci.NewArtifact stores no empty blob, and registries keep no foreign layer.
 		if b.Size == 0 || !b.MediaType.IsDistributable() {
 			return nil
 		}
-		err := registry.probeBlob(ctx, name, b.Digest.String())
+		err := s.probeBlob(ctx, name, b.Digest.String())
 		if errors.Is(err, ErrMissing) {
 			return lostBlob(s.Reference(name, b.Digest.String()))
 		}

@@ -30,6 +30,8 @@ var ErrMissing = errors.New("does not exist")
 type backend interface {
 	manifest(ctx context.Context, name, reference string) ([]byte, error)
 	blob(ctx context.Context, name, digest string) (io.ReadCloser, error)
+	// probeBlob fails with ErrMissing if a registry has lost the blob.
+	probeBlob(ctx context.Context, name, digest string) error
 	putBlob(ctx context.Context, name string, b Blob) error
 	putManifest(ctx context.Context, name, reference string, a *Artifact) error
 	tags(ctx context.Context, name string) ([]string, error)
