@@ -39,9 +39,6 @@ func Cluster(tree *deploy.Tree, site deploy.Site) (pki.Cluster, error) {
 		if err := cmp.Or(h.TakeLocked(), err); err != nil {
 			return cluster, err
 		}
-		if cluster.BalancerPort, err = parsePort(cmp.Or(h.Text("caas_balancer_port"), "6444")); err != nil {
-			return cluster, err
-		}
 	}
 	return cluster, nil
 }
@@ -54,6 +51,9 @@ func readControlPlane(cluster *pki.Cluster, h *deploy.Host, address string) (err
 	cluster.ServiceCIDR = cmp.Or(h.Text("cluster_service_cidr"), "10.96.0.0/12")
 	apiPort := cmp.Or(h.Text("apiserver_port"), "6443")
 	if cluster.APIPort, err = parsePort(apiPort); err != nil {
+		return err
+	}
+	if cluster.BalancerPort, err = parsePort(cmp.Or(h.Text("caas_balancer_port"), "6444")); err != nil {
 		return err
 	}
 	cluster.EndpointPort, err = parsePort(cmp.Or(h.Text("control_plane_port"), apiPort))
