@@ -18,6 +18,10 @@ var ErrNoRepository = errors.New("is no repository, and the registry does not ma
 // ErrDenied is in the chain of an error about what the login may not do.
 var ErrDenied = errors.New("not allowed")
 
+// ErrWithheld is in the chain of an error about a manifest that exists, but that a policy such as
+// Harbor's "signed images only" keeps from being read.
+var ErrWithheld = errors.New("is withheld by a policy of the registry")
+
 // The verbs of messages.
 const (
 	read = "read"
@@ -47,6 +51,8 @@ func (r *registry) explain(err error, verb, repository string) error {
 	switch status := refusal.StatusCode; {
 	case status == http.StatusNotFound && verb == read:
 		return problem.New("%w", ErrMissing)
+	case status == http.StatusPreconditionFailed && verb == read:
+		return problem.New("%w: %s", ErrWithheld, detail)
 	case status == http.StatusNotFound && code == transport.NameUnknownErrorCode:
 		return problem.New("%s %w", repository, ErrNoRepository).Hint("create it in the registry, and run the command again")
 	case status == http.StatusNotFound || status == http.StatusRequestedRangeNotSatisfiable || code == transport.BlobUploadInvalidErrorCode:

@@ -60,6 +60,11 @@ func (l *layout) manifest(ctx context.Context, name, reference string) ([]byte, 
 	return io.ReadAll(io.LimitReader(body, oci.MaxDocument))
 }
 
+func (l *layout) probeManifest(ctx context.Context, name, reference string) error {
+	_, err := l.manifest(ctx, name, reference)
+	return err
+}
+
 func (l *layout) blob(_ context.Context, _, digest string) (io.ReadCloser, error) {
 	f, err := safefile.Open(l.path(digest))
 	if err != nil {

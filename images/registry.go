@@ -164,7 +164,7 @@ func (r *registry) once(ctx context.Context, verb, image string, work request) e
 		err = r.retryAsPusher(ctx, s, repository, err, work)
 	}
 	err = r.explain(err, verb, repository.Name())
-	if err != nil && !errors.Is(err, ErrMissing) {
+	if err != nil && !errors.Is(err, ErrMissing) && !errors.Is(err, ErrWithheld) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if r.current == s {
@@ -198,6 +198,16 @@ func (r *registry) manifest(ctx context.Context, image, ref string) (raw []byte,
 		return err
 	})
 	return raw, err
+}
+
+func (r *registry) probeManifest(ctx context.Context, image, ref string) error {
+	return r.do(ctx, read, image, func(s *session, repository name.Repository) error {
+		_, err := s.Head(ctx, reference(repository, ref))
+		if statusOf(err) == http.StatusForbidden && !isDigest(ref) {
+			return checkTagList(ctx, s, repository, ref, err)
+		}
+		return err
+	})
 }
 
 func (r *registry) tags(ctx context.Context, image string) (tags []string, err error) {
@@ -263,9 +273,9 @@ func (r *registry) putManifest(ctx context.Context, image, ref string, a *Artifa
 	refused := false
 	err := r.do(ctx, push, image, func(s *session, repository name.Repository) error {
 		if isDigest(ref) {
-			// Writing a digest again does no harm, so a denied HEAD counts as missing here.
+			// Writing a digest again does no harm, so a denied or withheld HEAD counts as missing here.
 			_, err := s.Head(ctx, repository.Digest(ref))
-			if statusOf(err) != http.StatusNotFound && !isDenial(err) {
+			if status := statusOf(err); status != http.StatusNotFound && status != http.StatusPreconditionFailed && !isDenial(err) {
 				return err
 			}
 		}

@@ -29,6 +29,8 @@ var ErrMissing = errors.New("does not exist")
 // backend is a registry or an OCI layout. A reference is a tag or a digest.
 type backend interface {
 	manifest(ctx context.Context, name, reference string) ([]byte, error)
+	// probeManifest fails as manifest would, but need not read it.
+	probeManifest(ctx context.Context, name, reference string) error
 	blob(ctx context.Context, name, digest string) (io.ReadCloser, error)
 	// probeBlob fails with ErrMissing if a registry has lost the blob.
 	probeBlob(ctx context.Context, name, digest string) error
@@ -67,10 +69,26 @@ func isDigest(reference string) bool { return strings.Contains(reference, ":") }
 // Tags lists an image's tags.
 func (s *Store) Tags(ctx context.Context, name string) ([]string, error) { return s.tags(ctx, name) }
 
+// HasTag reports, with one request, whether a tag exists. One that the registry withholds does.
+func (s *Store) HasTag(ctx context.Context, name, tag string) (bool, error) {
+	err := s.probeManifest(ctx, name, tag)
+	switch {
+	case err == nil || errors.Is(err, ErrWithheld):
+		return true, nil
+	case errors.Is(err, ErrMissing):
+		return false, nil
+	}
+	return false, err
+}
+
 func (s *Store) checkedManifest(ctx context.Context, name, reference string) ([]byte, error) {
 	raw, err := s.manifest(ctx, name, reference)
 	if errors.Is(err, ErrMissing) {
 		return nil, problem.New("%s %w", s.Reference(name, reference), ErrMissing).Hint("check the name, the tag and the mirrors")
+	}
+	if errors.Is(err, ErrWithheld) {
+		return nil, problem.New("%s %w", s.Reference(name, reference), err).
+			Hint("check the project's policies in the registry: it may have to be signed or scanned first")
 	}
 	if err == nil && isDigest(reference) && store.Digest(raw) != reference {
 		return nil, problem.New("the manifest %s %w", s.Reference(name, reference), oci.ErrDamaged).Hint("get it again from where it was built")

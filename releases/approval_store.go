@@ -53,8 +53,8 @@ func (a approval) push(ctx context.Context, store *images.Store) error {
 		return err
 	}
 	isThere := func() bool {
-		current, _ := store.Resolve(ctx, IndexRepository, a.name()) // The push reports a failure.
-		return current == artifact.Digest()
+		current, _, _ := store.Peek(ctx, IndexRepository, a.name()) // The push reports a failure.
+		return current != nil && len(current.Layers) == 1 && current.Layers[0].Digest == artifact.Layers[0].Digest
 	}
 	if isThere() {
 		return nil

@@ -132,7 +132,11 @@ func (a *Artifact) Descriptor() v1.Descriptor {
 
 // NewImage makes an image of a configuration and layers.
 func NewImage(config []byte, layers []Blob, annotations map[string]string) (*Artifact, error) {
-	a := &Artifact{MediaType: types.OCIManifestSchema1, RawConfig: config, Config: InMemory(types.OCIConfigJSON, config), Layers: layers}
+	return newManifest(types.OCIConfigJSON, config, layers, annotations)
+}
+
+func newManifest(configType types.MediaType, config []byte, layers []Blob, annotations map[string]string) (*Artifact, error) {
+	a := &Artifact{MediaType: types.OCIManifestSchema1, RawConfig: config, Config: InMemory(configType, config), Layers: layers}
 	manifest := v1.Manifest{SchemaVersion: 2, MediaType: a.MediaType, Config: a.Config.Descriptor, Layers: []v1.Descriptor{}, Annotations: annotations}
 	for _, layer := range layers {
 		if layer.MediaType == types.DockerLayer {
@@ -186,28 +190,32 @@ func ParseManifest(raw []byte) (Manifest, error) {
 	return m, nil
 }
 
-// NewArtifact makes an image whose layers are any blobs. They are labelled as
-// tar layers, since some registries take nothing else. Some refuse a blob of no
-// bytes, so those are left out.
+// NonImageConfig is the configuration type of what is no image, so that no scanner or runtime takes it
+// for one. Quay and GitLab take only the types that they list, so it is ORAS's generic one.
+const NonImageConfig types.MediaType = "application/vnd.unknown.config.v1+json"
+
+// NewNonImage makes a manifest that is no image, of layers that keep their types. All share one configuration.
+func NewNonImage(layers []Blob, annotations map[string]string) (*Artifact, error) {
+	return newManifest(NonImageConfig, []byte("{}"), layers, annotations)
+}
+
+// NewArtifact makes a manifest that holds any blobs, and is no image. They get the layer type that ORAS
+// gives any file, since some registries take no other. Some refuse a blob of no bytes, so those are left out.
 func NewArtifact(blobs []Blob, annotations map[string]string) (*Artifact, error) {
-	config := v1.ConfigFile{Architecture: "unknown", OS: "unknown", RootFS: v1.RootFS{Type: "layers"}}
 	blobs = slices.DeleteFunc(slices.Clone(blobs), func(blob Blob) bool { return blob.Size == 0 })
 	if len(blobs) == 0 {
 		blobs = []Blob{InMemory("", emptyTar)}
 	}
 	var layers []Blob
+	seen := map[v1.Hash]bool{}
 	for _, blob := range blobs {
-		if !slices.Contains(config.RootFS.DiffIDs, blob.Digest) {
+		if !seen[blob.Digest] {
 			blob.Descriptor = v1.Descriptor{MediaType: types.OCIUncompressedLayer, Digest: blob.Digest, Size: blob.Size}
 			layers = append(layers, blob)
-			config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, blob.Digest)
 		}
+		seen[blob.Digest] = true
 	}
-	raw, err := json.Marshal(config)
-	if err != nil {
-		return nil, err
-	}
-	return NewImage(raw, layers, annotations)
+	return NewNonImage(layers, annotations)
 }
 
 // WithLayersOf returns the image with the digests, sizes and compression that another's layers have.

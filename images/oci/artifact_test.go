@@ -15,5 +15,8 @@ func TestAnArtifactHasALayerAndNoEmptyBlob(t *testing.T) {
 		if len(a.Layers) != 1 || a.Layers[0].Size == 0 {
 			t.Errorf("%d blobs give %s", len(blobs), a.Manifest)
 		}
+		if m, err := oci.ParseManifest(a.Manifest); err != nil || m.Config.MediaType.IsConfig() {
+			t.Errorf("%s passes for an image: %v", a.Manifest, err)
+		}
 	}
 }
