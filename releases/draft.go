@@ -85,15 +85,9 @@ func (d *Draft) AddRPM(from *Release, rpm RPM, dist string) RPM {
 
 // draft returns the release, unchanged, as a draft to publish elsewhere.
 func (r *Release) draft(ctx context.Context) (*Draft, error) {
-	d := NewDraft(r.Record)
+	d := r.filesDraft()
 	d.signature = r.signature
 	d.from = r.store
-	for _, rpm := range r.AllRPMs() {
-		d.Files[rpm.File] = r.Chunks(rpm)
-		if rpm.SBOM != nil {
-			d.Files[rpm.SBOM.File] = []images.Blob{r.SBOM(rpm)}
-		}
-	}
 	all, err := parallel.Map(ctx, r.Images(), func(ctx context.Context, image Image) (DraftImage, error) {
 		artifact, err := r.store.Get(ctx, image.Name, image.Digest)
 		return DraftImage{Name: image.Name, Tag: image.Tag, Artifact: artifact, From: r.store}, err

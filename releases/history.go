@@ -33,6 +33,7 @@ type History struct {
 	index  *index
 	folder func() (*folderHistory, error)
 	leases once.Map[struct{}, []*indexEntry]
+	named  once.Map[struct{}, []*Release]
 	parsed once.Map[recordText, *Release]
 }
 
@@ -155,10 +156,11 @@ func (h *History) entriesFor(ctx context.Context, version name, rpms []string) (
 	var both sync.WaitGroup
 	both.Go(func() { found, versionErr = h.index.forName(ctx, version) })
 	if len(rpms) > 0 {
-		both.Go(func() { entry, rpmErr = h.index.get(ctx, rpmTag(rpms[0])) })
+		both.Go(func() { entry, rpmErr = h.index.listing(ctx, rpmTag(rpms[0])) })
 	}
 	both.Wait()
-	if err := cmp.Or(versionErr, rpmErr); err != nil || len(rpms) == 0 {
+	// A build may make a lost record again. Publish refuses it if it does not.
+	if err := cmp.Or(ignoreLost(versionErr), ignoreLost(rpmErr)); err != nil || len(rpms) == 0 {
 		return found, nil, err
 	}
 	if entry != nil && entry.release != nil {
@@ -181,7 +183,8 @@ func (h *History) FindImage(ctx context.Context, name, tag string) ([]*Release, 
 	}
 	var found []*indexEntry
 	if h.Registry != nil {
-		entry, err := h.index.get(ctx, imageTag(name, tag))
+		entry, err := h.index.listing(ctx, imageTag(name, tag))
+		err = ignoreLost(err)
 		if entry != nil {
 			found = []*indexEntry{entry}
 		} else if err == nil {

@@ -2,22 +2,36 @@ package releases
 
 import (
 	"context"
+	"iter"
+	"slices"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
-// FindSource returns a release of the registry that was built from a URL with this digest, or nil.
-func (h *History) FindSource(ctx context.Context, digest string) (*Release, error) {
+// FindSource yields the registry's releases that were built from a URL with this digest. The first
+// one's files may have been pruned, so the named releases follow it, the latest first.
+func (h *History) FindSource(ctx context.Context, digest string) iter.Seq[*Release] {
 	h.init()
-	if h.Registry == nil {
-		return nil, nil
+	return func(yield func(*Release) bool) {
+		if h.Registry == nil {
+			return
+		}
+		tag := sourceTag(digest)
+		entry, err := h.index.listing(ctx, tag)
+		if entry == nil && err == nil {
+			return
+		}
+		if entry != nil && entry.release != nil && !yield(entry.release) {
+			return
+		}
+		named, _ := h.named.Get(struct{}{}, func() ([]*Release, error) { return List(ctx, h.Registry) })
+		for _, r := range slices.Backward(named) {
+			if slices.ContainsFunc(r.names(), func(n name) bool { return n.indexTag == tag }) && !yield(r) {
+				return
+			}
+		}
 	}
-	entry, err := h.index.get(ctx, sourceTag(digest))
-	if entry == nil || err != nil {
-		return nil, err
-	}
-	return entry.release, nil
 }
 
 // RootCopyKey is the digest under which a registry keeps a build root's image for one architecture.

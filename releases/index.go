@@ -9,11 +9,12 @@ import (
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/once"
+	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/problem"
 )
 
-// IndexRepository keeps records, RPMs and SBOMs in a registry. Each publication
-// is one manifest, and each name that it gave first is a tag on it: an index tag.
+// IndexRepository keeps records, RPMs and SBOMs in a registry. Each record has one
+// manifest, and each name that it gave first is a tag on it: an index tag.
 const IndexRepository = "caasrel-markers"
 
 // The annotations of an index tag's manifest.
@@ -21,6 +22,10 @@ const (
 	// recordAnnotation and signatureAnnotation have the digests of those two layers.
 	recordAnnotation    = "caasrel.record"
 	signatureAnnotation = "caasrel.signature"
+	// signatureTextAnnotation has the signature itself, which no build could make again if its blob were lost.
+	signatureTextAnnotation = "caasrel.signature-text"
+	// keyAnnotation has the record's Key.
+	keyAnnotation = "caasrel.key"
 	// yumIndexAnnotation has the digest of the layer with a named release's yumIndex.
 	yumIndexAnnotation = "caasrel.yum-index"
 	// imageAnnotation names the image that has a base's layers.
@@ -47,61 +52,80 @@ func (entry *indexEntry) contradicts(n name) bool {
 	return slices.ContainsFunc(entry.statements(n), func(other name) bool { return !n.agrees(other) })
 }
 
+// indexManifest is the manifest under an index tag.
+type indexManifest struct {
+	tag, digest string
+	artifact    *images.Artifact
+	annotations map[string]string
+}
+
 // index reads a registry's index tags, and each record behind them once.
 type index struct {
 	registry *images.Store
 	byDigest once.Map[string, *indexEntry]
-	// found has the tags that exist. They never move, so none is read twice.
+	// found has the manifests of the tags that exist. Their records never change, so none is read twice.
 	found sync.Map
+	// absent and standIns have, by tag, what readAhead has learned.
+	absent, standIns sync.Map
 }
 
-// get returns nil if there is no such tag.
-func (idx *index) get(ctx context.Context, tag string) (*indexEntry, error) {
+// peek returns nil if there is no such tag.
+func (idx *index) peek(ctx context.Context, tag string) (*indexManifest, error) {
 	if known, ok := idx.found.Load(tag); ok {
-		return known.(*indexEntry), nil
+		return known.(*indexManifest), nil
 	}
 	artifact, annotations, err := idx.registry.Peek(ctx, IndexRepository, tag)
 	if artifact == nil || err != nil {
 		return nil, err
 	}
-	found, err := idx.byDigest.Get(artifact.Digest(), func() (*indexEntry, error) { return idx.decode(ctx, tag, artifact, annotations) })
-	if err == nil {
-		idx.found.Store(tag, found)
-	}
-	return found, err
+	m := &indexManifest{tag: tag, digest: artifact.Digest(), artifact: artifact, annotations: annotations}
+	idx.found.Store(tag, m)
+	return m, nil
 }
 
-func (idx *index) decode(ctx context.Context, tag string, artifact *images.Artifact, annotations map[string]string) (*indexEntry, error) {
-	reference := idx.registry.Reference(IndexRepository, tag)
+// get returns nil if there is no such tag.
+func (idx *index) get(ctx context.Context, tag string) (*indexEntry, error) {
+	m, err := idx.peek(ctx, tag)
+	if m == nil || err != nil {
+		return nil, err
+	}
+	return idx.open(ctx, m)
+}
+
+func (idx *index) open(ctx context.Context, m *indexManifest) (*indexEntry, error) {
+	return idx.byDigest.Get(m.digest, func() (*indexEntry, error) { return idx.decode(ctx, m) })
+}
+
+func (idx *index) decode(ctx context.Context, m *indexManifest) (*indexEntry, error) {
+	reference := idx.registry.Reference(IndexRepository, m.tag)
 	unreadable := problem.New("%s is no index tag that this caasrel can read", reference).Hint("use a newer caasrel, or find out who wrote that tag")
-	found := &indexEntry{artifact: artifact}
-	if text, isLegacy := annotations[legacyAnnotation]; isLegacy {
+	found := &indexEntry{artifact: m.artifact}
+	if text, isLegacy := m.annotations[legacyAnnotation]; isLegacy {
 		if found.legacy = parseLegacyInputs(text); found.legacy == nil {
 			return nil, unreadable
 		}
 		return found, nil
 	}
 	var raw, signature []byte
-	var err, signatureErr error
-	var both sync.WaitGroup
-	both.Go(func() { raw, err = idx.layer(ctx, artifact, annotations[recordAnnotation]) })
-	both.Go(func() { signature, signatureErr = idx.layer(ctx, artifact, annotations[signatureAnnotation]) })
-	both.Wait()
-	if err != nil {
-		failure := problem.New("the record behind %s cannot be read: %w", reference, err)
-		if errors.Is(err, images.ErrMissing) || errors.Is(err, oci.ErrDamaged) {
-			return nil, failure.Hint("restore the blob in the registry; its clean-up must spare " + IndexRepository)
-		}
-		return nil, failure
-	}
-	if raw == nil {
+	err := parallel.Do(ctx, func(ctx context.Context) (err error) {
+		raw, err = m.layer(ctx, recordAnnotation)
+		return err
+	}, func(ctx context.Context) (err error) {
+		signature, err = m.signature(ctx)
+		return err
+	})
+	switch {
+	case errors.Is(err, images.ErrMissing):
+		return nil, m.lost(reference)
+	case errors.Is(err, oci.ErrDamaged):
+		return nil, problem.New("the record behind %s cannot be read: %w", reference, err).Hint("restore the blob in the registry's storage, or delete it there and run its build again")
+	case err != nil:
+		return nil, problem.New("the record behind %s cannot be read: %w", reference, err)
+	case raw == nil:
 		return nil, unreadable
 	}
 	if found.release, err = parse(reference, raw); err != nil {
 		return nil, err
-	}
-	if signatureErr != nil {
-		return nil, signatureErr
 	}
 	found.release.signature = signature
 	found.release.locateIn(idx.registry)
@@ -112,43 +136,19 @@ func (idx *index) decode(ctx context.Context, tag string, artifact *images.Artif
 	return found, nil
 }
 
-// layer returns nil if the artifact has no layer with that digest.
-func (idx *index) layer(ctx context.Context, artifact *images.Artifact, digest string) ([]byte, error) {
-	i := slices.IndexFunc(artifact.Layers, func(layer images.Blob) bool { return layer.Digest.String() == digest })
+// signature returns nil if the record has none.
+func (m *indexManifest) signature(ctx context.Context) ([]byte, error) {
+	if text := m.annotations[signatureTextAnnotation]; text != "" {
+		return []byte(text), nil
+	}
+	return m.layer(ctx, signatureAnnotation)
+}
+
+// layer reads the layer whose digest an annotation has. It returns nil if there is none.
+func (m *indexManifest) layer(ctx context.Context, annotation string) ([]byte, error) {
+	i := slices.IndexFunc(m.artifact.Layers, func(layer images.Blob) bool { return layer.Digest.String() == m.annotations[annotation] })
 	if i < 0 {
 		return nil, nil
 	}
-	return artifact.Layers[i].Bytes(ctx)
-}
-
-// artifact returns the manifest that keeps a draft in a registry. It holds the
-// record as it was signed, and so has the same digest in every registry.
-func (d *Draft) artifact() (*images.Artifact, error) {
-	record := oci.InMemory("", d.Record.asSigned().encode())
-	blobs := []images.Blob{record}
-	annotations := map[string]string{recordAnnotation: record.Digest.String()}
-	if d.signature != nil {
-		signature := oci.InMemory("", d.signature)
-		blobs = append(blobs, signature)
-		annotations[signatureAnnotation] = signature.Digest.String()
-	}
-	if len(d.yumIndex) > 0 && d.Record.Name != "" {
-		index := oci.InMemory("", d.yumIndex.encode())
-		blobs = append(blobs, index)
-		annotations[yumIndexAnnotation] = index.Digest.String()
-	}
-	return oci.NewArtifact(append(blobs, d.storedFiles()...), annotations)
-}
-
-// storedFiles returns what a registry keeps of the RPMs and their SBOMs.
-func (d *Draft) storedFiles() (blobs []images.Blob) {
-	for _, rpm := range d.Record.AllRPMs() {
-		if !d.Record.RPMsApart {
-			blobs = append(blobs, d.Files[rpm.File]...)
-		}
-		if rpm.SBOM != nil {
-			blobs = append(blobs, d.Files[rpm.SBOM.File]...)
-		}
-	}
-	return blobs
+	return m.artifact.Layers[i].Bytes(ctx)
 }

@@ -38,7 +38,7 @@ func (l *legacyInputs) statement(version name) name {
 // forName returns the entry of a name's index tag, if there is one. A legacy entry
 // may be followed by a second, with sources that were not known when the first was written.
 func (idx *index) forName(ctx context.Context, n name) ([]*indexEntry, error) {
-	first, err := idx.get(ctx, n.indexTag)
+	first, err := idx.listing(ctx, n.indexTag)
 	if first == nil || err != nil {
 		return nil, err
 	}
@@ -55,9 +55,9 @@ func (idx *index) forName(ctx context.Context, n name) ([]*indexEntry, error) {
 // FindLegacyInputs returns the digest of a version's inputs if 841032d wrote its index tag, with a test of that tag's signature.
 func (h *History) FindLegacyInputs(ctx context.Context, pkg, evr, arch string) (inputs string, signedBy func([]*images.PublicKey) bool, err error) {
 	h.init()
-	entry, err := h.index.get(ctx, versionTag(pkg, evr, arch))
+	entry, err := h.index.listing(ctx, versionTag(pkg, evr, arch))
 	if entry == nil || entry.legacy == nil {
-		return "", nil, err
+		return "", nil, ignoreLost(err)
 	}
 	return entry.legacy.Inputs, func(keys []*images.PublicKey) bool {
 		return h.Registry.VerifySignature(ctx, IndexRepository, entry.artifact.Digest(), keys...) == nil

@@ -62,8 +62,8 @@ func (h *History) LineOf(ctx context.Context, name string, from *Release, inRegi
 // isTaken does not count a record that was left for signing, since another may still replace it.
 func (h *History) isTaken(ctx context.Context, name string, inRegistry bool) (bool, error) {
 	if h.Registry != nil {
-		if entry, err := h.index.get(ctx, releaseTag(name)); entry != nil || err != nil || inRegistry {
-			return entry != nil, err
+		if m, err := h.index.peek(ctx, releaseTag(name)); m != nil || err != nil || inRegistry {
+			return m != nil, err
 		}
 	}
 	r, err := openFileWith(filepath.Join(h.NamedDir, name+".json"), h.parseOnce)

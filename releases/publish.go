@@ -72,7 +72,11 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 	if err := to.refuseRevoked(ctx, draft.Record); err != nil {
 		return nil, err
 	}
-	free, err := to.checkRegistry(ctx, draft.Record)
+	var free freeNames
+	err := to.restoreRecords(ctx, &draft, func() (err error) {
+		free, err = to.checkRegistry(ctx, draft.Record)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +171,7 @@ func (to Destination) signRecord(ctx context.Context, draft *Draft) error {
 func (to Destination) refuseUntrusted(earlier []*Release) error {
 	for _, r := range earlier {
 		replaced := !r.inRegistry && r.signature == nil
-		if replaced || r.Trusted(to.Trusted...) || to.Key != nil && r.Trusted(to.Key.PublicKey) {
+		if replaced || to.trusts(r) {
 			continue
 		}
 		where := r.Path

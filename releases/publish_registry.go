@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -34,13 +35,25 @@ func (to Destination) checkRegistry(ctx context.Context, record *Record) (free f
 	if to.Overwrite {
 		return freeNames{names, len(record.Images())}, nil
 	}
+	// A source's tag never conflicts, so its record need not be read.
+	var tags []string
+	for _, n := range names {
+		if n.kind != sourceName {
+			tags = append(tags, n.indexTag)
+		}
+	}
+	readAhead := sync.OnceValue(func() error { return to.index.readAhead(ctx, tags, to.trusts) })
 	type verdict struct {
 		indexed   bool
 		tagged    bool
 		conflicts Conflicts
 	}
 	verdicts, err := parallel.Requests(ctx, names, func(ctx context.Context, n name) (verdict, error) {
-		found, current, err := to.lookUp(ctx, n)
+		if n.kind == sourceName {
+			m, err := to.index.peek(ctx, n.indexTag)
+			return verdict{indexed: m != nil}, err
+		}
+		found, current, err := to.lookUp(ctx, n, readAhead)
 		return verdict{len(found) > 0, current != "", to.contradictions(n, found, current, record.DryRun)}, err
 	})
 	if err != nil {
@@ -59,10 +72,16 @@ func (to Destination) checkRegistry(ctx context.Context, record *Record) (free f
 	return free, conflicts.orNil()
 }
 
+func (to Destination) trusts(r *Release) bool {
+	return r.Trusted(to.Trusted...) || to.Key != nil && r.Trusted(to.Key.PublicKey)
+}
+
 // lookUp returns a name's index entries, and for an image the digest that its tag stands for.
-func (to Destination) lookUp(ctx context.Context, n name) (found []*indexEntry, current string, err error) {
+func (to Destination) lookUp(ctx context.Context, n name, readAhead func() error) (found []*indexEntry, current string, err error) {
 	err = parallel.Do(ctx, func(ctx context.Context) (err error) {
-		found, err = to.index.forName(ctx, n)
+		if err = readAhead(); err == nil {
+			found, err = to.index.forName(ctx, n)
+		}
 		return err
 	}, func(ctx context.Context) (err error) {
 		if image, tag, _ := strings.Cut(n.title, ":"); n.kind == imageName {
@@ -78,7 +97,7 @@ func (to Destination) contradictions(n name, found []*indexEntry, current string
 		image, tag, _ := strings.Cut(n.title, ":")
 		return Conflicts{n.conflict("", images.TagTaken(to.Registry.Reference(image, tag), current))}
 	}
-	if n.kind == sourceName || n.kind == imageName && dryRun {
+	if n.kind == imageName && dryRun {
 		return nil
 	}
 	if slices.ContainsFunc(found, func(entry *indexEntry) bool { return entry.contradicts(n) }) {
@@ -94,13 +113,11 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft, unindexed [
 		return err
 	}
 	if len(indexTagsOf(unindexed, draft.Record.DryRun)) == 0 {
-		stored, err := to.hasFiles(ctx, draft)
-		if err != nil {
-			return err
-		}
-		if stored {
-			return to.pushImages(ctx, to.Registry, draft.images(), to.Overwrite)
-		}
+		return parallel.Do(ctx,
+			func(ctx context.Context) error { return to.putFiles(ctx, draft) },
+			func(ctx context.Context) error { return to.pushImages(ctx, to.Registry, draft.images(), to.Overwrite) },
+			func(ctx context.Context) error { return parallel.Each(ctx, draft.Bases, to.keepBase) },
+		)
 	}
 	artifact, err := draft.artifact()
 	if err != nil {
@@ -109,6 +126,9 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft, unindexed [
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return to.putImages(running, to.Registry, draft.images()) })
 	group.Go(func() error { return to.putRecord(running, draft, artifact) })
+	group.Go(func() error {
+		return progress.Do(running, "push the RPMs", func(ctx context.Context) error { return to.putFiles(ctx, draft) })
+	})
 	var page *cache.Draft
 	group.Go(func() (err error) {
 		page, err = to.putCachePage(running, draft)
@@ -126,17 +146,6 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft, unindexed [
 	return to.index.newLease(artifact).hold(ctx, to.leased(draft.Record), checkAgain, func(ctx context.Context) error {
 		return to.setTags(ctx, draft, artifact, page, indexTagsOf(free.unindexed, draft.Record.DryRun))
 	})
-}
-
-// hasFiles reports whether the registry has the draft's RPMs and SBOMs. Their index tags do not
-// show that, after a clean-up or a change of storeRPMs. A dry run needs none.
-func (to Destination) hasFiles(ctx context.Context, draft *Draft) (bool, error) {
-	if draft.Record.DryRun {
-		return true, nil
-	}
-	repository := to.Registry.Repository(IndexRepository)
-	fromElsewhere := slices.DeleteFunc(draft.storedFiles(), func(b images.Blob) bool { return b.MountSource == repository })
-	return to.Registry.HasBlobs(ctx, IndexRepository, fromElsewhere)
 }
 
 func (to Destination) leased(record *Record) []name {
@@ -158,9 +167,9 @@ func indexTagsOf(names []name, dryRun bool) (distinct []name) {
 	return distinct
 }
 
-// putRecord writes the manifest that holds the record, the RPMs and the SBOMs.
+// putRecord writes the record's manifest.
 func (to Destination) putRecord(ctx context.Context, draft *Draft, artifact *images.Artifact) error {
-	return progress.Do(ctx, "push the record and its files", func(ctx context.Context) error {
+	return progress.Do(ctx, "push the record", func(ctx context.Context) error {
 		if draft.from != nil {
 			return draft.from.Copy(ctx, to.Registry, IndexRepository, artifact)
 		}

@@ -26,7 +26,7 @@ func (to Destination) putCachePage(ctx context.Context, draft *Draft) (*cache.Dr
 // blobRepositories returns the repository in which each layer and each chunk of an RPM is stored, by digest.
 func (d *Draft) blobRepositories() map[string]string {
 	blobRepositories := map[string]string{}
-	for _, blob := range d.storedFiles() {
+	for _, blob := range d.storedFiles(d.Record.AllRPMs()) {
 		blobRepositories[blob.Digest.String()] = IndexRepository
 	}
 	for _, image := range d.images() {

@@ -3,6 +3,7 @@ package releases
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -115,12 +116,14 @@ func (r *Release) indexInRegistry(ctx context.Context) (yumIndex, error) {
 	if r.inFolder || r.Name == "" || !r.allRPMsSigned() {
 		return nil, nil
 	}
-	tags := &index{registry: r.store}
-	artifact, annotations, err := r.store.Peek(ctx, IndexRepository, releaseTag(r.Name))
-	if artifact == nil || err != nil {
+	m, err := (&index{registry: r.store}).peek(ctx, releaseTag(r.Name))
+	if m == nil || err != nil {
 		return nil, err
 	}
-	data, err := tags.layer(ctx, artifact, annotations[yumIndexAnnotation])
+	data, err := m.layer(ctx, yumIndexAnnotation)
+	if errors.Is(err, images.ErrMissing) {
+		return nil, nil // It has a date, so no build can put it back. The RPM key can sign another.
+	}
 	return r.decodeIndex(data), err
 }
 

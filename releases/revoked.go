@@ -10,6 +10,7 @@ import (
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/releases/internal/yum"
 	"github.com/caasrel/caasrel/releases/keys/pgp"
 )
@@ -96,9 +97,17 @@ func (to Destination) namesUnderRevokedKeys(ctx context.Context, record *Record)
 }
 
 func (to Destination) indexedByRevoked(ctx context.Context, n name) (bool, error) {
-	entry, err := to.index.get(ctx, n.indexTag)
-	if entry == nil || err != nil {
+	m, err := to.index.peek(ctx, n.indexTag)
+	if m == nil || err != nil {
 		return false, err
+	}
+	// Where another record vouches for the name, the manifest's word spares reading the first.
+	if key, named := m.annotations[keyAnnotation]; named && to.index.standIn(n.indexTag) != nil {
+		return slices.ContainsFunc(to.Revoked.Keys, func(revoked *images.PublicKey) bool { return store.Digest(revoked.PEM) == key }), nil
+	}
+	entry, err := to.index.open(ctx, m)
+	if err != nil {
+		return false, ignoreLost(err) // checkRegistry deals with that.
 	}
 	if entry.release != nil {
 		return entry.release.Trusted(to.Revoked.Keys...), nil

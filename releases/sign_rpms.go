@@ -92,9 +92,9 @@ func hold(r *Release, rpm RPM, dist string, from *Release) heldRPM {
 
 // publishedRPM returns no release unless a trusted one in the registry lists the file.
 func (s Signing) publishedRPM(ctx context.Context, fileName string) (*Release, RPM, error) {
-	entry, err := s.index.get(ctx, rpmTag(fileName))
+	entry, err := s.index.listing(ctx, rpmTag(fileName))
 	if entry == nil || entry.release == nil || !entry.release.Trusted(s.Trusted...) {
-		return nil, RPM{}, err
+		return nil, RPM{}, ignoreLost(err)
 	}
 	for _, rpm := range entry.release.AllRPMs() {
 		if rpm.FileName() == fileName {

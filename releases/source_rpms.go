@@ -38,8 +38,8 @@ type SourceMatch struct {
 func (h *History) FindSourceRPM(ctx context.Context, fileName string, inputs Build) (found []SourceMatch, err error) {
 	h.init()
 	if h.Registry != nil {
-		entry, err := h.index.get(ctx, rpmTag(fileName))
-		if err != nil {
+		entry, err := h.index.listing(ctx, rpmTag(fileName))
+		if ignoreLost(err) != nil {
 			return nil, err
 		}
 		if entry != nil && entry.release != nil {

@@ -12,3 +12,6 @@ func (m *Map[K, V]) Get(key K, compute func() (V, error)) (V, error) {
 	result, _ := m.results.LoadOrStore(key, sync.OnceValues(compute))
 	return result.(func() (V, error))()
 }
+
+// Forget has the next Get compute the key's value again.
+func (m *Map[K, V]) Forget(key K) { m.results.Delete(key) }

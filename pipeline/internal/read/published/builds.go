@@ -65,9 +65,7 @@ func (f *finder) findBuilds(ctx context.Context, found *Found) error {
 	return err
 }
 
-// matches returns the published builds with the same inputs. embedded has the
-// digests of its images, if the comparison needed them.
-func (f *finder) matches(ctx context.Context, b *Build) (matches []releases.Match, embedded map[string]string, err error) {
+func (f *finder) query(b *Build) releases.Query {
 	evr := b.Spec.Main().EVR()
 	query := releases.Query{
 		Component: releases.Component{Name: b.Name, Package: b.Package(), Version: evr.Version, Sources: f.pins(b.URLs)},
@@ -77,6 +75,13 @@ func (f *finder) matches(ctx context.Context, b *Build) (matches []releases.Matc
 	if f.RPMs {
 		query.Build.RPMs = b.RPMNames()
 	}
+	return query
+}
+
+// matches returns the published builds with the same inputs. embedded has the
+// digests of its images, if the comparison needed them.
+func (f *finder) matches(ctx context.Context, b *Build) (matches []releases.Match, embedded map[string]string, err error) {
+	query := f.query(b)
 	query.DigestV1 = func() (digest string, err error) {
 		if embedded, err = f.publishedDigests(ctx, b.Embeds); embedded == nil {
 			return "", err

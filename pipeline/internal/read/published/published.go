@@ -6,6 +6,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -123,12 +124,19 @@ func Find(ctx context.Context, req Request) (*Found, error) {
 	// The registry is asked for the builds while the images' files are hashed.
 	var buildsErr error
 	group, running := errgroup.WithContext(ctx)
+	readAhead := sync.OnceValue(func() error { return f.readAhead(running, found) })
 	group.Go(func() error {
+		if err := readAhead(); err != nil {
+			return err
+		}
 		buildsErr = f.findBuilds(running, found)
 		return nil
 	})
 	group.Go(func() error {
 		if err := f.describeImages(running, found); err != nil {
+			return err
+		}
+		if err := readAhead(); err != nil {
 			return err
 		}
 		return parallel.Each(running, slices.Collect(maps.Values(found.Images)), func(ctx context.Context, image *Image) error {
@@ -146,6 +154,25 @@ func Find(ctx context.Context, req Request) (*Found, error) {
 		return nil, buildsErr
 	}
 	return found, nil
+}
+
+// readAhead asks for every build and image at once.
+func (f *finder) readAhead(ctx context.Context, found *Found) error {
+	wanted := releases.Wanted{Images: map[string]string{}}
+	for _, b := range found.Builds {
+		wanted.Builds = append(wanted.Builds, f.query(b))
+	}
+	for _, c := range f.Components {
+		for _, image := range c.Manifest.Images {
+			if f.Images {
+				wanted.Images[image.Name] = image.Tag
+			}
+		}
+	}
+	return f.History.ReadAhead(ctx, wanted, func(r *releases.Release) bool {
+		trusted, _ := f.trusts(r) // Whoever reuses from it reports a key that cannot be read.
+		return trusted
+	})
 }
 
 func (f *finder) inputsOf(ctx context.Context, v read.Variant) (*read.Inputs, error) {

@@ -2,6 +2,7 @@ package published
 
 import (
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"slices"
@@ -24,17 +25,22 @@ type Recovery struct {
 
 // File puts the file with a digest in the cache, if a published RPM or image holds it.
 func (r Recovery) File(ctx context.Context, digest string) (store.File, bool) {
-	release, err := r.History.FindSource(ctx, digest)
-	if release == nil || err != nil {
-		return store.File{}, false
-	}
-	// An RPM's header is parsed only if a key has vouched for it.
-	if keys, err := r.Trusted(); err != nil || !release.Trusted(keys...) {
-		return store.File{}, false
-	}
-	for _, extract := range r.holders(ctx, release, digest) {
-		if f, err := r.Cache.Put(extract); err == nil && f.Digest == digest {
-			return f, true
+	for release := range r.History.FindSource(ctx, digest) {
+		// An RPM's header is parsed only if a key has vouched for it.
+		if keys, err := r.Trusted(); err != nil || !release.Trusted(keys...) {
+			continue
+		}
+		var failures []error
+		for _, extract := range r.holders(ctx, release, digest) {
+			f, err := r.Cache.Put(extract)
+			if err == nil && f.Digest == digest {
+				return f, true
+			}
+			failures = append(failures, err)
+		}
+		// If this release is whole and does not hold the file as it is, a later one will not either.
+		if !errors.Is(errors.Join(failures...), images.ErrMissing) {
+			break
 		}
 	}
 	return store.File{}, false
