@@ -85,7 +85,7 @@ func (opts SmokeOptions) verifyFrom(ctx context.Context) error {
 		return problem.Usage("there is no key to verify %s with", opts.From.Path).Hint("pass --key with the cosign.pub of whoever built it")
 	}
 	return progress.Do(ctx, "verify the earlier release", func(ctx context.Context) error {
-		return opts.From.Verify(ctx, opts.Trust, false).Err()
+		return opts.From.VerifyAsPredecessor(ctx, opts.Trust)
 	})
 }
 

@@ -122,7 +122,8 @@ func Import(ctx context.Context, export string, registry *images.Store, trust Tr
 	draft.imported = true
 	draft.Record = r.movedTo(registry.Address())
 	history := &History{Registry: registry, Dir: out}
-	record, err := Publish(ctx, *draft, Destination{History: history, Trusted: trust.Keys, NoSign: noSign, JudgeUpgrade: history.warnOfUpgrade(trust.Keys)})
+	trusted := trust.validKeys()
+	record, err := Publish(ctx, *draft, Destination{History: history, Trusted: trusted, NoSign: noSign, JudgeUpgrade: history.warnOfUpgrade(trusted)})
 	if errors.Is(err, yum.ErrIndexNeedsKey) {
 		return nil, problem.In(export, "has no signed yum index, and the hosts of the repository in %s need one", out).
 			Hint("run `caasrel export --rpm-key` with the release's key, or pass another folder as --out")

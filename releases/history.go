@@ -29,6 +29,9 @@ type History struct {
 	// Cache, if set, spares reading the same content again.
 	Cache *store.Store
 
+	// notices has the registry's notices of withdrawal, by name.
+	notices once.Map[string, notices]
+
 	setUp  sync.Once
 	index  *index
 	folder func() (*folderHistory, error)

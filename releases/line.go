@@ -14,6 +14,11 @@ import (
 // It reads a record only when asked.
 type Line struct {
 	history *History
+	// name is what the line leads to, and released has all other names.
+	name     string
+	released []string
+	// listed has all of the registry's index tags.
+	listed []string
 	// tags has the index tag of each name that the registry holds.
 	tags map[string]string
 	// names start with the latest. hotfixes branch off that one.
@@ -31,7 +36,7 @@ type Line struct {
 // been released since must not stop the same build.
 func (h *History) LineOf(ctx context.Context, name string, from *Release, inRegistry bool) (*Line, error) {
 	h.init()
-	l := &Line{history: h, tags: map[string]string{}}
+	l := &Line{history: h, name: name, tags: map[string]string{}}
 	if taken, err := h.isTaken(ctx, name, inRegistry); taken || err != nil {
 		return l, err
 	}
@@ -40,6 +45,7 @@ func (h *History) LineOf(ctx context.Context, name string, from *Release, inRegi
 		return nil, err
 	}
 	released = slices.DeleteFunc(released, func(other string) bool { return other == name })
+	l.released = released
 	l.names, l.hotfixes = namesBefore(name, released)
 	namedAsHotfix := slices.ContainsFunc(released, func(base string) bool { return extends(name, base) })
 	switch {
@@ -54,6 +60,9 @@ func (h *History) LineOf(ctx context.Context, name string, from *Release, inRegi
 	}
 	l.Others = len(released) - len(l.names) - len(l.hotfixes)
 	if len(l.names) > 0 && l.tags[l.names[0]] != "" {
+		if len(noticeNumbers(l.listed, l.names[0])) > 0 {
+			h.PrefetchNotices(ctx, l.names[0])
+		}
 		_, err = l.open(ctx, l.names[0]) // The index keeps it for Judge.
 	}
 	return l, err
@@ -73,11 +82,10 @@ func (h *History) isTaken(ctx context.Context, name string, inRegistry bool) (bo
 // list returns the names of all releases, each once.
 func (l *Line) list(ctx context.Context) (names []string, err error) {
 	if registry := l.history.Registry; registry != nil {
-		tags, err := indexTags(ctx, registry)
-		if err != nil {
+		if l.listed, err = indexTags(ctx, registry); err != nil {
 			return nil, err
 		}
-		for _, tag := range tags {
+		for _, tag := range l.listed {
 			if strings.HasPrefix(tag, releasePrefix) {
 				l.tags[nameOfTag(tag)] = tag
 				names = append(names, nameOfTag(tag))

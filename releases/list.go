@@ -25,11 +25,11 @@ func indexTags(ctx context.Context, registry *images.Store) ([]string, error) {
 
 // List returns a registry's named releases, oldest first. It checks no signature.
 func List(ctx context.Context, registry *images.Store) ([]*Release, error) {
-	tags, err := indexTags(ctx, registry)
+	listed, err := indexTags(ctx, registry)
 	if err != nil {
 		return nil, err
 	}
-	tags = slices.DeleteFunc(tags, func(tag string) bool { return !strings.HasPrefix(tag, releasePrefix) })
+	tags := slices.DeleteFunc(slices.Clone(listed), func(tag string) bool { return !strings.HasPrefix(tag, releasePrefix) })
 	found, err := parallel.Map(ctx, tags, (&index{registry: registry}).get)
 	if err != nil {
 		return nil, err
@@ -38,7 +38,10 @@ func List(ctx context.Context, registry *images.Store) ([]*Release, error) {
 	for i, entry := range found {
 		// A package's own name may start like a release's index tag.
 		if entry != nil && entry.release != nil && releaseTag(entry.release.Name) == tags[i] {
-			all = append(all, entry.release)
+			r := entry.release
+			r.Path = Scheme + registry.Address() + ":" + r.Name
+			r.listedWith = listed
+			all = append(all, r)
 		}
 	}
 	return byAge(all), nil

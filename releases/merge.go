@@ -23,6 +23,9 @@ func Merge(ctx context.Context, parts []*Release, name string, to Destination) (
 		if err := to.admit(part); err != nil {
 			return nil, err
 		}
+		if err := to.refuseWithdrawnPart(ctx, part); err != nil {
+			return nil, err
+		}
 	}
 	order := orderOf(parts)
 	parts = order.sorted(parts)

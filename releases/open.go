@@ -27,6 +27,10 @@ const Scheme = "oci://"
 type Release struct {
 	*Record
 	Path, Dir string
+	// Pruned is set by List, on a release of which the registry keeps only the record.
+	Pruned bool
+	// listedWith has the registry's index tags, if the release was found among them.
+	listedWith []string
 	// raw is the text of the record where it is now, and signed is what the signature covers.
 	raw, signed, signature []byte
 	// asRead is the text that was parsed. It differs from raw if a registry holds a record that was built for another.
@@ -69,15 +73,14 @@ func Open(ctx context.Context, path string, opts Options) (*Release, error) {
 }
 
 func openInRegistry(ctx context.Context, address string, opts Options) (*Release, error) {
-	colon := strings.LastIndexByte(address, ':')
-	if colon < 0 || colon < strings.LastIndexByte(address, '/') || colon == len(address)-1 {
+	location, name, _ := splitAddress(address)
+	if name == "" {
 		return nil, problem.Usage("%s names no release", redact.WithoutSecrets(Scheme+address)).Hint("write it as oci://registry.example.com/caas:2027.1")
 	}
-	registry, err := images.Registry(address[:colon], opts.Network)
+	registry, err := images.Registry(location, opts.Network)
 	if err != nil {
 		return nil, err
 	}
-	name := address[colon+1:]
 	entry, err := (&index{registry: registry}).get(ctx, releaseTag(name))
 	if err != nil {
 		return nil, err

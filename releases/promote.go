@@ -3,6 +3,7 @@ package releases
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"path/filepath"
 	"regexp"
@@ -14,8 +15,12 @@ import (
 )
 
 // Promote verifies the release, copies all of it to a registry, and writes its record for that registry at path.
+// It refuses a withdrawn release, but copies the notice to a registry that has the release.
 func (r *Release) Promote(ctx context.Context, registry *images.Store, trust Trust, path string) (*Record, error) {
 	draft, err := r.verifiedDraft(ctx, trust)
+	if errors.Is(err, ErrWithdrawn) {
+		return nil, r.carryNotices(ctx, registry, trust, err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +36,7 @@ func (r *Release) Promote(ctx context.Context, registry *images.Store, trust Tru
 		return nil, err
 	}
 	history := &History{Registry: registry}
-	record, err := Publish(ctx, *draft, Destination{History: history, Trusted: trust.Keys, JudgeUpgrade: history.warnOfUpgrade(trust.Keys)})
+	record, err := Publish(ctx, *draft, Destination{History: history, Trusted: trust.validKeys(), JudgeUpgrade: history.warnOfUpgrade(trust.validKeys())})
 	if err != nil || path == "" {
 		return record, err
 	}
@@ -80,28 +85,30 @@ func (r *Release) Pull(ctx context.Context, trust Trust, dir string) (*Record, e
 	if draft.yumIndex, err = r.signedIndex(ctx); err != nil {
 		return nil, err
 	}
-	return Publish(ctx, *draft, Destination{History: &History{Dir: dir}, Trusted: trust.Keys})
+	return Publish(ctx, *draft, Destination{History: &History{Dir: dir}, Trusted: trust.validKeys()})
 }
 
 // VerifyForReuse fails unless the release is whole and trusted, so that a hotfix can take its parts.
+// It may be withdrawn, since a hotfix is how it is mended.
 func (r *Release) VerifyForReuse(ctx context.Context, trust Trust) error {
 	if err := r.needRPMs(); err != nil {
 		return err
 	}
-	return r.verifyForCopy(ctx, trust)
+	return r.verifyForCopy(ctx, verifying{Trust: trust, evenWithdrawn: true})
 }
 
 // verifyForCopy does not read the registry's blobs, since the copy checks each against its signed digest.
-func (r *Release) verifyForCopy(ctx context.Context, trust Trust) error {
+func (r *Release) verifyForCopy(ctx context.Context, how verifying) error {
 	if r.DryRun {
 		return problem.In(r.Path, "this is the record of a dry run").Hint("use the output of a real build, and not of `build --dry-run`")
 	}
-	return r.verify(ctx, verifying{Trust: trust, copying: true}).Err()
+	how.copying = true
+	return r.verify(ctx, how).Err()
 }
 
 // verifiedDraft verifies the release, and returns it as a draft for another store.
 func (r *Release) verifiedDraft(ctx context.Context, trust Trust) (*Draft, error) {
-	if err := r.verifyForCopy(ctx, trust); err != nil {
+	if err := r.verifyForCopy(ctx, verifying{Trust: trust}); err != nil {
 		return nil, err
 	}
 	if !r.complete() {

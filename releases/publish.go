@@ -80,6 +80,9 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 	if err != nil {
 		return nil, err
 	}
+	if err := to.refuseWithdrawn(ctx, draft.Record); err != nil {
+		return nil, err
+	}
 	if to.JudgeUpgrade != nil && draft.Record.Name != "" {
 		if err := to.JudgeUpgrade(ctx, draft.Record); err != nil {
 			return nil, err

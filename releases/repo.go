@@ -132,7 +132,10 @@ func gatherRPMs(ctx context.Context, chosen []RepoSource) (repoContent, error) {
 	byName := map[string]repoRPM{}
 	for _, c := range chosen {
 		r := c.Release
-		if err := r.VerifyForReuse(ctx, c.Trust); err != nil {
+		if err := r.needRPMs(); err != nil {
+			return content, err
+		}
+		if err := r.verifyForCopy(ctx, verifying{Trust: c.Trust}); err != nil {
 			return content, err
 		}
 		if len(r.RPMs()) == 0 {

@@ -31,10 +31,12 @@ type SBOM struct {
 }
 
 // SBOMs verifies the release as Pull does, and returns the SBOM of each RPM, and of each image for each platform.
+// A withdrawn release gets only a warning, since hosts may still run it.
 func (r *Release) SBOMs(ctx context.Context, trust Trust) ([]SBOM, error) {
-	if err := r.verifyForCopy(ctx, trust); err != nil {
+	if err := r.verifyForCopy(ctx, verifying{Trust: trust, evenWithdrawn: true}); err != nil {
 		return nil, err
 	}
+	r.warnIfWithdrawn(ctx, trust)
 	var readers []func(context.Context) (SBOM, error)
 	for _, c := range r.Components {
 		for _, rpm := range c.RPMs {

@@ -103,7 +103,7 @@ func (r *Release) Trusted(keys ...*images.PublicKey) bool {
 
 // VerifySignature fails unless a trusted key that is not revoked has signed the record. It reads nothing that the record lists.
 func (r *Release) VerifySignature(trust Trust) error {
-	return r.checkSignature(slices.DeleteFunc(slices.Clone(trust.Keys), trust.Revoked.Has)...)
+	return r.checkSignature(trust.validKeys()...)
 }
 
 // checkSignature fails unless one of the keys signed the record.

@@ -42,9 +42,28 @@ type Upgrade struct {
 // mostSteps bounds the walk past parts and unverified records, which may be all that a line has.
 const mostSteps = 20
 
-// Judge returns the step to a record from the release before it. Where that one is a part, it adds
+// Judge returns the steps to a record from the release before it. If that one is withdrawn, some
+// clusters have taken it and the others no longer can, so it adds the steps from the last that is not.
+func (l *Line) Judge(ctx context.Context, record *Record, trusted []*images.PublicKey) ([]Upgrade, error) {
+	steps, err := l.steps(ctx, record, trusted)
+	if err != nil {
+		return nil, err
+	}
+	rest, err := l.withoutWithdrawn(ctx, trusted)
+	if rest == l || err != nil {
+		return steps, err
+	}
+	further, err := rest.steps(ctx, record, trusted)
+	for _, step := range further {
+		steps = slices.DeleteFunc(steps, func(other Upgrade) bool { return other.Name == step.Name })
+		steps = append(steps, step)
+	}
+	return steps, err
+}
+
+// steps returns the step to a record from the release before it. Where that one is a part, it adds
 // the steps for the rest from earlier ones. Where it is unverified, it adds the step from the last that is not.
-func (l *Line) Judge(ctx context.Context, record *Record, trusted []*images.PublicKey) (steps []Upgrade, err error) {
+func (l *Line) steps(ctx context.Context, record *Record, trusted []*images.PublicKey) (steps []Upgrade, err error) {
 	// uncompared has the components that no release has been compared with yet, and unsettled those that no verified one has.
 	uncompared := record.ForUpgrade()
 	unsettled := uncompared
@@ -109,7 +128,11 @@ func (l *Line) byHotfix(ctx context.Context, direct Upgrade, to []skew.Component
 		if err != nil {
 			return direct, err
 		}
-		if hotfix == nil || len(hotfix.Lacks) > 0 {
+		withdrawn, err := l.isWithdrawn(ctx, name, trusted)
+		if err != nil {
+			return direct, err
+		}
+		if hotfix == nil || len(hotfix.Lacks) > 0 || withdrawn {
 			continue
 		}
 		step := hotfix.stepTo(name, to, trusted)

@@ -62,6 +62,11 @@ type Trust struct {
 	Revoked Revoked
 }
 
+// validKeys returns the keys that are not revoked.
+func (t Trust) validKeys() []*images.PublicKey {
+	return slices.DeleteFunc(slices.Clone(t.Keys), t.Revoked.Has)
+}
+
 // verifying says how much to check.
 type verifying struct {
 	Trust
@@ -70,6 +75,8 @@ type verifying struct {
 	// copying skips the registry's blobs, which the copy that follows checks, and
 	// the folder's yum index and rendered files, which are not copied.
 	copying bool
+	// evenWithdrawn looks for no notice of withdrawal.
+	evenWithdrawn bool
 	// forged is set if the record's signature does not hold.
 	forged bool
 }
@@ -84,9 +91,14 @@ func (r *Release) verify(ctx context.Context, how verifying) (faults Faults) {
 	if err := how.Revoked.checkRecord(r); err != nil {
 		return Faults{{"record", err}}
 	}
-	how.Keys = slices.DeleteFunc(slices.Clone(how.Keys), how.Revoked.Has)
+	how.Keys = how.validKeys()
 	faults.add("record", r.checkSignature(how.Keys...))
 	how.forged = len(faults) > 0
+	if !how.forged && !how.evenWithdrawn {
+		if err := r.refuseWithdrawn(ctx, how.Trust); err != nil {
+			return Faults{{"record", err}}
+		}
+	}
 	faults = append(faults, r.checkApprovals(ctx, how.Approvers)...)
 	faults = append(faults, r.verifyContent(ctx, how)...)
 	if !how.copying && r.Dir != "" {

@@ -47,9 +47,10 @@ func (a *app) findCommand() *cobra.Command {
 		Short: "Say which releases hold a Go module or an OS package",
 		Long: `Verify each release, and list the RPMs and images that hold a package, with its
 version. PACKAGE is the path of a Go module, stdlib for Go itself, or the name
-of an OS package or of its source package. Finding nothing is no failure.`,
+of an OS package or of its source package. Finding nothing is no failure.
+oci://HOST/PATH is every release there that is neither withdrawn nor pruned.`,
 		Example: `  caasrel find golang.org/x/net releases/*.json --key cosign.pub
-  caasrel find openssl oci://registry.example.com/caas:2027.1 --key cosign.pub`,
+  caasrel find openssl oci://registry.example.com/caas --key cosign.pub`,
 		Args: cobra.MinimumNArgs(2),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			if f.dir != "" && len(args) > 2 {
@@ -66,8 +67,9 @@ of an OS package or of its source package. Finding nothing is no failure.`,
 func (a *app) find(ctx context.Context, name string, records []string, f verifyFlags) error {
 	result := search{Matches: []searchMatch{}, Incomplete: []searchGap{}}
 	var failures []error
+	searched := 0
 	for _, record := range records {
-		release, sboms, err := a.readSBOMs(ctx, record, f)
+		all, trust, err := a.openAllWithTrust(ctx, record, f)
 		if err != nil && (len(records) == 1 || ctx.Err() != nil) {
 			return err
 		}
@@ -75,24 +77,44 @@ func (a *app) find(ctx context.Context, name string, records []string, f verifyF
 			failures = append(failures, fmt.Errorf("%s was not searched: %w", record, err))
 			continue
 		}
-		for _, s := range sboms {
-			artifact := searchedArtifact{record, release.Name, s.Component, s.Kind, s.Artifact, s.Platform, s.Digest}
-			for _, found := range s.Find(name) {
-				result.Matches = append(result.Matches, searchMatch{artifact, found})
+		for _, release := range all {
+			address := record
+			if releases.IsRegistry(record) {
+				address = release.Path
 			}
-			if len(s.Gaps) > 0 {
-				result.Incomplete = append(result.Incomplete, searchGap{artifact, s.Gaps})
+			sboms, err := a.readSBOMs(ctx, address, release, trust)
+			if err != nil && (len(records) == 1 && len(all) == 1 || ctx.Err() != nil) {
+				return err
 			}
+			if err != nil {
+				failures = append(failures, fmt.Errorf("%s was not searched: %w", address, err))
+				continue
+			}
+			result.add(name, address, release.Name, sboms)
+			searched++
 		}
 	}
 	err := a.result(result, func() {
-		a.printMatches(name, result.Matches, len(records)-len(failures))
+		a.printMatches(name, result.Matches, searched)
 		// Whoever reads only the answer must not take these for clean.
 		for _, gap := range result.Incomplete {
 			a.printf("unknown: %s for %s in %s may hold %s, since its SBOM is incomplete\n", gap.Artifact, gap.Platform, cmp.Or(gap.Release, gap.Record), name)
 		}
 	})
 	return cmp.Or(err, errors.Join(failures...))
+}
+
+// add notes where a release's SBOMs list the package, and where they may lack it.
+func (result *search) add(name, record, release string, sboms []releases.SBOM) {
+	for _, s := range sboms {
+		artifact := searchedArtifact{record, release, s.Component, s.Kind, s.Artifact, s.Platform, s.Digest}
+		for _, found := range s.Find(name) {
+			result.Matches = append(result.Matches, searchMatch{artifact, found})
+		}
+		if len(s.Gaps) > 0 {
+			result.Incomplete = append(result.Incomplete, searchGap{artifact, s.Gaps})
+		}
+	}
 }
 
 func (a *app) printMatches(name string, matches []searchMatch, searched int) {

@@ -59,6 +59,32 @@ func (a *app) openWithTrust(ctx context.Context, record string, f verifyFlags) (
 	return release, trust, err
 }
 
+// openAllWithTrust is openWithTrust for a command that also takes a whole registry.
+func (a *app) openAllWithTrust(ctx context.Context, record string, f verifyFlags) ([]*releases.Release, releases.Trust, error) {
+	if !releases.IsRegistry(record) {
+		release, trust, err := a.openWithTrust(ctx, record, f)
+		return []*releases.Release{release}, trust, err
+	}
+	if f.dir != "" {
+		return nil, releases.Trust{}, problem.Usage("--dir has the files of one release").Hint("name the release, as in oci://registry.example.com/caas:2027.1")
+	}
+	trust, err := a.trust(ctx, f)
+	if err != nil {
+		return nil, trust, err
+	}
+	all, err := releases.OpenCurrent(ctx, record, trust, a.options.Network)
+	return all, trust, err
+}
+
+// trustIfAny is trust for a command that can do with no key.
+func (a *app) trustIfAny(ctx context.Context, f verifyFlags) (releases.Trust, error) {
+	trust, err := a.trust(ctx, f)
+	if errors.Is(err, errNoTrustedKey) {
+		trust.Revoked, err = a.revoked(f.revoked)
+	}
+	return trust, err
+}
+
 // errNoTrustedKey is in the chain of the error of a command that has no key to trust.
 var errNoTrustedKey = errors.New("there is no key to verify the release with")
 

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -19,21 +21,36 @@ type listedRelease struct {
 	Name   string           `json:"name"`
 	Commit *releases.Commit `json:"commit,omitempty"`
 	// Versions maps each component to its VERSION-RELEASE.
-	Versions map[string]string `json:"versions"`
+	Versions  map[string]string    `json:"versions"`
+	Pruned    bool                 `json:"pruned,omitempty"`
+	Withdrawn *releases.Withdrawal `json:"withdrawn,omitempty"`
+}
+
+func (l listedRelease) status() string {
+	var words []string
+	if l.Pruned {
+		words = append(words, "pruned")
+	}
+	if l.Withdrawn != nil {
+		words = append(words, "withdrawn: "+l.Withdrawn.String())
+	}
+	return strings.Join(words, ", ")
 }
 
 func (a *app) releasesCommand() *cobra.Command {
+	var f verifyFlags
 	var address string
 	cmd := &cobra.Command{
 		Use:   "releases",
 		Short: "List the named releases",
 		Long: `List the releases that the registry keeps, oldest first. With no registry, list
-those in the workspace's folder releases. No signature is checked.`,
+those in the workspace's folder releases. No record's signature is checked. A
+release shows as withdrawn by a trusted key or, if there is none, by its own.`,
 		Example: "  caasrel releases --registry registry.example.com/caas",
 		Args:    cobra.NoArgs,
-		RunE:    a.action(func(ctx context.Context, _ []string) error { return a.listReleases(ctx, address) }),
+		RunE:    a.action(func(ctx context.Context, _ []string) error { return a.listReleases(ctx, address, f) }),
 	}
-	a.addNetworkFlags(cmd)
+	a.addTrustFlags(cmd, &f)
 	cmd.Flags().StringVar(&address, "registry", "", "list those at `HOST/PATH`")
 	return cmd
 }
@@ -61,15 +78,19 @@ func (a *app) findReleases(ctx context.Context, address string) ([]*releases.Rel
 	return releases.List(ctx, registry)
 }
 
-func (a *app) listReleases(ctx context.Context, address string) error {
+func (a *app) listReleases(ctx context.Context, address string, f verifyFlags) error {
 	found, err := a.findReleases(ctx, address)
 	if err != nil {
 		return err
 	}
+	trust := sync.OnceValues(func() (releases.Trust, error) { return a.trustIfAny(ctx, f) })
 	list := []listedRelease{}
 	rows := [][]string{{"NAME", "COMMIT", "DATE", "VERSIONS"}}
 	for _, r := range found {
-		entry := listedRelease{Name: r.Name, Commit: r.Commit, Versions: map[string]string{}}
+		entry := listedRelease{Name: r.Name, Commit: r.Commit, Versions: map[string]string{}, Pruned: r.Pruned}
+		if entry.Withdrawn, err = r.ListedWithdrawal(ctx, trust); err != nil {
+			return err
+		}
 		var versions []string
 		for _, c := range r.Components {
 			entry.Versions[c.Name] = c.Version + "-" + c.Release
@@ -77,7 +98,10 @@ func (a *app) listReleases(ctx context.Context, address string) error {
 		}
 		commit, date := describeCommit(r.Commit)
 		list = append(list, entry)
-		rows = append(rows, []string{r.Name, commit, date, strings.Join(versions, ", ")})
+		rows = append(rows, []string{r.Name, commit, date, strings.Join(versions, ", "), entry.status()})
+	}
+	if slices.ContainsFunc(list, func(l listedRelease) bool { return l.status() != "" }) {
+		rows[0] = append(rows[0], "STATUS")
 	}
 	return a.result(list, func() { a.table(rows) })
 }

@@ -31,7 +31,11 @@ oci://HOST/PATH:NAME.`,
 			if out == "" {
 				return problem.Usage("there is no folder to write the SBOMs to").Hint("pass --out DIR")
 			}
-			_, sboms, err := a.readSBOMs(ctx, args[0], f)
+			release, trust, err := a.openWithTrust(ctx, args[0], f)
+			if err != nil {
+				return err
+			}
+			sboms, err := a.readSBOMs(ctx, args[0], release, trust)
 			if err != nil {
 				return err
 			}
@@ -44,14 +48,10 @@ oci://HOST/PATH:NAME.`,
 }
 
 // readSBOMs verifies a release, and warns of what its SBOMs leave out, once for each cause.
-func (a *app) readSBOMs(ctx context.Context, record string, f verifyFlags) (*releases.Release, []releases.SBOM, error) {
-	release, trust, err := a.openWithTrust(ctx, record, f)
-	if err != nil {
-		return nil, nil, err
-	}
+func (a *app) readSBOMs(ctx context.Context, record string, release *releases.Release, trust releases.Trust) ([]releases.SBOM, error) {
 	sboms, err := release.SBOMs(ctx, trust)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	artifacts := map[string][]string{}
 	for _, s := range sboms {
@@ -62,7 +62,7 @@ func (a *app) readSBOMs(ctx context.Context, record string, f verifyFlags) (*rel
 	for _, gap := range slices.Sorted(maps.Keys(artifacts)) {
 		a.notef("warning: %s: the SBOM is incomplete for %s. %s", record, strings.Join(slices.Compact(artifacts[gap]), ", "), gap)
 	}
-	return release, sboms, nil
+	return sboms, nil
 }
 
 func (a *app) writeSBOMs(sboms []releases.SBOM, dir string) error {

@@ -93,6 +93,9 @@ func Open(ctx context.Context, req Request) (*Target, error) {
 		t.RemoteCache = &cache.Remote{Registry: t.History.Registry, Repository: releases.IndexRepository, Trusted: t.Trusted}
 	}
 	t.findLine(ctx)
+	if !t.DryRun {
+		t.History.PrefetchNotices(ctx, t.Name)
+	}
 	return t, nil
 }
 
