@@ -129,6 +129,12 @@ func TestBothKeysAreRotated(t *testing.T) {
 			team.site.ok("promote", team.address("2"), "--to", prod, "--key", old.public, "--key", next.public)
 			team.site.ok("verify", "oci://"+prod+":2", "--key", old.public, "--key", next.public, "--deep")
 			if c.immutable {
+				t.Log("a bump gives the same content a digest of its own, which the new key can sign")
+				team.ok("bump", "app")
+				bumped := team.recordOf(team.release("3", next, "--key", old.public))
+				succeed(t, cosignVerify(t, next.public, bumped.Images()[0].Reference))
+				team.site.ok("promote", team.address("3"), "--to", prod, "--key", next.public)
+				team.site.ok("verify", "oci://"+prod+":3", "--key", next.public)
 				return
 			}
 			team.site.ok("verify", team.address("2"), "--key", next.public, "--deep")

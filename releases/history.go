@@ -199,18 +199,23 @@ func (h *History) FindImage(ctx context.Context, name, tag string) ([]*Release, 
 	}
 	var releases []*Release
 	for _, entry := range found {
-		if entry.release != nil {
+		if entry.release == nil {
+			continue
+		}
+		if _, image, ok := entry.release.Image(name); ok && image.Tag == tag {
 			releases = append(releases, entry.release)
 		}
 	}
 	return append(releases, folder.withImage(ctx, name, tag)...), nil
 }
 
-// ImageDigest returns what a tag stands for in the registry, or else among the folder's releases. It returns "" if it is free.
+// ImageDigest returns what a tag stands for in the registry, or else in the record that guards it. It returns "" if it is free.
 func (h *History) ImageDigest(ctx context.Context, name, tag string) (string, error) {
 	h.init()
 	if h.Registry != nil {
-		return h.Registry.Resolve(ctx, name, tag)
+		if digest, err := h.Registry.Resolve(ctx, name, tag); digest != "" || err != nil {
+			return digest, err
+		}
 	}
 	found, err := h.FindImage(ctx, name, tag)
 	if len(found) == 0 {

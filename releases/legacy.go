@@ -5,11 +5,15 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/caasrel/caasrel/images"
+	"github.com/caasrel/caasrel/images/oci"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/store"
 )
 
-// This file reads what release 841032d stored.
+// This file reads what releases 841032d and 716c138 stored.
 
 // legacyAnnotation holds all that such an index tag says. Its manifest has no layers.
 const legacyAnnotation = "caasrel.note"
@@ -80,4 +84,60 @@ func (c Component) builds() []Build {
 		builds = append(builds, build)
 	}
 	return builds
+}
+
+// RecordedDigests returns the digests that any of the folder's records gives an image's tag, whether it guards that or not.
+// They show that an image was published without its version.
+func (h *History) RecordedDigests(name, tag string) (digests []string, err error) {
+	h.init()
+	folder, err := h.folder()
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range folder.records {
+		if _, image, ok := r.Image(name); ok && image.Tag == tag {
+			digests = append(digests, image.Digests()...)
+		}
+	}
+	return digests, nil
+}
+
+// keepUnversioned takes the version out of a joined image that is published without it. Parts that did not read the registry cannot know that.
+func (to Destination) keepUnversioned(ctx context.Context, whole *Record, entry *Image, image *DraftImage) error {
+	published, err := to.ImageDigest(ctx, entry.Name, entry.Tag)
+	if published == "" || published == entry.Digest || err != nil {
+		return err
+	}
+	unversioned, err := oci.Earlier{Digests: []string{published}}.FindUnversioned(image.Images())
+	if unversioned == nil {
+		return err // Publishing refuses a tag with other content.
+	}
+	for _, c := range whole.Components {
+		if slices.ContainsFunc(c.Embeds(), func(embeds map[string]string) bool { return embeds[entry.Name] == entry.Digest }) {
+			return problem.New("%s embeds the image %s:%s as %s, but an earlier caasrel published it as %s", c.Name, entry.Name, entry.Tag, entry.Digest, published).
+				Hint("build the parts where they find that: with `build --no-push --registry`, or with its release's record in releases/")
+		}
+	}
+	image.Attestations = renamed(image.Attestations, image.Digests(), unversioned.Digests())
+	image.Artifact = unversioned
+	entry.standFor(unversioned)
+	return nil
+}
+
+// renamed turns the attestations about some digests into those about others.
+func renamed(about func(digest string) []images.Attestation, from, to []string) func(digest string) []images.Attestation {
+	var pairs []string
+	for i := range from {
+		pairs = append(pairs, store.Hex(from[i]), store.Hex(to[i]))
+	}
+	return func(digest string) []images.Attestation {
+		all := about(from[slices.Index(to, digest)])
+		for i, attestation := range all {
+			all[i].Predicate = func(ctx context.Context) (json.RawMessage, error) {
+				predicate, err := attestation.Predicate(ctx)
+				return json.RawMessage(strings.NewReplacer(pairs...).Replace(string(predicate))), err
+			}
+		}
+		return all
+	}
 }

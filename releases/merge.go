@@ -47,7 +47,7 @@ func Merge(ctx context.Context, parts []*Release, name string, to Destination) (
 		held.add(draft)
 		whole.addBases(draft.Bases)
 	}
-	if err := to.joinImages(whole, held); err != nil {
+	if err := to.joinImages(ctx, whole, held); err != nil {
 		return nil, err
 	}
 	if err := refuseStaleEmbeds(record, parts); err != nil {

@@ -24,7 +24,7 @@ func (h heldImages) add(part *Draft) {
 }
 
 // joinImages adds the record's images to the draft, and makes the indexes that no part has.
-func (to Destination) joinImages(whole *Draft, held heldImages) error {
+func (to Destination) joinImages(ctx context.Context, whole *Draft, held heldImages) error {
 	for _, c := range whole.Record.Components {
 		for i := range c.Images {
 			entry := &c.Images[i]
@@ -38,8 +38,12 @@ func (to Destination) joinImages(whole *Draft, held heldImages) error {
 			} else if !found {
 				continue // It stays in its registry.
 			}
+			joined := *entry
+			image.Attestations = func(digest string) []images.Attestation { return held.attestations(joined, digest, to.Trusted) }
+			if err := to.keepUnversioned(ctx, whole.Record, entry, &image); err != nil {
+				return err
+			}
 			entry.Locate(whole.Record.Registry)
-			image.Attestations = func(digest string) []images.Attestation { return held.attestations(*entry, digest, to.Trusted) }
 			whole.Images[entry.Name] = image
 		}
 	}
@@ -56,16 +60,25 @@ func (h heldImages) combine(entry *Image) (*images.Artifact, error) {
 		}
 		platforms = append(platforms, image.Artifact)
 	}
-	index, err := oci.Combine(platforms)
+	index, err := oci.CombineAs(entry.Tag, platforms)
 	if err != nil {
 		return nil, err
 	}
-	entry.Digest = index.Digest()
-	entry.Size = index.Size()
-	if entry.Signature != "" {
-		entry.Signature = images.SignatureTag(index.Digest())
-	}
+	entry.standFor(index)
 	return index, nil
+}
+
+// standFor gives an entry the digests of an artifact that has its platforms.
+func (i *Image) standFor(artifact *images.Artifact) {
+	i.Digest = artifact.Digest()
+	i.Size = artifact.Size()
+	if i.Signature != "" {
+		i.Signature = images.SignatureTag(i.Digest)
+	}
+	i.Platforms = slices.Clone(i.Platforms)
+	for at, platform := range artifact.Images() {
+		i.Platforms[at].Digest = platform.Digest()
+	}
 }
 
 func pushedAlone(image Image) error {

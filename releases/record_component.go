@@ -214,6 +214,15 @@ func (p Platform) Arch() string {
 	return arch
 }
 
+// Digests returns the digest of every manifest, the image's own first.
+func (i *Image) Digests() []string {
+	digests := []string{i.Digest}
+	for _, platform := range i.Platforms {
+		digests = append(digests, platform.Digest)
+	}
+	return digests
+}
+
 // Locate sets the image's reference for a registry.
 func (i *Image) Locate(registry string) {
 	i.Reference = ""

@@ -208,6 +208,9 @@ func (r *Release) checkImage(ctx context.Context, image Image, how verifying) (e
 			Hint("find out who moved it, and point it back"))
 	}
 	artifact, err := from.Get(ctx, image.Name, image.Digest)
+	if errors.Is(err, images.ErrMissing) {
+		err = problem.New("%w", err).Hint("run its build again, or promote or import the release again from where it is whole")
+	}
 	if err != nil {
 		return append(errs, err)
 	}

@@ -111,7 +111,7 @@ func (a *Artifact) variantOf(image *Artifact) string {
 	return image.Platform().Variant
 }
 
-// SameContent reports whether two artifacts differ at most in compression. It compares
+// SameContent reports whether two artifacts differ at most in compression and version. It compares
 // the configurations, which hold the digests of the uncompressed layers.
 func (a *Artifact) SameContent(b *Artifact) bool {
 	content := func(a *Artifact) []string {
@@ -150,12 +150,14 @@ func newManifest(configType types.MediaType, config []byte, layers []Blob, annot
 }
 
 // Combine returns the one image, or an index of several.
-func Combine(images []*Artifact) (*Artifact, error) {
+func Combine(images []*Artifact) (*Artifact, error) { return combine(images, nil) }
+
+func combine(images []*Artifact, annotations map[string]string) (*Artifact, error) {
 	if len(images) == 1 {
 		return images[0], nil
 	}
 	a := &Artifact{MediaType: types.OCIImageIndex, Children: images}
-	index := v1.IndexManifest{SchemaVersion: 2, MediaType: a.MediaType}
+	index := v1.IndexManifest{SchemaVersion: 2, MediaType: a.MediaType, Annotations: annotations}
 	for _, image := range images {
 		d := image.Descriptor()
 		d.Platform = new(image.Platform())
@@ -218,7 +220,7 @@ func NewArtifact(blobs []Blob, annotations map[string]string) (*Artifact, error)
 	return NewNonImage(layers, annotations)
 }
 
-// WithLayersOf returns the image with the digests, sizes and compression that another's layers have.
+// WithLayersOf returns the image with the digests, sizes and compression that another's layers have, and with its version.
 func (a *Artifact) WithLayersOf(other *Artifact) (*Artifact, error) {
 	if len(other.Layers) == 0 {
 		return a.withoutEmptyLayer()
@@ -231,5 +233,5 @@ func (a *Artifact) WithLayersOf(other *Artifact) (*Artifact, error) {
 		layers[i].Digest = layer.Digest
 		layers[i].Size = layer.Size
 	}
-	return NewImage(a.RawConfig, layers, nil)
+	return NewImage(a.RawConfig, layers, versionAnnotations(other.Version()))
 }

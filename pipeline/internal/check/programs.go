@@ -200,13 +200,16 @@ func isProgram(f store.File) bool {
 func extract(ctx context.Context, cache *store.Store, image *oci.Artifact, command string) (store.File, error) {
 	fetched := *image
 	fetched.Layers = nil
+	// The key leaves out the manifest, which differs in each version.
+	var layers []string
 	for _, layer := range image.Layers {
+		layers = append(layers, layer.Digest.String())
 		if layer.MountSource != "" {
 			layer = layer.Through(cache) // What is run must have its digest checked first.
 		}
 		fetched.Layers = append(fetched.Layers, layer)
 	}
-	return cache.Make(store.KeyOf("program", image.Digest(), command), func(w io.Writer) error { return fetched.ExtractProgram(ctx, w, command) })
+	return cache.Make(store.KeyOf("program", layers, command), func(w io.Writer) error { return fetched.ExtractProgram(ctx, w, command) })
 }
 
 // runnable returns a path from which the file can be run under its own name.

@@ -58,7 +58,7 @@ type Image struct {
 	Reused bool
 }
 
-// Platform is an image for one architecture, as it was assembled here.
+// Platform is an image for one architecture, as it was assembled here. Its manifest need not be the published one.
 type Platform struct {
 	*oci.Artifact
 	Files []oci.File

@@ -13,13 +13,13 @@ func (p *Plan) resolve(ctx context.Context, declared *workspace.Image, recipe oc
 	if p.request.Earlier == nil {
 		return recipe.Resolve(ctx, p.request.Cache)
 	}
-	earlier, err := p.request.Earlier(ctx, declared.Name, declared.Tag)
+	earlier, err := p.request.Earlier(ctx, declared.Name)
 	if err != nil {
 		return recipe, err
 	}
-	if earlier != nil && earlier.For(recipe.Arch) != nil {
+	if earlier.IsKnown() {
 		verbatim, err := oci.Assemble(ctx, p.request.Cache, recipe.Verbatim())
-		if err == nil && verbatim.SameContent(earlier.For(recipe.Arch)) {
+		if err == nil && earlier.Had(verbatim) {
 			return recipe.Verbatim(), nil
 		}
 	}

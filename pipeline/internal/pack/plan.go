@@ -50,10 +50,10 @@ type Request struct {
 	NoCheck bool
 	// NoDeps leaves BuildRequires unchecked.
 	NoDeps bool
-	// Earlier, if set, returns what an earlier build may have made of the same inputs, or nil.
-	Earlier func(ctx context.Context, name, tag string) (*oci.Artifact, error)
-	// Published, if set, returns the published image that has the same content as one that was made, or else that one.
-	Published func(ctx context.Context, name, tag string, made *oci.Artifact) (*oci.Artifact, error)
+	// Earlier, if set, returns what an earlier build may have made of an image's inputs.
+	Earlier func(ctx context.Context, name string) (oci.Earlier, error)
+	// Published, if set, finishes an image from its platforms, with the digest that the same content has under its tag.
+	Published func(ctx context.Context, name, tag string, assembled []*oci.Artifact) (*oci.Artifact, error)
 }
 
 // Plan is the steps for a request. Making a plan does no work.

@@ -65,11 +65,10 @@ func (p *Plan) newImage(name string) (*graph.Node[*Image], error) {
 				artifacts = append(artifacts, platform.Artifact)
 			}
 			var err error
-			if image.Artifact, err = oci.Combine(artifacts); err != nil {
-				return nil, err
-			}
 			if p.request.Published != nil {
-				image.Artifact, err = p.request.Published(ctx, name, image.Tag, image.Artifact)
+				image.Artifact, err = p.request.Published(ctx, name, image.Tag, artifacts)
+			} else {
+				image.Artifact, err = oci.Earlier{}.Finish(image.Tag, artifacts)
 			}
 			return image, err
 		}, nil

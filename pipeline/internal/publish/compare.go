@@ -14,59 +14,55 @@ import (
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
-// Earlier returns what finds the image that a tag stands for, unless that is known to have other inputs.
-func (t *Target) Earlier(found *published.Found) func(ctx context.Context, name, tag string) (*oci.Artifact, error) {
-	return func(ctx context.Context, name, tag string) (*oci.Artifact, error) {
-		if image := found.Images[name]; image != nil && image.Changed {
-			return nil, nil
+// Published returns what finishes an image. It lets a published digest stand for the same
+// content, so that a new compressor or a new caasrel changes nothing that holds the digest.
+func (t *Target) Published(found *published.Found) func(ctx context.Context, name, tag string, assembled []*oci.Artifact) (*oci.Artifact, error) {
+	return func(ctx context.Context, name, tag string, assembled []*oci.Artifact) (*oci.Artifact, error) {
+		image := found.Images[name]
+		if image == nil {
+			return oci.Earlier{}.Finish(tag, assembled)
 		}
-		return t.imageAt(ctx, name, tag)
-	}
-}
-
-// imageAt returns the image that a tag stands for, in the registry or else in the folder's records, or nil.
-func (t *Target) imageAt(ctx context.Context, name, tag string) (*oci.Artifact, error) {
-	return t.tagged.Get(name+":"+tag, func() (*oci.Artifact, error) {
-		digest, err := t.History.ImageDigest(ctx, name, tag)
-		if digest == "" || err != nil {
-			return nil, err
+		if image.Match != nil {
+			return rebuiltImage(image, assembled)
 		}
-		if registry := t.History.Registry; registry != nil {
-			return registry.Get(ctx, name, digest)
-		}
-		listing, err := t.History.FindImage(ctx, name, tag)
+		earlier, err := t.earlier(ctx, image)
 		if err != nil {
 			return nil, err
 		}
-		image, _ := listing[0].Store().Get(ctx, name, digest) // A folder need not keep the images that it lists.
-		return image, nil
-	})
+		made, err := earlier.Finish(tag, assembled)
+		if err != nil {
+			return nil, err
+		}
+		if made, err = t.recompressed(ctx, image, earlier.Artifact, made); err != nil {
+			return nil, err
+		}
+		if image.Lost != nil && len(earlier.Digests) > 0 && made.Digest() != earlier.Digests[0] {
+			t.unrestored.Store(name, t.explainLoss(image, earlier, made))
+		}
+		return made, nil // Publishing refuses a tag with other content.
+	}
 }
 
-// Published returns what lets a published digest stand for an image with the same
-// content, so that a new compressor changes nothing that holds the digest.
-func (t *Target) Published(found *published.Found) func(ctx context.Context, name, tag string, made *oci.Artifact) (*oci.Artifact, error) {
-	return func(ctx context.Context, name, tag string, made *oci.Artifact) (*oci.Artifact, error) {
-		if image := found.Images[name]; image != nil && image.Match != nil {
-			return rebuiltImage(image, made)
-		}
-		registry := t.History.Registry
-		if registry == nil {
-			return made, nil
-		}
-		theirs, err := t.imageAt(ctx, name, tag)
-		if theirs == nil || theirs.Digest() == made.Digest() || !theirs.SameContent(made) {
-			return made, err // Publishing refuses a tag with other content.
-		}
-		if err := t.vouchFor(ctx, name, theirs, made); err != nil {
-			if t.Overwrite {
-				return made, nil
-			}
-			return nil, problem.New("%s has this build's configuration, but not its content: %w", registry.Reference(name, tag), err).
-				Hint("find out who pushed it; then bump the component")
-		}
-		return theirs, nil
+// recompressed returns theirs if the registry has all of it, and it is ours in another compression. Otherwise it returns ours.
+func (t *Target) recompressed(ctx context.Context, image *published.Image, theirs, ours *oci.Artifact) (*oci.Artifact, error) {
+	registry := t.History.Registry
+	if registry == nil || theirs == nil || theirs.Digest() == ours.Digest() || !theirs.SameContent(ours) {
+		return ours, nil
 	}
+	if version := theirs.Version(); version != "" && version != image.Tag {
+		return ours, nil
+	}
+	if whole, err := registry.HasBlobs(ctx, image.Name, theirs.UseLayersOf(ours)); !whole {
+		return ours, err
+	}
+	if err := t.vouchFor(ctx, image.Name, theirs, ours); err != nil {
+		if t.Overwrite {
+			return ours, nil
+		}
+		return nil, problem.New("%s has this build's configuration, but not its content: %w", registry.Reference(image.Name, image.Tag), err).
+			Hint("find out who pushed it; then bump the component")
+	}
+	return theirs, nil
 }
 
 // vouchFor fails unless a trusted key has signed an image, or all of its bytes prove to be those of ours.
@@ -89,13 +85,16 @@ func (t *Target) vouchFor(ctx context.Context, name string, theirs, ours *oci.Ar
 		if err := platform.CheckLayers(ctx, isOurs); err != nil {
 			return err
 		}
+		if platform.Version() != theirs.Version() {
+			return errors.New("its platforms state another version")
+		}
 		again, err := own.WithLayersOf(platform)
 		if err != nil {
 			return err
 		}
 		remade = append(remade, again)
 	}
-	whole, err := oci.Combine(remade)
+	whole, err := oci.CombineAs(theirs.Version(), remade)
 	if err == nil && whole.Digest() != theirs.Digest() {
 		return errors.New("its manifest says more than that of this build")
 	}
@@ -103,8 +102,8 @@ func (t *Target) vouchFor(ctx context.Context, name string, theirs, ours *oci.Ar
 }
 
 // rebuiltImage compares an image that could have been reused with the published one.
-func rebuiltImage(image *published.Image, made *oci.Artifact) (*oci.Artifact, error) {
-	for _, ours := range made.Images() {
+func rebuiltImage(image *published.Image, assembled []*oci.Artifact) (*oci.Artifact, error) {
+	for _, ours := range assembled {
 		if theirs := image.Match.For(ours.Platform().Architecture); theirs == nil || !theirs.SameContent(ours) {
 			return nil, notRepeatable(image.Component, image.Name+":"+image.Tag)
 		}

@@ -21,6 +21,9 @@ func (t *Target) Explain(err error, found *published.Found) error {
 	if !refused {
 		return err
 	}
+	if cause := t.unrestoredImages(); cause != nil {
+		return cause
+	}
 	w := t.workspace()
 	var errs []error
 	explained := map[string]bool{}

@@ -57,7 +57,9 @@ type Target struct {
 	line        func() (*releases.Line, error)
 	gaps        func() []workspace.Gap
 	close       func()
-	tagged      once.Map[string, *oci.Artifact]
+	tagged      once.Map[string, oci.Earlier]
+	// unrestored has, by name, why a lost image has another digest now.
+	unrestored sync.Map
 }
 
 // Open applies the rules for dry runs and keys.

@@ -141,16 +141,12 @@ func (image *Image) scriptsDiffer(published releases.Component) bool {
 }
 
 // findImage leaves an image with other inputs to be built, and compared with what is published.
-func (f *finder) findImage(ctx context.Context, image *Image) error {
-	listing, err := f.History.FindImage(ctx, image.Name, image.Tag)
-	if err != nil {
+func (f *finder) findImage(ctx context.Context, image *Image) (err error) {
+	if image.Listing, err = f.History.FindImage(ctx, image.Name, image.Tag); err != nil {
 		return err
 	}
-	for _, r := range listing {
-		c, entry, ok := r.Image(image.Name)
-		if !ok || entry.Tag != image.Tag {
-			continue
-		}
+	for _, r := range image.Listing {
+		c, entry, _ := r.Image(image.Name)
 		image.Changed = image.contradicts(entry) || image.scriptsDiffer(c)
 		if image.Changed || !image.hasInputs(entry) || !releases.SourcesAgree(f.pins(image.Remotes()), c.Sources) {
 			continue
@@ -164,11 +160,9 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 			image.unreused = append(image.unreused, r)
 			continue
 		}
-		match, err := f.open(ctx, r.Store(), image.Component, entry)
-		if err == nil && f.Probe {
-			err = f.probe(ctx, match)
-		}
+		match, err := f.openWhole(ctx, r.Store(), image.Component, entry)
 		if IsLost(err) {
+			image.Lost = err
 			image.unreused = append(image.unreused, r)
 			continue // It was cleaned up, and a build may make the same again.
 		}
@@ -184,6 +178,15 @@ func (f *finder) findImage(ctx context.Context, image *Image) error {
 // IsLost reports whether an error is about a part of an image that its store no longer has.
 func IsLost(err error) bool {
 	return errors.Is(err, images.ErrMissing) || errors.Is(err, images.ErrUnattested)
+}
+
+// openWhole is open, and probes the image if the request asks for that.
+func (f *finder) openWhole(ctx context.Context, store *images.Store, c *workspace.Component, entry releases.Image) (*ImageMatch, error) {
+	match, err := f.open(ctx, store, c, entry)
+	if err != nil || !f.Probe {
+		return match, err
+	}
+	return match, f.probe(ctx, match)
 }
 
 // probe asks for a published image's layers and attestations.

@@ -49,7 +49,7 @@ func (f *finder) conflicts(ctx context.Context, inputs *read.Inputs) (bool, erro
 // the registry lists it, but its version's index tag covers the spec's inputs, which are all of the image's.
 func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
 	_, declared, err := f.Hasher.Release.Workspace().FindImage(image.Name)
-	if err != nil || declared.Archive == "" || len(declared.Files)+len(declared.Packages) > 0 || len(image.Embeds()) > 0 || f.History.Registry == nil {
+	if err != nil || image.Lost != nil || declared.Archive == "" || len(declared.Files)+len(declared.Packages) > 0 || len(image.Embeds()) > 0 || f.History.Registry == nil {
 		return err
 	}
 	variants, err := f.Hasher.Release.ImageVariants(image.Component)
@@ -80,7 +80,11 @@ func (f *finder) findUnlistedArchive(ctx context.Context, image *Image) error {
 	if sbom.ParametersOf(provenance).Version != image.Component.Version() {
 		return nil
 	}
-	match, err := f.open(ctx, registry, image.Component, releases.Image{Name: image.Name, Tag: image.Tag, Digest: digest})
+	match, err := f.openWhole(ctx, registry, image.Component, releases.Image{Name: image.Name, Tag: image.Tag, Digest: digest})
+	if IsLost(err) {
+		image.Lost = err
+		return nil
+	}
 	if err != nil {
 		return err
 	}

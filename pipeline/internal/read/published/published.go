@@ -79,6 +79,10 @@ type Image struct {
 	Untrusted bool
 	// Changed is set if its tag is published from other inputs.
 	Changed bool
+	// Listing are the releases that guard its tag, the registry's first.
+	Listing []*releases.Release
+	// Lost says what is gone, if it is published with these inputs under a trusted signature, and is no longer whole.
+	Lost error
 	// builds are the runs of its spec that it takes something from.
 	builds []releases.Build
 	// unreused are the releases that have it with these inputs, but untrusted or lost.
