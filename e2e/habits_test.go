@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"regexp"
@@ -47,9 +46,7 @@ func habitNoEmptiness(next http.Handler) http.Handler {
 	return withHabit(next, func(w http.ResponseWriter, req habitRequest) bool {
 		empty := req.URL.Query().Get("digest") == store.Digest(nil)
 		if req.putsManifest() {
-			body, _ := io.ReadAll(req.Body)
-			req.Body = io.NopCloser(bytes.NewReader(body))
-			m, err := v1.ParseManifest(bytes.NewReader(body))
+			m, err := v1.ParseManifest(bytes.NewReader(req.body()))
 			empty = err != nil || m.MediaType.IsImage() && len(m.Layers) == 0
 		}
 		if empty {
@@ -112,7 +109,7 @@ func habitForbidsMissing(next http.Handler) http.Handler {
 func habitImageFirst(next http.Handler) http.Handler {
 	return withHabit(next, func(w http.ResponseWriter, req habitRequest) bool {
 		hex, attached := strings.CutPrefix(req.reference, "sha256-")
-		early := req.putsManifest() && attached && netAsk(next, "/v2/"+req.repository+"/manifests/sha256:"+hex[:64]).Code != http.StatusOK
+		early := req.putsManifest() && attached && req.ask(next, "manifests", "sha256:"+hex[:64]) == nil
 		if early {
 			regDeny(w, req.Request, http.StatusNotFound, "NOT_FOUND", "the artifact is not found")
 		}
@@ -172,7 +169,8 @@ func (s regSite) forget() {
 func TestRegistryHabits(t *testing.T) {
 	t.Parallel()
 	for name, habit := range map[string]func(http.Handler) http.Handler{
-		"ECR": habitNoEmptiness, "Quay": habitScopes, "Artifactory": habitForbidsMissing,
+		"ECR and GitLab": func(next http.Handler) http.Handler { return habitNoEmptiness(habitKnownTypes(next)) },
+		"Quay":           habitScopes, "Artifactory": habitForbidsMissing,
 		"Harbor": habitImageFirst, "immutable tags": habitImmutable, "pages": habitPages,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/in-toto/in-toto-golang/in_toto"
 	"github.com/sigstore/cosign/v2/pkg/oci/static"
@@ -29,9 +27,7 @@ var ErrUnattested = errors.New("attestation by this key")
 
 const typeAnnotation = "predicateType"
 
-func attestationTag(digest string) string {
-	return strings.TrimSuffix(SignatureTag(digest), ".sig") + ".att"
-}
+func attestationTag(digest string) string { return fallbackTag(digest) + attestationSuffix }
 
 // predicateBy returns the predicate of a type that key has attested about the digest,
 // or nil if no layer has one.
@@ -56,19 +52,23 @@ func predicateBy(ctx context.Context, layers []Blob, digest, predicateType strin
 // Attest makes sure that key has made each attestation about a digest. All are
 // written at once, because a registry with immutable tags takes one write.
 func (s *Store) Attest(ctx context.Context, name, digest string, key *Key, attestations []Attestation) error {
-	had, err := s.attached(ctx, name, attestationTag(digest))
+	tag := sharedTag{s, name, digest, attestationSuffix}
+	had, err := tag.read(ctx)
 	if err != nil {
 		return err
 	}
-	var added []Blob
+	attestations, err = notAmong(ctx, had.entries, digest, key.PublicKey, attestations)
+	if len(attestations) == 0 || err != nil {
+		return err
+	}
+	added, err := tag.unlisted(ctx, had)
+	if err != nil {
+		return err
+	}
+	if attestations, err = notAmong(ctx, added, digest, key.PublicKey, attestations); err != nil {
+		return err
+	}
 	for _, attestation := range attestations {
-		known, err := predicateBy(ctx, had, digest, attestation.Type, key.PublicKey)
-		if err != nil {
-			return err
-		}
-		if known != nil {
-			continue
-		}
 		predicate, err := attestation.Predicate(ctx)
 		if err != nil {
 			return err
@@ -83,7 +83,22 @@ func (s *Store) Attest(ctx context.Context, name, digest string, key *Key, attes
 		layer.Annotations = map[string]string{static.SignatureAnnotationKey: "", typeAnnotation: attestation.Type}
 		added = append(added, layer)
 	}
-	return s.attach(ctx, name, attestationTag(digest), had, added)
+	_, err = tag.add(ctx, had, list{entries: added}, Signer{Key: key})
+	return err
+}
+
+// notAmong returns the attestations that key has made in none of the layers.
+func notAmong(ctx context.Context, layers []Blob, digest string, key *PublicKey, attestations []Attestation) (missing []Attestation, err error) {
+	for _, attestation := range attestations {
+		known, err := predicateBy(ctx, layers, digest, attestation.Type, key)
+		if err != nil {
+			return nil, err
+		}
+		if known == nil {
+			missing = append(missing, attestation)
+		}
+	}
+	return missing, nil
 }
 
 // VerifyAttestation fails unless one of the keys has attested a predicate of that type about the digest.
@@ -94,62 +109,19 @@ func (s *Store) VerifyAttestation(ctx context.Context, name, digest, predicateTy
 
 // Predicate returns the predicate of a type that one of the keys has attested about the digest.
 func (s *Store) Predicate(ctx context.Context, name, digest, predicateType string, keys ...*PublicKey) (json.RawMessage, error) {
-	layers, err := s.attached(ctx, name, attestationTag(digest))
+	found, err := sharedTag{s, name, digest, attestationSuffix}.read(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, key := range keys {
-		if predicate, err := predicateBy(ctx, layers, digest, predicateType, key); predicate != nil || err != nil {
+		if predicate, err := predicateBy(ctx, found.entries, digest, predicateType, key); predicate != nil || err != nil {
 			return predicate, err
 		}
 	}
+	if found.withheld != nil {
+		return nil, problem.New("no %s %w can be read: %w", predicateType, ErrUnattested, found.withheld).
+			Hint("if it serves only what is signed, run `caasrel build --key KEY` again, or sign that tag with `cosign sign`")
+	}
 	return nil, problem.New("%s has no %s %w", s.Reference(name, digest), predicateType, ErrUnattested).
 		Hint("check the key; running the build again attests what is missing")
-}
-
-// Copy puts one of the store's artifacts in another by digest, with the
-// signatures, attestations and Sigstore bundles of each manifest. It sets no tag of the artifact.
-func (s *Store) Copy(ctx context.Context, to *Store, name string, a *Artifact) error {
-	if err := to.Put(ctx, name, a); err != nil {
-		return err
-	}
-	if s.prefix != "" && s.prefix == to.prefix {
-		return nil
-	}
-	var immutable error
-	for _, digest := range a.Digests() {
-		for _, tag := range []string{SignatureTag(digest), attestationTag(digest)} {
-			err := s.copyAttached(ctx, to, name, tag)
-			if errors.Is(err, ErrImmutable) {
-				immutable = err // The other tags may still be free.
-			} else if err != nil {
-				return err
-			}
-		}
-		if err := s.copyBundles(ctx, to, name, digest); err != nil {
-			return err
-		}
-	}
-	return immutable
-}
-
-// copyAttached copies the signatures or attestations under a tag that the other store lacks.
-func (s *Store) copyAttached(ctx context.Context, to *Store, name, tag string) error {
-	ours, err := s.attached(ctx, name, tag)
-	if err != nil {
-		return err
-	}
-	theirs, err := to.attached(ctx, name, tag)
-	if err != nil {
-		return err
-	}
-	lacking := slices.DeleteFunc(ours, func(layer Blob) bool { return hasLayer(theirs, layer) })
-	return to.attach(ctx, name, tag, theirs, lacking)
-}
-
-// hasLayer compares annotations too: two keys' signatures of an image differ only there.
-func hasLayer(layers []Blob, wanted Blob) bool {
-	return slices.ContainsFunc(layers, func(layer Blob) bool {
-		return layer.Digest == wanted.Digest && maps.Equal(layer.Annotations, wanted.Annotations)
-	})
 }

@@ -42,7 +42,17 @@ func (s *Store) bundleManifest(ctx context.Context, name string, subject *Artifa
 	if err != nil {
 		return err
 	}
-	var added []*Artifact
+	if len(attestations) == 0 {
+		return nil
+	}
+	added, err := s.unlistedBundles(ctx, list)
+	if err != nil {
+		return err
+	}
+	if bundled, err = typesBundledBy(ctx, added, subject.Digest(), key.PublicKey); err != nil {
+		return err
+	}
+	maps.DeleteFunc(attestations, func(predicateType string, _ json.RawMessage) bool { return bundled[predicateType] })
 	for _, predicateType := range slices.Sorted(maps.Keys(attestations)) {
 		about := in_toto.Subject{Name: s.Repository(name), Digest: map[string]string{"sha256": store.Hex(subject.Digest())}}
 		header := in_toto.StatementHeader{Type: statementV1, PredicateType: predicateType, Subject: []in_toto.Subject{about}}
@@ -56,7 +66,19 @@ func (s *Store) bundleManifest(ctx context.Context, name string, subject *Artifa
 		}
 		added = append(added, bundle)
 	}
-	return s.addReferrers(ctx, list, added)
+	return s.addReferrers(ctx, list, added, Signer{Key: key})
+}
+
+// unlistedBundles returns the bundles that only snapshots of the fallback tag list.
+func (s *Store) unlistedBundles(ctx context.Context, had referrers) ([]*Artifact, error) {
+	if !had.underTag {
+		return nil, nil
+	}
+	entries, err := had.fallback.unlisted(ctx, had.list)
+	if err != nil {
+		return nil, err
+	}
+	return s.bundlesAmong(ctx, had.fallback.name, entries)
 }
 
 // predicatesToBundle returns, by type, the signature's predicate and those that the keys
@@ -66,7 +88,7 @@ func (s *Store) predicatesToBundle(ctx context.Context, name, digest string, don
 	if !done[signaturePredicate] {
 		attestations[signaturePredicate] = json.RawMessage("{}")
 	}
-	layers, err := s.attached(ctx, name, attestationTag(digest))
+	layers, err := s.attached(ctx, name, digest, attestationSuffix)
 	if err != nil {
 		return nil, err
 	}
@@ -109,31 +131,35 @@ func typesBundledBy(ctx context.Context, bundles []*Artifact, digest string, key
 }
 
 // bundlesOf returns a digest's referrers, and those of them that are Sigstore bundles.
-func (s *Store) bundlesOf(ctx context.Context, name, digest string) (list referrers, bundles []*Artifact, err error) {
-	list, err = s.referrersOf(ctx, name, digest)
-	if err != nil {
-		return list, nil, err
+func (s *Store) bundlesOf(ctx context.Context, name, digest string) (found referrers, bundles []*Artifact, err error) {
+	found, err = s.referrersOf(ctx, name, digest)
+	if err == nil {
+		bundles, err = s.bundlesAmong(ctx, name, found.entries)
 	}
-	for _, entry := range list.entries {
+	return found, bundles, err
+}
+
+// bundlesAmong returns the referrers that are Sigstore bundles, and that the registry serves.
+func (s *Store) bundlesAmong(ctx context.Context, name string, entries []Blob) ([]*Artifact, error) {
+	bundles, err := parallel.Requests(ctx, entries, func(ctx context.Context, entry Blob) (*Artifact, error) {
 		// Some lists give the configuration's type in place of the artifact's, or none.
 		mayBeBundle := strings.HasPrefix(entry.ArtifactType, bundleFamily) || entry.ArtifactType == emptyMediaType || entry.ArtifactType == ""
 		if !mayBeBundle || !entry.MediaType.IsImage() {
-			continue
+			return nil, nil
 		}
 		a, err := s.load(ctx, name, entry.Digest.String(), loadOptions{})
-		if errors.Is(err, ErrMissing) {
-			continue
+		if errors.Is(err, ErrMissing) || errors.Is(err, ErrWithheld) {
+			return nil, nil
 		}
-		if err != nil {
-			return list, nil, err
+		if err != nil || len(a.Layers) != 1 || a.Config.MediaType.IsConfig() || !strings.HasPrefix(string(a.Layers[0].MediaType), bundleFamily) {
+			return nil, err
 		}
-		if len(a.Layers) == 1 && strings.HasPrefix(string(a.Layers[0].MediaType), bundleFamily) {
-			bundles = append(bundles, a)
-		}
-	}
+		return a, nil
+	})
+	bundles = slices.DeleteFunc(bundles, func(a *Artifact) bool { return a == nil })
 	// A registry lists them in any order, and an export must be the same each time.
 	slices.SortFunc(bundles, func(a, b *Artifact) int { return strings.Compare(a.Digest(), b.Digest()) })
-	return list, bundles, nil
+	return bundles, err
 }
 
 // HasBundles reports whether a digest has a Sigstore bundle, by any key.
@@ -152,8 +178,8 @@ func (s *Store) copyBundles(ctx context.Context, to *Store, name, digest string)
 	if err != nil {
 		return err
 	}
-	lacking := slices.DeleteFunc(ours, func(a *Artifact) bool {
+	added := slices.DeleteFunc(ours, func(a *Artifact) bool {
 		return slices.ContainsFunc(theirs, func(b *Artifact) bool { return a.Digest() == b.Digest() })
 	})
-	return to.addReferrers(ctx, list, lacking)
+	return to.addReferrers(ctx, list, added, Signer{From: s})
 }

@@ -108,6 +108,10 @@ func (l *layout) putManifest(_ context.Context, name, reference string, a *Artif
 	return l.index.set(qualified(name, reference), a.Descriptor())
 }
 
+func (l *layout) putAtOnce(ctx context.Context, name, reference string, a *Artifact) error {
+	return l.putManifest(ctx, name, reference, a)
+}
+
 // Batch runs work, and writes a layout's index once at its end rather than for
 // each tag. For a registry it just runs work.
 func (s *Store) Batch(work func() error) error {

@@ -50,14 +50,3 @@ func (s *Store) ProbeLayers(ctx context.Context, name string, a *Artifact) error
 	}
 	return s.probe(ctx, name, layers...)
 }
-
-func (s *Store) withoutLost(ctx context.Context, name string, blobs []Blob) (kept []Blob, err error) {
-	for _, b := range blobs {
-		if err := s.probe(ctx, name, b); err == nil {
-			kept = append(kept, b)
-		} else if !errors.Is(err, ErrMissing) {
-			return nil, err
-		}
-	}
-	return kept, nil
-}

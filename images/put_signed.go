@@ -7,7 +7,7 @@ import (
 )
 
 // PutSigned is Put, with sign run at the same time. The store that sign gets delays each
-// manifest until the artifact is there, because some registries refuse a signature before it.
+// signature until the artifact is there, because some registries refuse a signature before it.
 func (s *Store) PutSigned(ctx context.Context, name string, a *Artifact, sign func(context.Context, *Store) error) error {
 	arrived := make(chan struct{})
 	group, running := errgroup.WithContext(ctx)
@@ -30,7 +30,7 @@ func (s *Store) PutSigned(ctx context.Context, name string, a *Artifact, sign fu
 	return signErr
 }
 
-// gated is a backend that writes no manifest until a channel is closed.
+// gated is a backend that writes no manifest until a channel is closed, except by putAtOnce.
 type gated struct {
 	backend
 	until <-chan struct{}

@@ -4,14 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/caasrel/caasrel/images/oci"
-	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/parallel"
 )
 
 // errNoReferrersAPI says that referrers are listed under the fallback tag.
@@ -19,8 +16,8 @@ var errNoReferrersAPI = errors.New("no referrers API")
 
 // referrers lists the manifests that name one digest as their subject.
 type referrers struct {
-	name, subject string
-	entries       []v1.Descriptor
+	list
+	fallback sharedTag
 	// underTag is set if the list is under the fallback tag, which the client must update itself.
 	underTag bool
 }
@@ -29,55 +26,37 @@ type referrers struct {
 func fallbackTag(digest string) string { return strings.Replace(digest, ":", "-", 1) }
 
 func (s *Store) referrersOf(ctx context.Context, name, digest string) (referrers, error) {
-	entries, err := s.listReferrers(ctx, name, digest)
-	list := referrers{name: name, subject: digest, entries: entries}
-	if !errors.Is(err, errNoReferrersAPI) {
-		return list, err
+	found := referrers{fallback: sharedTag{s, name, digest, referrersSuffix}}
+	descriptors, err := s.listReferrers(ctx, name, digest)
+	for _, d := range descriptors {
+		found.entries = append(found.entries, Blob{Descriptor: d})
 	}
-	list.underTag = true
-	raw, err := s.manifest(ctx, name, fallbackTag(digest))
-	if errors.Is(err, ErrMissing) {
-		return list, nil
+	if errors.Is(err, errNoReferrersAPI) {
+		found.underTag = true
+		found.list, err = found.fallback.read(ctx)
 	}
-	if err != nil {
-		return list, err
-	}
-	index, err := oci.ParseManifest(raw)
-	list.entries = index.Manifests
-	return list, err
+	return found, err
 }
 
 // addReferrers writes the fallback tag once for all of them, because a registry
 // with immutable tags takes one write.
-func (s *Store) addReferrers(ctx context.Context, list referrers, added []*Artifact) error {
-	entries := slices.Clone(list.entries)
-	for _, a := range added {
-		if err := s.putBlobs(ctx, list.name, a); err != nil {
-			return err
-		}
-		if err := s.putReferrer(ctx, list.name, a); err != nil {
-			return err
+func (s *Store) addReferrers(ctx context.Context, had referrers, added []*Artifact, signer Signer) error {
+	name := had.fallback.name
+	entries, err := parallel.Map(ctx, added, func(ctx context.Context, a *Artifact) (Blob, error) {
+		err := s.putWithSignature(ctx, name, a, signer, func(ctx context.Context) error {
+			if err := s.putBlobs(ctx, name, a); err != nil {
+				return err
+			}
+			return s.putReferrer(ctx, name, a)
+		})
+		if err != nil {
+			return Blob{}, err
 		}
 		entry, err := referrerEntry(a)
-		if err != nil {
-			return err
-		}
-		if !slices.ContainsFunc(entries, func(d v1.Descriptor) bool { return d.Digest == entry.Digest }) {
-			entries = append(entries, entry)
-		}
-	}
-	if !list.underTag || len(entries) == len(list.entries) {
-		return nil
-	}
-	raw, err := json.Marshal(v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex, Manifests: entries})
-	if err != nil {
-		return err
-	}
-	tag := fallbackTag(list.subject)
-	err = s.putManifest(ctx, list.name, tag, &Artifact{MediaType: types.OCIImageIndex, Manifest: raw})
-	if isRefusedTag(err) && len(list.entries) > 0 {
-		return problem.New("%s %w: %w", s.Reference(list.name, tag), ErrImmutable, err).
-			Hint("if the registry's tags are immutable, sign with the first key, or have that tag deleted")
+		return Blob{Descriptor: entry}, err
+	})
+	if err == nil && had.underTag {
+		_, err = had.fallback.add(ctx, had.list, list{entries: entries}, signer)
 	}
 	return err
 }

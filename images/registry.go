@@ -270,9 +270,17 @@ func (r *registry) putBlob(ctx context.Context, image string, b Blob) error {
 }
 
 func (r *registry) putManifest(ctx context.Context, image, ref string, a *Artifact) error {
+	return r.writeManifest(ctx, image, ref, a, isDigest(ref))
+}
+
+func (r *registry) putAtOnce(ctx context.Context, image, ref string, a *Artifact) error {
+	return r.writeManifest(ctx, image, ref, a, false)
+}
+
+func (r *registry) writeManifest(ctx context.Context, image, ref string, a *Artifact, askFirst bool) error {
 	refused := false
 	err := r.do(ctx, push, image, func(s *session, repository name.Repository) error {
-		if isDigest(ref) {
+		if askFirst {
 			// Writing a digest again does no harm, so a denied or withheld HEAD counts as missing here.
 			_, err := s.Head(ctx, repository.Digest(ref))
 			if status := statusOf(err); status != http.StatusNotFound && status != http.StatusPreconditionFailed && !isDenial(err) {
@@ -280,7 +288,7 @@ func (r *registry) putManifest(ctx context.Context, image, ref string, a *Artifa
 			}
 		}
 		err := s.Put(ctx, reference(repository, ref), rawManifest{a})
-		refused = refusesTag(err)
+		refused = !isDigest(ref) && refusesTag(err)
 		return err
 	})
 	if err != nil && refused {

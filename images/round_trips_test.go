@@ -69,8 +69,9 @@ func TestASignatureWaitsForItsImage(t *testing.T) {
 
 	image := testImage(t, "amd64")
 	must(t, store.PutSigned(t.Context(), "app", image, sign(image)))
-	want := []string{"PUT /v2/app/manifests/" + image.Digest(), "PUT /v2/app/manifests/" + SignatureTag(image.Digest())}
-	if got := manifests(); !slices.Equal(got, want) {
+	// The third is the signature's snapshot.
+	got := manifests()
+	if len(got) != 3 || got[0] != "PUT /v2/app/manifests/"+image.Digest() || !slices.Contains(got, "PUT /v2/app/manifests/"+SignatureTag(image.Digest())) {
 		t.Errorf("the manifests were written as %q", got)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/sigstore/cosign/v2/pkg/oci/static"
@@ -23,56 +22,41 @@ import (
 // ErrUnsigned is in the chain of an error about a digest that no trusted key has signed.
 var ErrUnsigned = errors.New("has no signature by this key")
 
-// ErrImmutable is in the chain of an error about a signature that cannot be added to another key's.
-var ErrImmutable = errors.New("holds another key's signature, and this key's cannot be added")
-
 // SignatureTag returns the tag of a digest's signatures.
-func SignatureTag(digest string) string { return strings.Replace(digest, ":", "-", 1) + ".sig" }
+func SignatureTag(digest string) string { return fallbackTag(digest) + signatureSuffix }
 
-// attached returns the layers under a signature or attestation tag.
-func (s *Store) attached(ctx context.Context, name, tag string) ([]Blob, error) {
-	a, err := s.load(ctx, name, tag, loadOptions{})
-	if errors.Is(err, ErrMissing) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	return a.Layers, nil
+// attached returns the layers of a digest's signatures or attestations.
+func (s *Store) attached(ctx context.Context, name, digest, suffix string) ([]Blob, error) {
+	found, err := sharedTag{s, name, digest, suffix}.read(ctx)
+	return found.entries, err
 }
 
-// attach writes a tag with the layers that it had and new ones, in one step.
-func (s *Store) attach(ctx context.Context, name, tag string, had, added []Blob) error {
-	if len(added) == 0 {
-		return nil
-	}
-	// A registry refuses a manifest that names a blob which a clean-up has taken.
-	kept, err := s.withoutLost(ctx, name, had)
-	if err != nil {
-		return err
-	}
-	layers := slices.Concat(kept, added)
+// signatureImage holds signatures as cosign does. skopeo and podman read its configuration when they add one.
+func signatureImage(layers []Blob) (*Artifact, error) {
 	config := v1.ConfigFile{RootFS: v1.RootFS{Type: "layers"}}
 	for _, l := range layers {
 		config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, l.Digest)
 	}
 	raw, err := json.Marshal(config)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	a, err := oci.NewImage(raw, layers, nil)
+	return oci.NewImage(raw, layers, nil)
+}
+
+func signatureLayer(repository, digest string, key *Key) (Blob, error) {
+	message, err := json.Marshal(payload.SimpleContainerImage{Critical: payload.Critical{
+		Identity: payload.Identity{DockerReference: repository},
+		Image:    payload.Image{DockerManifestDigest: digest},
+		Type:     payload.CosignSignatureType,
+	}})
 	if err != nil {
-		return err
+		return Blob{}, err
 	}
-	if err := s.putBlobs(ctx, name, &Artifact{Config: a.Config, Layers: added}); err != nil {
-		return err
-	}
-	err = s.putManifest(ctx, name, tag, a)
-	if isRefusedTag(err) && len(had) > 0 {
-		return problem.New("%s %w: %w", s.Reference(name, tag), ErrImmutable, err).
-			Hint("if the registry's tags are immutable, sign with the first key, or have that tag deleted")
-	}
-	return err
+	sig, err := key.Sign(message)
+	layer := oci.InMemory(cosigntypes.SimpleSigningMediaType, message)
+	layer.Annotations = map[string]string{static.SignatureAnnotationKey: sig}
+	return layer, err
 }
 
 // anyLayer reports whether the content of one of the layers passes a test.
@@ -103,41 +87,48 @@ func signedBy(ctx context.Context, layers []Blob, digest string, key *PublicKey)
 }
 
 // Sign makes sure that key has signed a digest, and proves it by reading the
-// signature back. Other keys' signatures stay.
+// signature back. Other keys' signatures stay, even those that are being written now.
 func (s *Store) Sign(ctx context.Context, name, digest string, key *Key) error {
-	had, err := s.attached(ctx, name, SignatureTag(digest))
+	tag := sharedTag{s, name, digest, signatureSuffix}
+	had, err := tag.read(ctx)
 	if err != nil {
 		return err
 	}
-	if done, err := signedBy(ctx, had, digest, key.PublicKey); done || err != nil {
+	if done, err := signedBy(ctx, had.entries, digest, key.PublicKey); done || err != nil {
 		return err
 	}
-	message, err := json.Marshal(payload.SimpleContainerImage{Critical: payload.Critical{
-		Identity: payload.Identity{DockerReference: s.Repository(name)},
-		Image:    payload.Image{DockerManifestDigest: digest},
-		Type:     payload.CosignSignatureType,
-	}})
+	added, err := tag.unlisted(ctx, had)
 	if err != nil {
 		return err
 	}
-	sig, err := key.Sign(message)
+	signed, err := signedBy(ctx, added, digest, key.PublicKey)
 	if err != nil {
 		return err
 	}
-	layer := oci.InMemory(cosigntypes.SimpleSigningMediaType, message)
-	layer.Annotations = map[string]string{static.SignatureAnnotationKey: sig}
-	if err := s.attach(ctx, name, SignatureTag(digest), had, []Blob{layer}); err != nil {
+	if !signed {
+		layer, err := signatureLayer(s.Repository(name), digest, key)
+		if err != nil {
+			return err
+		}
+		added = append(added, layer)
+	}
+	layers, err := tag.add(ctx, had, list{entries: added}, Signer{})
+	if err != nil {
 		return err
 	}
-	return s.VerifySignature(ctx, name, digest, key.PublicKey)
+	return s.verifyAmong(ctx, layers, name, digest, key.PublicKey)
 }
 
 // VerifySignature fails unless one of the keys has signed the digest.
 func (s *Store) VerifySignature(ctx context.Context, name, digest string, keys ...*PublicKey) error {
-	layers, err := s.attached(ctx, name, SignatureTag(digest))
+	layers, err := s.attached(ctx, name, digest, signatureSuffix)
 	if err != nil {
 		return err
 	}
+	return s.verifyAmong(ctx, layers, name, digest, keys...)
+}
+
+func (s *Store) verifyAmong(ctx context.Context, layers []Blob, name, digest string, keys ...*PublicKey) error {
 	for _, key := range keys {
 		if ok, err := signedBy(ctx, layers, digest, key); ok || err != nil {
 			return err

@@ -36,6 +36,8 @@ type backend interface {
 	probeBlob(ctx context.Context, name, digest string) error
 	putBlob(ctx context.Context, name string, b Blob) error
 	putManifest(ctx context.Context, name, reference string, a *Artifact) error
+	// putAtOnce is putManifest for what is probably new: it neither asks first, nor waits for an image.
+	putAtOnce(ctx context.Context, name, reference string, a *Artifact) error
 	tags(ctx context.Context, name string) ([]string, error)
 	// listReferrers fails with errNoReferrersAPI if the list is under the fallback tag.
 	listReferrers(ctx context.Context, name, digest string) ([]v1.Descriptor, error)

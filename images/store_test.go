@@ -73,6 +73,14 @@ func attestation(calls *int) []Attestation {
 	}}}
 }
 
+// overwrite writes a tag of "app" as another program would: with these layers alone, and unsigned.
+func overwrite(t *testing.T, store *Store, tag string, layers []Blob) {
+	a, err := signatureImage(layers)
+	must(t, err)
+	must(t, store.Put(t.Context(), "app", a))
+	must(t, store.MoveTag(t.Context(), "app", tag, a))
+}
+
 func TestPutAndTag(t *testing.T) {
 	inEachStore(t, func(t *testing.T, store *Store) {
 		ctx := t.Context()
@@ -117,14 +125,14 @@ func TestSignaturesOfSeveralKeys(t *testing.T) {
 		must(t, store.Sign(ctx, "app", digest, second))
 		must(t, store.Sign(ctx, "app", digest, first))
 		must(t, store.VerifySignature(ctx, "app", digest, first.PublicKey))
-		layers, err := store.attached(ctx, "app", SignatureTag(digest))
+		layers, err := store.attached(ctx, "app", digest, signatureSuffix)
 		must(t, err)
 		if len(layers) != 2 {
 			t.Errorf("%d signatures, want one for each key", len(layers))
 		}
 
 		other := testImage(t, "arm64").Digest()
-		must(t, store.attach(ctx, "app", SignatureTag(other), nil, layers))
+		overwrite(t, store, SignatureTag(other), layers)
 		refused(t, store.VerifySignature(ctx, "app", other, first.PublicKey), "no signature by this key")
 	})
 }
@@ -143,7 +151,7 @@ func TestAttestations(t *testing.T) {
 		must(t, store.VerifyAttestation(ctx, "app", digest, predicateType, key.PublicKey))
 		refused(t, store.VerifyAttestation(ctx, "app", digest, predicateType, testKey(t).PublicKey), "attestation by this key")
 
-		layers, err := store.attached(ctx, "app", attestationTag(digest))
+		layers, err := store.attached(ctx, "app", digest, attestationSuffix)
 		must(t, err)
 		data, err := layers[0].Bytes(ctx)
 		must(t, err)
@@ -156,10 +164,10 @@ func TestAttestations(t *testing.T) {
 
 		// Only what is signed counts, not the tag or the annotation.
 		other := testImage(t, "arm64").Digest()
-		must(t, store.attach(ctx, "app", attestationTag(other), nil, layers))
+		overwrite(t, store, attestationTag(other), layers)
 		refused(t, store.VerifyAttestation(ctx, "app", other, predicateType, key.PublicKey), "attestation by this key")
 		layers[0].Annotations[typeAnnotation] = "other"
-		must(t, store.attach(ctx, "app", attestationTag(digest), nil, layers))
+		overwrite(t, store, attestationTag(digest), layers)
 		refused(t, store.VerifyAttestation(ctx, "app", digest, "other", key.PublicKey), "no other attestation")
 	})
 }

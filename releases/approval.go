@@ -80,11 +80,14 @@ func (r *Release) Approve(ctx context.Context, trust Trust, key *images.Key) (*A
 	}
 	r.readApprovals = nil
 	result := &Approved{Record: given.Record, Key: store.Digest(key.PEM)}
-	if !r.inFolder {
-		if err := given.push(ctx, r.store); err != nil {
-			return nil, err
-		}
+	if r.inFolder {
+		err = r.signInLayout(ctx, given, key)
+	} else {
+		err = pushNotice(ctx, r.store, given.name(), given.encode(), images.Signer{Key: key})
 		result.Reference = r.store.Reference(IndexRepository, given.name())
+	}
+	if err != nil {
+		return nil, err
 	}
 	if r.inRegistry {
 		return result, nil

@@ -47,35 +47,22 @@ func saveApprovals(dir string, approvals ...approval) error {
 	return nil
 }
 
-func (a approval) push(ctx context.Context, store *images.Store) error {
-	artifact, err := oci.NewArtifact([]images.Blob{oci.InMemory("", a.encode())}, nil)
-	if err != nil {
-		return err
-	}
-	isThere := func() bool {
-		current, _, _ := store.Peek(ctx, IndexRepository, a.name()) // The push reports a failure.
-		return current != nil && len(current.Layers) == 1 && current.Layers[0].Digest == artifact.Layers[0].Digest
-	}
-	if isThere() {
-		return nil
-	}
-	if err := store.Put(ctx, IndexRepository, artifact); err != nil {
-		return err
-	}
-	// Another job may be copying the same approval.
-	if err := store.Tag(ctx, IndexRepository, a.name(), artifact); err != nil && !isThere() {
-		return err
-	}
-	return nil
-}
-
-func pushApprovals(ctx context.Context, store *images.Store, approvals []approval) error {
-	for _, a := range approvals {
-		if err := a.push(ctx, store); err != nil {
+func pushApprovals(ctx context.Context, to *images.Store, draft *Draft) error {
+	for _, a := range draft.approvals {
+		if err := pushNotice(ctx, to, a.name(), a.encode(), images.Signer{From: draft.from}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// signInLayout leaves the signature of an approval's manifest beside a folder's images, for a promotion to copy.
+func (r *Release) signInLayout(ctx context.Context, a approval, key *images.Key) error {
+	artifact, err := noticeArtifact(a.encode())
+	if err != nil || !images.IsLayout(filepath.Join(r.Dir, LayoutDir)) {
+		return err
+	}
+	return r.store.SignArtifact(ctx, IndexRepository, artifact, images.Signer{Key: key})
 }
 
 // approvals returns the valid approvals in the release's folders and its store,
@@ -152,6 +139,10 @@ func (r *Release) readApprovalTags(ctx context.Context, record string, documents
 			continue
 		}
 		artifact, _, err := r.store.Peek(ctx, IndexRepository, tag)
+		if errors.Is(err, images.ErrWithheld) {
+			progress.Notef(ctx, "warning: an approval does not count until it is given again: %v", err)
+			continue
+		}
 		if err != nil {
 			return err
 		}

@@ -116,6 +116,15 @@ func (d *Draft) sign(key *images.Key, files ...string) error {
 	return err
 }
 
+// signManifestIn leaves the signature of the record's manifest in a layout, for a promotion or an import to copy. key may be nil.
+func (d *Draft) signManifestIn(ctx context.Context, layout *images.Store, key *images.Key) error {
+	artifact, err := d.artifact()
+	if err != nil {
+		return err
+	}
+	return layout.SignArtifact(ctx, IndexRepository, artifact, images.Signer{Key: key, From: d.from})
+}
+
 // save writes the record, and beside it a signature that `cosign verify-blob` reads.
 func (d *Draft) save(path string) error {
 	if d.signature == nil {

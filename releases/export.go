@@ -40,7 +40,7 @@ func (r *Release) Export(ctx context.Context, trust Trust, path string, rpmKey *
 	to := Destination{History: &History{Dir: scratch}, Trusted: trust.Keys}
 	layout := images.Layout(filepath.Join(scratch, LayoutDir))
 	// They go in the layout, because import refuses any other file that the record does not list.
-	if err := pushApprovals(ctx, layout, draft.approvals); err != nil {
+	if err := pushApprovals(ctx, layout, draft); err != nil {
 		return File{}, err
 	}
 	if err := layout.Batch(func() error { return to.pushImages(ctx, layout, draft.images(), false) }); err != nil {
@@ -59,6 +59,10 @@ func (r *Release) Export(ctx context.Context, trust Trust, path string, rpmKey *
 	}
 	index, err := r.indexToExport(ctx, rpmKey, func(file string) string { return cmp.Or(paths[file], filepath.Join(scratch, file)) })
 	if err != nil {
+		return File{}, err
+	}
+	draft.yumIndex = index
+	if err := draft.signManifestIn(ctx, layout, nil); err != nil {
 		return File{}, err
 	}
 	for name, data := range index.files() {

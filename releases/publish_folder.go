@@ -62,7 +62,13 @@ func (to Destination) fill(ctx context.Context, draft *Draft, staged stagedFiles
 	}
 	if draft.Record.Registry == "" && len(draft.Record.Images()) > 0 {
 		layout := images.CachedLayout(filepath.Join(to.Dir, LayoutDir), to.Cache)
-		if err := layout.Batch(func() error { return to.pushImages(ctx, layout, draft.images(), true) }); err != nil {
+		err := layout.Batch(func() error {
+			if err := to.pushImages(ctx, layout, draft.images(), true); err != nil {
+				return err
+			}
+			return draft.signManifestIn(ctx, layout, to.Key)
+		})
+		if err != nil {
 			return err
 		}
 	}

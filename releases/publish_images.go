@@ -10,6 +10,7 @@ import (
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/progress"
+	"github.com/caasrel/caasrel/releases/sbom"
 )
 
 // pushImages tags only once all images are there and signed.
@@ -73,16 +74,18 @@ func (to Destination) signUnderTags(ctx context.Context, store *images.Store, im
 // copy writes a published image with its signatures. Where tags allow it, it gains the key's too.
 func (to Destination) copy(ctx context.Context, store *images.Store, image DraftImage) error {
 	var err error
+	attestsAnew := to.Key != nil && image.Attestations != nil
 	// A signature names its repository, and one from a folder names none.
-	if image.From.Address() == "" && store.Address() != "" && to.Key != nil && image.Attestations != nil {
+	if image.From.Address() == "" && store.Address() != "" && attestsAnew {
 		err = store.Put(ctx, image.Name, image.Artifact)
 	} else {
 		err = image.From.Copy(ctx, store, image.Name, image.Artifact)
 	}
-	if err == nil {
+	if err == nil || attestsAnew && errors.Is(err, images.ErrWithheld) {
 		err = to.sign(ctx, store, image)
 	}
-	if errors.Is(err, images.ErrImmutable) {
+	immutable := errors.Is(err, images.ErrImmutable)
+	if immutable {
 		progress.Notef(ctx, "warning: %s:%s keeps only its earlier signature, since the registry's tags cannot change", image.Name, image.Tag)
 	} else if err != nil || to.Key != nil {
 		return err
@@ -91,6 +94,21 @@ func (to Destination) copy(ctx context.Context, store *images.Store, image Draft
 		return nil
 	}
 	return parallel.Each(ctx, image.Digests(), func(ctx context.Context, digest string) error {
-		return store.VerifySignature(ctx, image.Name, digest, to.Trusted...)
+		if err := store.VerifySignature(ctx, image.Name, digest, to.Trusted...); err != nil || !immutable {
+			return err
+		}
+		return to.verifyAttestedAsBefore(ctx, store, image, digest)
 	})
+}
+
+// verifyAttestedAsBefore fails if the copy lacks a trusted attestation that its source has. Where tags cannot
+// change, one job may have won the signature's tag and another the attestations'.
+func (to Destination) verifyAttestedAsBefore(ctx context.Context, store *images.Store, image DraftImage, digest string) error {
+	for _, predicateType := range sbom.Attested() {
+		err := store.VerifyAttestation(ctx, image.Name, digest, predicateType, to.Trusted...)
+		if err != nil && !errors.Is(image.From.VerifyAttestation(ctx, image.Name, digest, predicateType, to.Trusted...), images.ErrUnattested) {
+			return err
+		}
+	}
+	return nil
 }

@@ -109,7 +109,7 @@ func (to Destination) contradictions(n name, found []*indexEntry, current string
 // pushRelease puts everything by digest, and signs it. Only then does it tag, so
 // that no tag is ever seen unsigned.
 func (to Destination) pushRelease(ctx context.Context, draft *Draft, unindexed []name) error {
-	if err := pushApprovals(ctx, to.Registry, draft.approvals); err != nil {
+	if err := pushApprovals(ctx, to.Registry, draft); err != nil {
 		return err
 	}
 	if len(indexTagsOf(unindexed, draft.Record.DryRun)) == 0 {
@@ -170,10 +170,7 @@ func indexTagsOf(names []name, dryRun bool) (distinct []name) {
 // putRecord writes the record's manifest.
 func (to Destination) putRecord(ctx context.Context, draft *Draft, artifact *images.Artifact) error {
 	return progress.Do(ctx, "push the record", func(ctx context.Context) error {
-		if draft.from != nil {
-			return draft.from.Copy(ctx, to.Registry, IndexRepository, artifact)
-		}
-		return to.put(ctx, to.Registry, DraftImage{Name: IndexRepository, Artifact: artifact})
+		return to.Registry.PutArtifact(ctx, IndexRepository, artifact, images.Signer{Key: to.Key, From: draft.from})
 	})
 }
 
@@ -224,7 +221,7 @@ func (to Destination) keepBase(ctx context.Context, base Base) error {
 	if err != nil {
 		return err
 	}
-	if err := to.put(ctx, to.Registry, DraftImage{Name: IndexRepository, Artifact: artifact}); err != nil {
+	if err := to.Registry.PutArtifact(ctx, IndexRepository, artifact, images.Signer{Key: to.Key}); err != nil {
 		return err
 	}
 	err = to.Registry.Tag(ctx, IndexRepository, baseTag(base.Digest), artifact)
