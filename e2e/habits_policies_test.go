@@ -23,6 +23,7 @@ import (
 	"github.com/caasrel/caasrel/e2e/internal/rig"
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/compress"
+	"github.com/caasrel/caasrel/internal/once"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -75,17 +76,24 @@ func habitSignedOnly(next http.Handler) http.Handler {
 
 // habitScannedOnly scans whatever has an image's configuration, and fails at a layer that is no tar file.
 func habitScannedOnly(next http.Handler) http.Handler {
+	var unreadable once.Map[v1.Hash, bool]
 	return withPolicy(next, func(req habitRequest, manifest []byte) bool {
 		m, _ := oci.ParseManifest(manifest)
 		return m.Config.MediaType.IsConfig() && slices.ContainsFunc(m.Layers, func(layer v1.Descriptor) bool {
-			plain, err := compress.Decompress(bytes.NewReader(req.ask(next, "blobs", layer.Digest.String())))
-			if err == nil {
-				defer plain.Close()
-				_, err = tar.NewReader(plain).Next()
-			}
-			return err != nil && !errors.Is(err, io.EOF)
+			failed, _ := unreadable.Get(layer.Digest, func() (bool, error) { return !isTarLayer(req.ask(next, "blobs", layer.Digest.String())), nil })
+			return failed
 		})
 	})
+}
+
+func isTarLayer(blob []byte) bool {
+	plain, err := compress.Decompress(bytes.NewReader(blob))
+	if err != nil {
+		return false
+	}
+	defer plain.Close()
+	_, err = tar.NewReader(plain).Next()
+	return err == nil || errors.Is(err, io.EOF)
 }
 
 // habitFewReferences refuses a manifest with more than 100 references.
@@ -166,6 +174,8 @@ func TestHarborsPolicies(t *testing.T) {
 	s.ok(trusting("import", "two.tar", "--to", host+"/site", "--out", t.TempDir())...)
 	arrived("site", "two")
 	contains(t, s.ok(trusting("find", "app", "oci://"+host+"/site:two")...), "app")
+	s.ok("withdraw", "oci://"+host+"/dev:one", "-m", "it is replaced", "--key", inShared("keys/cosign.key"))
+	contains(t, s.fails(trusting("verify", "oci://"+host+"/dev:one")...), "it is replaced")
 	cosignAccepts(t, "keys", host+"/site/app:1.0.0-2")
 	succeed(t, cosignVerify(t, inShared("keys/cosign.pub"), withoutClassicTags(t, host)+"/site/app:1.0.0-2"))
 }

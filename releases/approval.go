@@ -83,7 +83,7 @@ func (r *Release) Approve(ctx context.Context, trust Trust, key *images.Key) (*A
 	if r.inFolder {
 		err = r.signInLayout(ctx, given, key)
 	} else {
-		err = pushNotice(ctx, r.store, given.name(), given.encode(), images.Signer{Key: key})
+		err = given.push(ctx, r.store, images.Signer{Key: key})
 		result.Reference = r.store.Reference(IndexRepository, given.name())
 	}
 	if err != nil {

@@ -47,9 +47,36 @@ func saveApprovals(dir string, approvals ...approval) error {
 	return nil
 }
 
+func (a approval) artifact() (*images.Artifact, error) {
+	return oci.NewArtifact([]images.Blob{oci.InMemory("", a.encode())}, nil)
+}
+
+func (a approval) push(ctx context.Context, store *images.Store, signer images.Signer) error {
+	artifact, err := a.artifact()
+	if err != nil {
+		return err
+	}
+	isThere := func() bool {
+		current, _, _ := store.Peek(ctx, IndexRepository, a.name()) // The push reports a failure.
+		return current != nil && len(current.Layers) == 1 && current.Layers[0].Digest == artifact.Layers[0].Digest
+	}
+	// With a key, one whose manifest is unsigned gains a signature.
+	if signer.Key == nil && isThere() {
+		return nil
+	}
+	if err := store.PutArtifact(ctx, IndexRepository, artifact, signer); err != nil {
+		return err
+	}
+	// Another job may be copying the same approval.
+	if err := store.Tag(ctx, IndexRepository, a.name(), artifact); err != nil && !isThere() {
+		return err
+	}
+	return nil
+}
+
 func pushApprovals(ctx context.Context, to *images.Store, draft *Draft) error {
 	for _, a := range draft.approvals {
-		if err := pushNotice(ctx, to, a.name(), a.encode(), images.Signer{From: draft.from}); err != nil {
+		if err := a.push(ctx, to, images.Signer{From: draft.from}); err != nil {
 			return err
 		}
 	}
@@ -58,7 +85,7 @@ func pushApprovals(ctx context.Context, to *images.Store, draft *Draft) error {
 
 // signInLayout leaves the signature of an approval's manifest beside a folder's images, for a promotion to copy.
 func (r *Release) signInLayout(ctx context.Context, a approval, key *images.Key) error {
-	artifact, err := noticeArtifact(a.encode())
+	artifact, err := a.artifact()
 	if err != nil || !images.IsLayout(filepath.Join(r.Dir, LayoutDir)) {
 		return err
 	}
