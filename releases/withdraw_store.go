@@ -141,10 +141,6 @@ func (n keptNotice) push(ctx context.Context, registry *images.Store, key *image
 	if err != nil {
 		return "", err
 	}
-	// A registry that serves only signed manifests must not get a tag that nobody can read.
-	if _, err := registry.Resolve(ctx, IndexRepository, artifact.Digest()); err != nil {
-		return "", err
-	}
 	tags, _ := indexTags(ctx, registry) // Without the list, each number is tried.
 	taken := noticeNumbers(tags, n.Name)
 	for number := 1; ; number++ {
@@ -170,11 +166,11 @@ func (n keptNotice) push(ctx context.Context, registry *images.Store, key *image
 // put writes the notice's manifest by its digest.
 func (n keptNotice) put(ctx context.Context, registry *images.Store, key *images.Key) (*images.Artifact, error) {
 	if n.from != nil && key == nil {
-		return n.artifact, n.from.Copy(ctx, registry, IndexRepository, n.artifact)
+		return n.artifact, registry.PutArtifact(ctx, IndexRepository, n.artifact, images.Signer{From: n.from})
 	}
 	artifact, err := oci.NewArtifact(nil, map[string]string{noticeAnnotation: string(n.encode())})
 	if err != nil {
 		return nil, err
 	}
-	return artifact, Destination{Key: key}.put(ctx, registry, DraftImage{Name: IndexRepository, Artifact: artifact})
+	return artifact, registry.PutArtifact(ctx, IndexRepository, artifact, images.Signer{Key: key})
 }
