@@ -129,10 +129,18 @@ func (r *Release) approvalDirs() (dirs []string) {
 	if r.Dir != "" {
 		dirs = append(dirs, filepath.Clean(r.Dir))
 	}
-	if abs, err := filepath.Abs(r.Dir); err == nil && r.Dir != "" && filepath.Base(abs) == "dist" {
-		dirs = append(dirs, filepath.Join(r.Dir, "..", "releases"))
+	if named := namedDirBeside(r.Dir); named != "" {
+		dirs = append(dirs, named)
 	}
 	return dirs
+}
+
+// namedDirBeside returns the folder releases beside a folder dist, and "" for any other.
+func namedDirBeside(dir string) string {
+	if abs, err := filepath.Abs(dir); err != nil || dir == "" || filepath.Base(abs) != "dist" {
+		return ""
+	}
+	return filepath.Join(dir, "..", "releases")
 }
 
 func (r *Release) readApprovalFiles(record string, documents map[string][]byte) error {

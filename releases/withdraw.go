@@ -87,15 +87,16 @@ func (r *Release) noticeBy(ctx context.Context, key *images.Key, reason string) 
 	return keptNotice{notice: ours}, err
 }
 
-// dirsWithRecord returns the record's folder, and that of its copy in releases/, which outlasts dist/.
+// dirsWithRecord returns the record's folder, and that of its copy in releases/ or dist/. Either may be kept without the other.
 func (r *Release) dirsWithRecord() (dirs []string) {
 	if r.inRegistry {
 		return nil
 	}
 	dirs = []string{r.recordDir()}
-	for _, dir := range r.approvalDirs() {
-		named, err := openFile(filepath.Join(dir, r.Name+".json"))
-		if err == nil && named.Name == r.Name && named.ArtifactsDigest() == r.ArtifactsDigest() && !slices.Contains(dirs, dir) {
+	for _, path := range []string{filepath.Join(r.Dir, RecordName), filepath.Join(r.Dir, "..", "releases", r.Name+".json")} {
+		dir := filepath.Dir(path)
+		other, err := openFile(path)
+		if err == nil && other.Name == r.Name && other.ArtifactsDigest() == r.ArtifactsDigest() && !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}

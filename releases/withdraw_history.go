@@ -1,6 +1,7 @@
 package releases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,7 +26,7 @@ func (to Destination) refuseWithdrawn(ctx context.Context, record *Record) error
 	if record.DryRun {
 		return nil
 	}
-	inFolders, err := noticesBeside(ctx, to.Dir, to.NamedDir)
+	inFolders, err := noticesBeside(ctx, to.Dir, cmp.Or(to.NamedDir, namedDirBeside(to.Dir)))
 	stored, unread := to.storedNotices(ctx, record.Name)
 	return append(inFolders, stored...).refusal(ctx, record, to.validKeys(), errors.Join(err, unread))
 }
