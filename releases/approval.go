@@ -81,7 +81,7 @@ func (r *Release) Approve(ctx context.Context, trust Trust, key *images.Key) (*A
 	r.readApprovals = nil
 	result := &Approved{Record: given.Record, Key: store.Digest(key.PEM)}
 	if r.inFolder {
-		err = r.signInLayout(ctx, given, key)
+		err = r.signInLayout(ctx, given.artifact, key)
 	} else {
 		err = given.push(ctx, r.store, images.Signer{Key: key})
 		result.Reference = r.store.Reference(IndexRepository, given.name())

@@ -83,9 +83,9 @@ func pushApprovals(ctx context.Context, to *images.Store, draft *Draft) error {
 	return nil
 }
 
-// signInLayout leaves the signature of an approval's manifest beside a folder's images, for a promotion to copy.
-func (r *Release) signInLayout(ctx context.Context, a approval, key *images.Key) error {
-	artifact, err := a.artifact()
+// signInLayout leaves the signature of the manifest of an approval or a notice beside a folder's images, for a promotion to copy.
+func (r *Release) signInLayout(ctx context.Context, manifest func() (*images.Artifact, error), key *images.Key) error {
+	artifact, err := manifest()
 	if err != nil || !images.IsLayout(filepath.Join(r.Dir, LayoutDir)) {
 		return err
 	}

@@ -37,7 +37,7 @@ func (r *Release) Withdraw(ctx context.Context, trust Trust, key *images.Key, re
 	result := &Withdrawn{Name: r.Name, Withdrawal: given.withdrawal()}
 	// The registry comes first, so that no file stands for a notice that only this machine knows of.
 	if !r.inFolder {
-		if result.Reference, err = given.push(ctx, r.store, key); err != nil {
+		if result.Reference, err = given.push(ctx, r.store, images.Signer{Key: key}); err != nil {
 			return nil, err
 		}
 	}
@@ -48,7 +48,10 @@ func (r *Release) Withdraw(ctx context.Context, trust Trust, key *images.Key, re
 		}
 		result.Paths = append(result.Paths, path)
 	}
-	return result, nil
+	if r.inFolder {
+		err = r.signInLayout(ctx, given.artifact, key)
+	}
+	return result, err
 }
 
 // mayBeWithdrawnBy refuses a notice that would not count for those who trust the release.
@@ -74,17 +77,17 @@ func (r *Release) mayBeWithdrawnBy(trust Trust, key *images.Key) error {
 }
 
 // noticeBy signs only if the key has not given that reason yet.
-func (r *Release) noticeBy(ctx context.Context, key *images.Key, reason string) (keptNotice, error) {
+func (r *Release) noticeBy(ctx context.Context, key *images.Key, reason string) (notice, error) {
 	ours := notice{Name: r.Name, Artifacts: r.ArtifactsDigest(), Reason: reason, Key: string(key.PEM)}
 	known, _ := r.notices(ctx) // A second notice does no harm.
 	for _, n := range known {
 		if ours.Signature = n.Signature; ours.by(key.PublicKey) {
-			return keptNotice{notice: ours}, nil
+			return ours, nil
 		}
 	}
 	var err error
 	ours.Signature, err = key.Sign(ours.text())
-	return keptNotice{notice: ours}, err
+	return ours, err
 }
 
 // dirsWithRecord returns the record's folder, and that of its copy in releases/ or dist/. Either may be kept without the other.
@@ -216,11 +219,7 @@ func (r *Release) pushNotices(ctx context.Context, registry *images.Store, trust
 		return errors.Join(errors.New("it can no longer be read"), unread)
 	}
 	for _, n := range valid {
-		// A registry's copy has a cosign signature, and a file's has none.
-		if n.from == nil && slices.ContainsFunc(valid, func(other keptNotice) bool { return other.from != nil && other.notice == n.notice }) {
-			continue
-		}
-		if _, err := n.push(ctx, registry, nil); err != nil {
+		if _, err := n.push(ctx, registry, images.Signer{From: r.store}); err != nil {
 			return err
 		}
 	}

@@ -68,9 +68,6 @@ type keptNotice struct {
 	notice
 	// where is its file or its tag.
 	where string
-	// from and artifact are set if a registry has it.
-	from     *images.Store
-	artifact *images.Artifact
 }
 
 // notices are those of one name, the latest last. Anyone who can write to their place may have left them.

@@ -84,18 +84,17 @@ func (all *notices) addTag(ctx context.Context, registry *images.Store, tag stri
 	if artifact == nil || err != nil {
 		return false, err
 	}
-	kept := keptNotice{where: registry.Reference(IndexRepository, tag), from: registry, artifact: artifact}
-	all.add(ctx, kept, annotations[noticeAnnotation])
+	all.add(ctx, registry.Reference(IndexRepository, tag), annotations[noticeAnnotation])
 	return true, nil
 }
 
-func (all *notices) add(ctx context.Context, kept keptNotice, text string) {
-	var err error
-	if kept.notice, err = decodeNotice([]byte(text)); err != nil {
-		progress.Notef(ctx, "warning: %s does not count: %v", kept.where, err)
+func (all *notices) add(ctx context.Context, where, text string) {
+	n, err := decodeNotice([]byte(text))
+	if err != nil {
+		progress.Notef(ctx, "warning: %s does not count: %v", where, err)
 		return
 	}
-	*all = append(*all, kept)
+	*all = append(*all, keptNotice{n, where})
 }
 
 // noticesBeside returns the notices, of any name, that are kept beside the records in some folders.
@@ -117,7 +116,7 @@ func noticesBeside(ctx context.Context, dirs ...string) (all notices, err error)
 			if err != nil {
 				return all, err
 			}
-			all.add(ctx, keptNotice{where: path}, textfile.Clean(data))
+			all.add(ctx, path, textfile.Clean(data))
 		}
 	}
 	return all, nil
@@ -131,14 +130,16 @@ func (n notice) saveIn(dir string) (string, error) {
 }
 
 // push gives the notice the next free number, unless the registry has it, and returns its reference.
-// key may be nil. The manifest then has a cosign signature only if it is copied with one.
-func (n keptNotice) push(ctx context.Context, registry *images.Store, key *images.Key) (string, error) {
+func (n notice) push(ctx context.Context, registry *images.Store, signer images.Signer) (string, error) {
 	known, _ := noticesInRegistry(ctx, registry, n.Name) // A second copy does no harm.
-	if i := slices.IndexFunc(known, func(other keptNotice) bool { return other.notice == n.notice }); i >= 0 {
+	if i := slices.IndexFunc(known, func(other keptNotice) bool { return other.notice == n }); i >= 0 {
 		return known[i].where, nil
 	}
-	artifact, err := n.put(ctx, registry, key)
+	artifact, err := n.artifact()
 	if err != nil {
+		return "", err
+	}
+	if err := registry.PutArtifact(ctx, IndexRepository, artifact, signer); err != nil {
 		return "", err
 	}
 	tags, _ := indexTags(ctx, registry) // Without the list, each number is tried.
@@ -163,14 +164,6 @@ func (n keptNotice) push(ctx context.Context, registry *images.Store, key *image
 	}
 }
 
-// put writes the notice's manifest by its digest.
-func (n keptNotice) put(ctx context.Context, registry *images.Store, key *images.Key) (*images.Artifact, error) {
-	if n.from != nil && key == nil {
-		return n.artifact, registry.PutArtifact(ctx, IndexRepository, n.artifact, images.Signer{From: n.from})
-	}
-	artifact, err := oci.NewArtifact(nil, map[string]string{noticeAnnotation: string(n.encode())})
-	if err != nil {
-		return nil, err
-	}
-	return artifact, registry.PutArtifact(ctx, IndexRepository, artifact, images.Signer{Key: key})
+func (n notice) artifact() (*images.Artifact, error) {
+	return oci.NewArtifact(nil, map[string]string{noticeAnnotation: string(n.encode())})
 }

@@ -46,12 +46,15 @@ func TestANoticeWithdrawsOnlyItsOwnRelease(t *testing.T) {
 	must(t, err)
 
 	for _, r := range []*Release{openNamed(t, registry.Address(), "r2"), openNamed(t, other.Address(), "r1")} {
-		must(t, r.store.Put(t.Context(), IndexRepository, found[0].artifact))
-		must(t, r.store.Tag(t.Context(), IndexRepository, noticeTag(r.Name, 1), found[0].artifact))
-		edited := keptNotice{notice: found[0].notice}
+		_, err := found[0].push(t.Context(), r.store, images.Signer{})
+		must(t, err)
+		copied, err := found[0].artifact()
+		must(t, err)
+		must(t, r.store.Tag(t.Context(), IndexRepository, noticeTag(r.Name, 1), copied))
+		edited := found[0].notice
 		edited.Name = r.Name
 		edited.Artifacts = r.ArtifactsDigest()
-		_, err := edited.push(t.Context(), r.store, nil)
+		_, err = edited.push(t.Context(), r.store, images.Signer{})
 		must(t, err)
 		must(t, r.Verify(t.Context(), trusting(key), false).Err())
 	}
