@@ -325,7 +325,8 @@ func netSignedTags(t *testing.T, registry http.Handler, prefix string) (count in
 		repository := "/v2/" + prefix + "/" + name
 		tags := decode[struct{ Tags []string }](t, netAsk(registry, repository+"/tags/list").Body.String()).Tags
 		for _, tag := range tags {
-			if strings.HasPrefix(tag, "sha256-") {
+			// A build's manifest only keeps blobs from a clean-up, and is never read.
+			if strings.HasPrefix(tag, "sha256-") || strings.HasPrefix(tag, "build_") {
 				continue
 			}
 			manifest := netAsk(registry, repository+"/manifests/"+tag)
