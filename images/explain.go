@@ -22,6 +22,9 @@ var ErrDenied = errors.New("not allowed")
 // Harbor's "signed images only" keeps from being read.
 var ErrWithheld = errors.New("is withheld by a policy of the registry")
 
+// ErrIncomplete is in the chain of an error about a manifest that names something which the registry lacks.
+var ErrIncomplete = errors.New("lacks a part of the manifest")
+
 // The verbs of messages.
 const (
 	read = "read"
@@ -57,6 +60,8 @@ func (r *registry) explain(err error, verb, repository string) error {
 		return problem.New("%s %w", repository, ErrNoRepository).Hint("create it in the registry, and run the command again")
 	case status == http.StatusNotFound || status == http.StatusRequestedRangeNotSatisfiable || code == transport.BlobUploadInvalidErrorCode:
 		return err // The upload's session was lost.
+	case code == transport.ManifestBlobUnknownErrorCode:
+		return problem.New("%s %w: %s", repository, ErrIncomplete, detail).Hint("a clean-up may have run meanwhile: run the command again")
 	case code == transport.DigestInvalidErrorCode:
 		return errors.Join(oci.ErrDamaged, err)
 	case isDenial(err):

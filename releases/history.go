@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"time"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/once"
@@ -31,6 +32,8 @@ type History struct {
 
 	// notices has the registry's notices of withdrawal, by name.
 	notices once.Map[string, notices]
+	// began is when the first thing was looked up.
+	began time.Time
 
 	setUp  sync.Once
 	index  *index
@@ -42,6 +45,7 @@ type History struct {
 
 func (h *History) init() {
 	h.setUp.Do(func() {
+		h.began = time.Now()
 		h.index = &index{registry: h.Registry}
 		h.folder = sync.OnceValues(h.readFolder)
 	})
@@ -174,7 +178,7 @@ func (h *History) entriesFor(ctx context.Context, version name, rpms []string) (
 }
 
 func (h *History) activeLeases(ctx context.Context) ([]*indexEntry, error) {
-	return h.leases.Get(struct{}{}, func() ([]*indexEntry, error) { return h.index.activeLeases(ctx, "", leaseReuse) })
+	return h.leases.Get(struct{}{}, func() ([]*indexEntry, error) { return h.index.activeLeases(ctx) })
 }
 
 // FindImage returns the releases that list an image under a tag.

@@ -6,9 +6,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/caasrel/caasrel/images"
@@ -33,46 +36,80 @@ const (
 	cancelGrace = 2 * time.Second
 )
 
-// activeLeases returns the records under the open leases that are younger than life, except those with the id own.
-func (idx *index) activeLeases(ctx context.Context, own string, life time.Duration) ([]*indexEntry, error) {
+// leaseTag is one tag of a lease.
+type leaseTag struct {
+	tag, id  string
+	made     time.Time
+	released bool
+}
+
+var leaseForm = regexp.MustCompile(`^(\d+)_([a-z0-9]+)(\.done)?$`)
+
+func leaseName(prefix, id string) string {
+	return fmt.Sprintf("%s%d_%s", prefix, time.Now().Unix(), id)
+}
+
+func parseLease(prefix, tag string) (leaseTag, bool) {
+	rest, ok := strings.CutPrefix(tag, prefix)
+	if !ok {
+		return leaseTag{}, false
+	}
+	match := leaseForm.FindStringSubmatch(rest)
+	if match == nil {
+		return leaseTag{}, false
+	}
+	made, err := strconv.ParseInt(match[1], 10, 64)
+	return leaseTag{tag: tag, id: match[2], made: time.Unix(made, 0), released: match[3] != ""}, err == nil
+}
+
+// openLeases returns the tags of the open leases that are younger than life, except those with the id own.
+func openLeases(tags []string, own string, life time.Duration) (open []string) {
+	present := setOf(tags)
+	for _, tag := range tags {
+		l, ok := parseLease(leasePrefix, tag)
+		if ok && l.id != own && !l.released && !present[tag+releasedSuffix] && time.Since(l.made) < life {
+			open = append(open, tag)
+		}
+	}
+	return open
+}
+
+// activeLeases returns the records under the open leases that a build may reuse.
+func (idx *index) activeLeases(ctx context.Context) ([]*indexEntry, error) {
 	tags, err := indexTags(ctx, idx.registry)
 	if err != nil {
 		return nil, err
 	}
-	present := map[string]bool{}
-	for _, tag := range tags {
-		present[tag] = true
-	}
-	var open []string
-	for _, tag := range tags {
-		if !strings.HasPrefix(tag, leasePrefix) {
-			continue
-		}
-		var made int64
-		var id string
-		_, notLease := fmt.Sscanf(tag, leasePrefix+"%d_%s", &made, &id)
-		released := strings.HasSuffix(tag, releasedSuffix) || present[tag+releasedSuffix]
-		if notLease == nil && id != own && !released && time.Since(time.Unix(made, 0)) < life {
-			open = append(open, tag)
-		}
-	}
-	leases, err := parallel.Map(ctx, open, idx.get)
-	return slices.DeleteFunc(leases, func(lease *indexEntry) bool { return lease == nil || lease.release == nil }), err
+	return idx.recordsUnder(ctx, openLeases(tags, "", leaseReuse))
+}
+
+func (idx *index) recordsUnder(ctx context.Context, leases []string) ([]*indexEntry, error) {
+	found, err := parallel.Map(ctx, leases, idx.get)
+	return slices.DeleteFunc(found, func(entry *indexEntry) bool { return entry == nil || entry.release == nil }), err
 }
 
 // lease is this job's own.
 type lease struct {
-	index    *index
-	artifact *images.Artifact
-	id       string
-	renewal  time.Duration
+	index      *index
+	artifact   *images.Artifact
+	prefix, id string
+	// It is renewed after each renewal, and lost unless that is done within term.
+	renewal, term time.Duration
+	// until is when the present term ends, by the wall clock, which counts a machine's sleep too.
+	until atomic.Int64
 	// tags has the first tag, and one for each renewal.
 	tags []string
+	// prunes, if set, stops the job if a prune has run beside it.
+	prunes *pruneWatch
+	// listed has the registry's tags as they were once the lease was taken.
+	listed []string
 }
 
 func (idx *index) newLease(artifact *images.Artifact) *lease {
-	return &lease{index: idx, artifact: artifact, id: strings.ToLower(rand.Text()[:12]), renewal: leaseRenewal}
+	return &lease{index: idx, artifact: artifact, prefix: leasePrefix, id: strings.ToLower(rand.Text()[:12]), renewal: leaseRenewal, term: 2 * leaseRenewal}
 }
+
+func (l *lease) expired() bool { return time.Now().UnixNano() > l.until.Load() }
 
 // hold calls check and then setTags, unless another job has a lease on one of the names, for other content.
 func (l *lease) hold(ctx context.Context, names []name, check, setTags func(context.Context) error) error {
@@ -92,7 +129,7 @@ func (l *lease) hold(ctx context.Context, names []name, check, setTags func(cont
 	})
 	// After any other failure some tags may be set or on their way, so the lease stays, to guard the rest.
 	_, refused := errors.AsType[Conflicts](err)
-	if err != nil && !refused && (beganTags || ctx.Err() == nil) {
+	if err != nil && !refused && !errors.Is(err, errPruneRan) && (beganTags || ctx.Err() == nil) {
 		return err
 	}
 	return cmp.Or(err, l.release(ctx))
@@ -126,11 +163,16 @@ func (l *lease) whileRenewed(ctx context.Context, work func(held context.Context
 }
 
 func (l *lease) addTag(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, leaseRenewal)
+	next := time.Now().Add(l.term).UnixNano()
+	ctx, cancel := context.WithDeadline(ctx, time.Unix(0, cmp.Or(l.until.Load(), next)))
 	defer cancel()
-	tag := fmt.Sprintf("%s%d_%s", leasePrefix, time.Now().Unix(), l.id)
+	tag := leaseName(l.prefix, l.id)
 	l.tags = append(l.tags, tag) // A request that fails may still have arrived.
-	return l.index.registry.TagUnique(ctx, IndexRepository, tag, l.artifact)
+	if err := l.index.registry.TagUnique(ctx, IndexRepository, tag, l.artifact); err != nil {
+		return err
+	}
+	l.until.Store(next)
+	return nil
 }
 
 func (l *lease) release(ctx context.Context) error {
@@ -153,8 +195,16 @@ func withGrace(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	}
 }
 
-func (l *lease) refuseContested(ctx context.Context, names []name) error {
-	others, err := l.index.activeLeases(ctx, l.id, leaseLife)
+func (l *lease) refuseContested(ctx context.Context, names []name) (err error) {
+	if l.listed, err = indexTags(ctx, l.index.registry); err != nil {
+		return err
+	}
+	if l.prunes != nil {
+		if err := l.prunes.check(l.listed); err != nil {
+			return err
+		}
+	}
+	others, err := l.index.recordsUnder(ctx, openLeases(l.listed, l.id, leaseLife))
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,7 @@ func List(ctx context.Context, registry *images.Store) ([]*Release, error) {
 	if err != nil {
 		return nil, err
 	}
+	marks := setOf(listed)
 	var all []*Release
 	for i, entry := range found {
 		// A package's own name may start like a release's index tag.
@@ -41,6 +42,7 @@ func List(ctx context.Context, registry *images.Store) ([]*Release, error) {
 			r := entry.release
 			r.Path = Scheme + registry.Address() + ":" + r.Name
 			r.listedWith = listed
+			r.Pruned = marks.isPruned(r.Name)
 			all = append(all, r)
 		}
 	}

@@ -121,7 +121,7 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 		return nil, err
 	}
 	if to.pushes() {
-		if err := to.pushRelease(ctx, &draft, free.unindexed); err != nil {
+		if err := to.pushRelease(ctx, &draft, free); err != nil {
 			return nil, to.listRepositories(ctx, draft.Record, err)
 		}
 		if to.Pushed != nil {

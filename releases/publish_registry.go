@@ -106,19 +106,45 @@ func (to Destination) contradictions(n name, found []*indexEntry, current string
 	return nil
 }
 
-// pushRelease puts everything by digest, and signs it. Only then does it tag, so
-// that no tag is ever seen unsigned.
-func (to Destination) pushRelease(ctx context.Context, draft *Draft, unindexed []name) error {
+// pushRelease publishes in the registry. If a prune has run meanwhile, it does so again.
+func (to Destination) pushRelease(ctx context.Context, draft *Draft, free freeNames) error {
 	if err := pushApprovals(ctx, to.Registry, draft); err != nil {
 		return err
 	}
-	if len(indexTagsOf(unindexed, draft.Record.DryRun)) == 0 {
-		return parallel.Do(ctx,
-			func(ctx context.Context) error { return to.putFiles(ctx, draft) },
-			func(ctx context.Context) error { return to.pushImages(ctx, to.Registry, draft.images(), to.Overwrite) },
-			func(ctx context.Context) error { return parallel.Each(ctx, draft.Bases, to.keepBase) },
-		)
+	if len(indexTagsOf(free.unindexed, draft.Record.DryRun)) == 0 && free.untagged == 0 {
+		if pruned, err := to.pushTagged(ctx, draft); !pruned {
+			return err
+		}
 	}
+	prunes := newPruneWatch(to.Registry, to.began)
+	for {
+		err := to.pushAndTag(ctx, draft, prunes)
+		if !prunes.explains(ctx, err) {
+			return err
+		}
+		if err := prunes.await(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// pushTagged puts what a release lacks that has all of its tags. That needs no lease, unless the release is pruned.
+func (to Destination) pushTagged(ctx context.Context, draft *Draft) (pruned bool, err error) {
+	err = parallel.Do(ctx,
+		func(ctx context.Context) error { return to.putFiles(ctx, draft) },
+		func(ctx context.Context) error { return to.putImages(ctx, to.Registry, draft.images()) },
+		func(ctx context.Context) error { return parallel.Each(ctx, draft.Bases, to.keepBase) },
+		func(ctx context.Context) (err error) {
+			pruned, err = isPruned(ctx, to.Registry, draft.Record.Name)
+			return err
+		},
+	)
+	return pruned, err
+}
+
+// pushAndTag puts everything by digest, and signs it. Only then does it tag, so
+// that no tag is ever seen unsigned.
+func (to Destination) pushAndTag(ctx context.Context, draft *Draft, prunes *pruneWatch) error {
 	artifact, err := draft.artifact()
 	if err != nil {
 		return err
@@ -143,8 +169,13 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft, unindexed [
 		free, err = to.checkRegistry(ctx, draft.Record)
 		return err
 	}
-	return to.index.newLease(artifact).hold(ctx, to.leased(draft.Record), checkAgain, func(ctx context.Context) error {
-		return to.setTags(ctx, draft, artifact, page, indexTagsOf(free.unindexed, draft.Record.DryRun))
+	own := to.index.newLease(artifact)
+	own.prunes = prunes
+	return own.hold(ctx, to.leased(draft.Record), checkAgain, func(ctx context.Context) error {
+		if err := to.setTags(ctx, draft, artifact, page, indexTagsOf(free.unindexed, draft.Record.DryRun)); err != nil {
+			return err
+		}
+		return to.restore(ctx, draft.Record, setOf(own.listed))
 	})
 }
 

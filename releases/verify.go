@@ -100,7 +100,7 @@ func (r *Release) verify(ctx context.Context, how verifying) (faults Faults) {
 		}
 	}
 	faults = append(faults, r.checkApprovals(ctx, how.Approvers)...)
-	faults = append(faults, r.verifyContent(ctx, how)...)
+	faults = append(faults, r.verifyUnlessPruned(ctx, how)...)
 	if !how.copying && r.Dir != "" {
 		faults = append(faults, r.verifyFolder(ctx)...)
 		faults = append(faults, r.verifyRepos(ctx, how.Trust)...)

@@ -109,7 +109,7 @@ you can later verify, promote or export that release, with no workspace.`,
 		a.mergeCommand(), a.publishCommand())
 	addGroup(root, "Work from a record", a.releasesCommand(), a.verifyCommand(), a.diffCommand(), a.pullCommand(), a.repoCommand(),
 		a.sbomCommand(), a.findCommand(), a.approveCommand(), a.promoteCommand(), a.exportCommand(), a.importCommand(),
-		a.withdrawCommand())
+		a.withdrawCommand(), a.pruneCommand())
 	root.AddCommand(a.keygenCommand(), a.pkiCommand(), a.cacheCommand(), a.schemaCommand())
 	finishHelp(root)
 	return root

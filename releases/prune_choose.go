@@ -1,0 +1,116 @@
+package releases
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"github.com/caasrel/caasrel/internal/parallel"
+	"github.com/caasrel/caasrel/internal/problem"
+	"github.com/caasrel/caasrel/internal/progress"
+)
+
+func (o PruneOptions) validate() error {
+	if o.KeepLast < 0 || o.KeepLast == 0 && len(o.Keep) == 0 {
+		return problem.Usage("no release is to be kept").Hint("name the releases with --keep, or pass --keep-last with 1 or more")
+	}
+	for _, pattern := range o.Keep {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return problem.Usage("%q is neither a name nor a pattern", pattern).Hint("write it as 2027.1 or '2027.*'")
+		}
+	}
+	return nil
+}
+
+func (p *pruner) trusts(r *Release) bool {
+	return r.Trusted(p.Trust.Keys...) && p.Trust.Revoked.checkRecord(r) == nil
+}
+
+// choose returns the releases to keep. Both lists start with the oldest.
+func (p *pruner) choose(ctx context.Context, named []*Release, tags []string) ([]*Release, error) {
+	marks := setOf(tags)
+	whole := slices.DeleteFunc(named, func(r *Release) bool { return marks.isPruned(r.Name) })
+	address := p.registry.Address()
+	keep := map[*Release]bool{}
+	for _, pattern := range p.Keep {
+		matched := false
+		for _, r := range whole {
+			if ok, _ := path.Match(pattern, r.Name); ok { // validate has checked it.
+				keep[r], matched = true, true
+			}
+		}
+		if !matched {
+			return nil, problem.New("%s has no release %s to keep, or it is pruned already", address, pattern).
+				Hint("`caasrel releases --registry %s` lists them", address)
+		}
+	}
+	last := 0
+	for i := len(whole) - 1; i >= 0 && last < p.KeepLast; i-- {
+		// Anyone who may push could give a record a late date.
+		if !p.trusts(whole[i]) {
+			continue
+		}
+		withdrawal, err := whole[i].Withdrawal(ctx, p.Trust)
+		if err != nil {
+			return nil, err
+		}
+		if withdrawal == nil {
+			keep[whole[i]] = true
+			last++
+		}
+	}
+	if p.KeepLast > 0 && last == 0 {
+		return nil, problem.New("%s has no release that a trusted key has signed, and that is neither pruned nor withdrawn", address).
+			Hint("check the address, and pass the cosign.pub of whoever built the releases as --key")
+	}
+	return slices.DeleteFunc(whole, func(r *Release) bool { return !keep[r] }), nil
+}
+
+// checkChoice fails if the options choose no release. It runs before any write, so that a wrong name or address leaves no trace.
+func (p *pruner) checkChoice(ctx context.Context) error {
+	named, err := List(ctx, p.registry)
+	if err != nil {
+		return err
+	}
+	tags, err := indexTags(ctx, p.registry)
+	if err == nil {
+		_, err = p.choose(ctx, named, tags)
+	}
+	return err
+}
+
+// verifyKept asks for every blob of the kept releases, and reads no RPM and no layer.
+func (p *pruner) verifyKept(ctx context.Context, kept []*Release) error {
+	for _, r := range kept {
+		err := progress.Do(ctx, "verify "+r.Name, func(ctx context.Context) error { return p.verify(ctx, r) })
+		if err != nil {
+			return problem.New("release %s is to be kept and does not verify, so nothing was deleted:\n%w", r.Name, err)
+		}
+	}
+	return nil
+}
+
+func (p *pruner) verify(ctx context.Context, r *Release) error {
+	if err := p.Trust.Revoked.checkRecord(r); err != nil {
+		return err
+	}
+	if err := r.VerifySignature(p.Trust); err != nil {
+		return err
+	}
+	files := r.filesDraft()
+	ofRPMs, err := parallel.Map(ctx, r.AllRPMs(), func(ctx context.Context, rpm RPM) (faults Faults, _ error) {
+		present, err := p.registry.HasBlobs(ctx, IndexRepository, files.storedFiles([]RPM{rpm}))
+		if !present {
+			faults.add(rpm.File, problem.New("the registry has lost a part of it").Hint("run its build again, or promote or import the release again"))
+		}
+		return faults, err
+	})
+	if err != nil {
+		return err
+	}
+	ofImages, _ := parallel.Map(ctx, r.Images(), func(ctx context.Context, image Image) (faults Faults, _ error) {
+		faults.add(image.Name+":"+image.Tag, r.checkImage(ctx, image, verifying{Trust: p.Trust})...)
+		return faults, nil
+	})
+	return slices.Concat(append(ofRPMs, ofImages...)...).Err()
+}
