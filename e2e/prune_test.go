@@ -376,11 +376,21 @@ func TestWhatWasStoredIsPruned(t *testing.T) {
 		})
 		collect(t, s.path("registry"))
 		w.ok(withStoredKey("verify", "oci://"+registry+":2027.2", "--deep")...)
+		// This copy shares its blobs with the pruned one. It goes too, so that the RPMs can be seen to leave.
 		w.ok(withStoredKey("verify", "releases/prod.json", "--deep")...)
+		must(t, os.RemoveAll(s.path("registry/data/docker/registry/v2/repositories/prod")))
+		collect(t, s.path("registry"))
 		contains(t, w.fails(withStoredKey("verify", "oci://"+registry+":2027.1")...), "was pruned")
 		_, app, _ := old.Image("app")
 		if strings.Contains(run(t, "crane", "ls", s.address+"/dev/app"), app.Tag+"\n") {
 			t.Errorf("app:%s is still there", app.Tag)
+		}
+
+		for _, rpm := range old.RPMs() {
+			blob := s.address + "/dev/" + releases.IndexRepository + "@" + rpm.Digest
+			if execute(t, judge(t, "crane", "blob", blob)).code == 0 {
+				t.Errorf("%s is still there", rpm.File)
+			}
 		}
 
 		t.Log("its version stays taken, and its content restores it")

@@ -27,10 +27,12 @@ type PruneOptions struct {
 
 // Pruning is what a prune did, or in a dry run would do.
 type Pruning struct {
+	DryRun bool `json:"dryRun"`
 	// Kept and Pruned name releases, oldest first. Pruned has none that was pruned before.
 	Kept   []string `json:"kept"`
 	Pruned []string `json:"pruned"`
-	// Deleted has the manifests that are gone. Deletable has those that are safe to delete and still there, in the order to do so.
+	// Deleted has the manifests that are gone. Deletable has those that the registry would not
+	// delete and that are safe to delete by other means, in the order to do so.
 	Deleted   []images.Removal `json:"deleted"`
 	Deletable []images.Removal `json:"deletable"`
 	// Leases counts the tags of old leases that were taken off records.
@@ -51,7 +53,7 @@ type pruner struct {
 	PruneOptions
 	registry *images.Store
 	result   *Pruning
-	// lease is nil if nothing is to be changed.
+	// lease is nil if nothing is to be deleted.
 	lease *lease
 	// refusal is the registry's first answer that it will not delete.
 	refusal error
@@ -77,11 +79,11 @@ func Prune(ctx context.Context, registry *images.Store, opts PruneOptions) (*Pru
 	}
 	opts.Trust.Keys = opts.Trust.validKeys()
 	p := &pruner{PruneOptions: opts, registry: registry, result: &Pruning{
-		Kept: []string{}, Pruned: []string{}, Deleted: []images.Removal{}, Deletable: []images.Removal{}, Left: []Left{},
+		DryRun: opts.DryRun, Kept: []string{}, Pruned: []string{}, Deleted: []images.Removal{}, Deletable: []images.Removal{}, Left: []Left{},
 	}}
 	run := p.change
 	if opts.DryRun {
-		run = p.list
+		run = p.rehearse
 	}
 	if err := run(ctx); err != nil {
 		return nil, err
@@ -114,22 +116,27 @@ func (p *pruner) change(ctx context.Context) error {
 	return p.underLease(ctx, p.prune)
 }
 
-// list changes nothing.
-func (p *pruner) list(ctx context.Context) error {
-	if err := p.plan(ctx); err != nil {
-		return err
-	}
+func (p *pruner) planned() []images.Removal {
+	all := []images.Removal{}
 	for _, r := range p.repositories {
-		p.result.Deletable = append(p.result.Deletable, slices.Concat(r.stages...)...)
+		all = append(all, slices.Concat(r.stages...)...)
 	}
-	return nil
+	return all
+}
+
+// rehearse lists manifests that can go only after a real prune has moved tags, so none counts as deletable.
+func (p *pruner) rehearse(ctx context.Context) error {
+	err := p.plan(ctx)
+	p.result.Deleted = p.planned()
+	return err
 }
 
 // listRefused marks releases only once their content has been deleted by other means.
 func (p *pruner) listRefused(ctx context.Context) error {
-	if err := p.list(ctx); err != nil {
+	if err := p.plan(ctx); err != nil {
 		return err
 	}
+	p.result.Deletable = p.planned()
 	if len(p.result.Deletable) == 0 {
 		return p.mark(ctx)
 	}

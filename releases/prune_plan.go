@@ -11,7 +11,7 @@ import (
 	"github.com/caasrel/caasrel/internal/parallel"
 )
 
-// plan finds what can go. Under a lease it also makes the changes that must come before, none of which loses anything.
+// plan finds what can go. Except in a dry run, it also makes the changes that must come before, none of which loses anything.
 func (p *pruner) plan(ctx context.Context) error {
 	if err := p.readPublications(ctx); err != nil {
 		return err
@@ -33,7 +33,7 @@ func (p *pruner) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.lease != nil {
+	if !p.DryRun {
 		if err := p.holdFiles(ctx); err != nil {
 			return err
 		}

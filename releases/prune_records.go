@@ -36,7 +36,7 @@ func (p *pruner) unneededRecords(ctx context.Context) (tags []string, err error)
 		if err != nil {
 			return nil, err
 		}
-		if moved || pub.onlyLeased() && !p.isOnlyWayTo(pub) && !p.holdsOnlyCopy(pub) {
+		if moved || pub.onlyLeased() && !p.isOnlyWayTo(pub) {
 			tags = append(tags, pub.manifest.Tags...)
 		}
 	}
@@ -63,12 +63,6 @@ func (pub *publication) heldFiles() (files, rest []images.Blob) {
 		}
 	}
 	return files, rest
-}
-
-// holdsOnlyCopy reports whether the manifest may be all that holds a needed file, since build manifests could not be written.
-func (p *pruner) holdsOnlyCopy(pub *publication) bool {
-	files, _ := pub.heldFiles()
-	return p.refusal != nil && slices.ContainsFunc(files, p.isNeeded)
 }
 
 func (p *pruner) isNeeded(blob images.Blob) bool { return p.needed.blobs[blob.Digest.String()] }

@@ -2,13 +2,19 @@ package releases
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/images/oci"
+	"github.com/caasrel/caasrel/internal/store"
 )
 
 func pruneTo(t *testing.T, registry *images.Store, key *images.Key, keep string) *Pruning {
@@ -48,8 +54,9 @@ func TestPruneSparesWhatIsNotItsToDelete(t *testing.T) {
 	}
 }
 
-func TestPruneMovesIndexTagsOffAManifestThatHoldsRPMs(t *testing.T) {
-	registry, key := newRegistry(t), newKey(t)
+// pushFat stores the release r1 as 716c138 did, and then a later one.
+func pushFat(t *testing.T, registry *images.Store, key *images.Key) *images.Artifact {
+	t.Helper()
 	old := draftOf("r1", "1", "a")
 	old.Record.Registry = registry.Address()
 	must(t, old.sign(key))
@@ -64,7 +71,95 @@ func TestPruneMovesIndexTagsOffAManifestThatHoldsRPMs(t *testing.T) {
 		must(t, registry.Tag(t.Context(), IndexRepository, n.indexTag, fat))
 	}
 	must(t, push(t, registry, key, draftOf("r2", "2", "b")))
+	return fat
+}
 
+// behind returns the registry behind a proxy that answers with the status that refuse gives, unless that is 0.
+func behind(t *testing.T, registry *images.Store, refuse func(req *http.Request, reference string) int) *images.Store {
+	t.Helper()
+	next := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: images.Host(registry.Address())})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if _, reference, ok := strings.Cut(req.URL.Path, "/manifests/"); ok {
+			if status := refuse(req, reference); status != 0 {
+				w.WriteHeader(status)
+				return
+			}
+		}
+		next.ServeHTTP(w, req)
+	}))
+	t.Cleanup(server.Close)
+	proxied, err := images.Registry(server.Listener.Addr().String()+"/caas", images.Network{})
+	must(t, err)
+	return proxied
+}
+
+func TestPruneLeavesAManifestWhoseIndexTagsCannotMove(t *testing.T) {
+	registry, key := newRegistry(t), newKey(t)
+	fat := pushFat(t, registry, key)
+	immutable := behind(t, registry, func(req *http.Request, reference string) int {
+		if exists, _ := registry.HasTag(req.Context(), IndexRepository, reference); exists && req.Method == http.MethodPut && !strings.Contains(reference, ":") {
+			return http.StatusConflict
+		}
+		return 0
+	})
+	result := pruneTo(t, immutable, key, "r2")
+	if len(result.Deleted) != 0 || len(result.Left) != 1 || result.Leases == 0 {
+		t.Errorf("got %+v", result)
+	}
+	if current, err := registry.Resolve(t.Context(), IndexRepository, releaseTag("r1")); current != fat.Digest() {
+		t.Errorf("the name leads to %q: %v", current, err)
+	}
+}
+
+func TestPruneDeletesBuildManifestsThatCannotBeRead(t *testing.T) {
+	registry, key := newRegistry(t), newKey(t)
+	old, kept := draftOf("r1", "1", "a"), draftOf("r2", "2", "b")
+	must(t, push(t, registry, key, old))
+	must(t, push(t, registry, key, kept))
+	signedOnly := behind(t, registry, func(req *http.Request, reference string) int {
+		unsigned := strings.HasPrefix(reference, buildPrefix) || strings.HasPrefix(reference, "prune")
+		if exists, _ := registry.HasTag(req.Context(), IndexRepository, reference); exists && unsigned && req.Method == http.MethodGet {
+			return http.StatusPreconditionFailed
+		}
+		return 0
+	})
+	manifests, err := old.buildManifests()
+	must(t, err)
+	if result := pruneTo(t, signedOnly, key, "r2"); len(result.Deleted) != 1 || result.Deleted[0].Digest != manifests[0].Digest() {
+		t.Errorf("got %+v", result)
+	}
+	if result := pruneTo(t, signedOnly, key, "r2"); len(result.Pruned) != 0 || !isHeld(t, registry, kept) {
+		t.Errorf("the second time: got %+v", result)
+	}
+}
+
+func TestPruneKeepsTheBuildRootsOfKeptReleases(t *testing.T) {
+	registry, key := newRegistry(t), newKey(t)
+	var copies [][]string
+	for i, root := range []string{"old", "new", "new"} {
+		number := strconv.Itoa(i + 1)
+		draft := draftOf("r"+number, number, number)
+		image, rpm := store.Digest([]byte(root)), store.Digest([]byte(root+".rpm"))
+		draft.Record.Components[0].Sources = map[string]string{"root:9": image, "https://example.invalid/gcc.rpm": rpm}
+		copies = append(copies, []string{RootCopyKey(image, "amd64"), rpm})
+		for _, digest := range copies[i] {
+			draft.Bases = append(draft.Bases, Base{Digest: digest, Image: IndexRepository, Documents: []images.Blob{oci.InMemory("", []byte(digest))}})
+		}
+		must(t, push(t, registry, key, draft))
+	}
+	pruneTo(t, registry, key, "r3")
+	for i, digests := range copies {
+		for _, digest := range digests {
+			if kept := strings.Contains(tagsOf(t, registry), baseTag(digest)); kept != (i > 0) {
+				t.Errorf("a copy for r%d is kept: %v", i+1, kept)
+			}
+		}
+	}
+}
+
+func TestPruneMovesIndexTagsOffAManifestThatHoldsRPMs(t *testing.T) {
+	registry, key := newRegistry(t), newKey(t)
+	fat := pushFat(t, registry, key)
 	result := pruneTo(t, registry, key, "r2")
 	if len(result.Deleted) != 1 || result.Deleted[0].Digest != fat.Digest() || result.Bytes != int64(len(fat.Manifest)+len("a")) {
 		t.Errorf("got %+v", result)

@@ -44,7 +44,7 @@ If the registry refuses, it lists what is safe to delete, and exits 1.`,
 			if result == nil {
 				return err
 			}
-			return cmp.Or(a.result(result, func() { a.printPruning(registry, result, opts.DryRun) }), err)
+			return cmp.Or(a.result(result, func() { a.printPruning(registry, result) }), err)
 		}),
 	}
 	a.addTrustFlags(cmd, &f)
@@ -54,9 +54,9 @@ If the registry refuses, it lists what is safe to delete, and exits 1.`,
 	return cmd
 }
 
-func (a *app) printPruning(registry *images.Store, result *releases.Pruning, dryRun bool) {
+func (a *app) printPruning(registry *images.Store, result *releases.Pruning) {
 	kept, pruned := "kept", "pruned"
-	if dryRun {
+	if result.DryRun {
 		kept, pruned = "would keep", "would prune"
 	}
 	a.printf("%s %s\n", kept, strings.Join(result.Kept, ", "))
@@ -66,21 +66,24 @@ func (a *app) printPruning(registry *images.Store, result *releases.Pruning, dry
 	for _, left := range result.Left {
 		a.printf("left %s: %s\n", left.What, left.Why)
 	}
-	if len(result.Deleted)+result.Leases > 0 {
+	if len(result.Deleted)+len(result.Deletable)+result.Leases == 0 {
+		a.printf("nothing to delete\n")
+		return
+	}
+	if result.DryRun {
+		a.printRemovals(registry, "would delete:", result.Deleted)
+	} else if len(result.Deleted)+result.Leases > 0 {
 		a.printf("deleted %s and %s\n", count(len(result.Deleted), "manifest"), count(result.Leases, "lease tag"))
 	}
 	if len(result.Deletable) > 0 {
-		a.printf("safe to delete, in this order:\n")
+		a.printRemovals(registry, "safe to delete, in this order:", result.Deletable)
 	}
-	for _, m := range result.Deletable {
+	a.printf("that frees %s at the registry's next garbage collection\n", progress.Size(result.Bytes))
+}
+
+func (a *app) printRemovals(registry *images.Store, heading string, all []images.Removal) {
+	a.printf("%s\n", heading)
+	for _, m := range all {
 		a.printf("  %s\n", strings.Join(append([]string{registry.Reference(m.Repository, m.Digest)}, m.Tags...), " "))
-	}
-	switch size := progress.Size(result.Bytes); {
-	case len(result.Deletable) > 0:
-		a.printf("that would free %s at the registry's garbage collection\n", size)
-	case len(result.Deleted) > 0:
-		a.printf("that frees %s at the registry's next garbage collection\n", size)
-	case result.Leases == 0:
-		a.printf("nothing to delete\n")
 	}
 }
