@@ -81,7 +81,7 @@ var (
 	// Each row hits one build, a fault after the other.
 	netRows     = [][]netFault{{netStatus(429), netStatus(500), netReset}, {netStall, netStatus(502), netStatus(503)}}
 	netBodyRow  = []netFault{netCut, netStallBody}
-	netVariable = regexp.MustCompile(`[0-9a-f]{64}|[0-9a-f]{8}-[0-9a-f-]{27}|case\d+/|claim_\d+_[a-z0-9]+`)
+	netVariable = regexp.MustCompile(`[0-9a-f]{64}|[0-9a-f]{8}-[0-9a-f-]{27}|case\d+/|claim_\d+_[a-z0-9]+|\.[0-9a-f]{16}\b`)
 )
 
 // netProxy injects faults into the requests of one shape, after it has let skip
