@@ -54,10 +54,17 @@ type destinationModel struct {
 	doubtful map[string]bool
 	// names has the digest of each name that the destination must keep.
 	names map[string]string
+	// pruned and withdrawn have the names of releases.
+	pruned, withdrawn map[string]bool
+	// lost has the versions that a prune may have deleted.
+	lost map[string]bool
 }
 
 func newDestinationModel() *destinationModel {
-	return &destinationModel{published: map[string][]publication{}, doubtful: map[string]bool{}, names: map[string]string{}}
+	return &destinationModel{
+		published: map[string][]publication{}, doubtful: map[string]bool{}, names: map[string]string{},
+		pruned: map[string]bool{}, withdrawn: map[string]bool{}, lost: map[string]bool{},
+	}
 }
 
 // made is a record, with what it was made from and the key that signed it.
@@ -123,6 +130,10 @@ func expectBuild(component string, tree sourceTree, s signers, destinations []*d
 			least = mayBeRefused
 		}
 		if earlier := p.published[version]; len(earlier) > 0 {
+			// What a prune took comes back only if it can be made again with the same bytes.
+			if p.lost[version] && (component == "stamp" || earlier[0].rpmKey != s.rpmKey) {
+				least = mayBeRefused
+			}
 			all = append(all, earlier...)
 			vouched = vouched || s.trusts(earlier[0].key)
 		}
@@ -144,6 +155,7 @@ func expectBuild(component string, tree sourceTree, s signers, destinations []*d
 func (p *destinationModel) add(m made, rpmKeys map[string]string) {
 	for _, c := range m.record.Components {
 		version := m.tree.version(c.Name)
+		delete(p.lost, version)
 		rpm := c.RPMs[0]
 		p.published[version] = append(p.published[version], publication{m.tree.inputs(c.Name), rpm.Digest, m.key, rpmKeys[rpm.SignedBy]})
 	}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/caasrel/caasrel/releases"
@@ -16,35 +17,53 @@ func (h *history) anyComponent() string {
 	return historyComponents[h.random.IntN(len(historyComponents))]
 }
 
-func (h *history) move() {
-	// A first release takes about this many requests.
-	killAt := 1 + h.random.IntN(110)
-	switch h.random.IntN(17) {
-	case 0:
-		h.change(h.anyComponent())
-	case 1:
-		h.bump(h.anyComponent())
-	case 2, 3, 4:
-		component := h.anyComponent()
-		h.change(component)
-		h.bump(component)
-	case 5, 6, 7:
-		h.build(0)
-	case 8, 9:
-		h.build(killAt)
-	case 10:
-		h.changeKeys()
-	case 11, 12:
-		h.hotfix()
-	case 13:
-		h.merge()
-	case 14:
-		h.carry("promote", 0)
-	case 15:
-		h.carry("import", 0)
-	default:
-		h.carry([]string{"promote", "import"}[h.random.IntN(2)], killAt)
+// historyMoves are dealt like cards, so that a few histories have them all.
+var historyMoves = []func(*history){
+	func(h *history) { h.change(h.anyComponent()) },
+	func(h *history) { h.bump(h.anyComponent()) },
+	(*history).changeAndBump,
+	(*history).changeAndBump,
+	(*history).changeAndBump,
+	func(h *history) { h.build(0) },
+	func(h *history) { h.build(0) },
+	func(h *history) { h.build(0) },
+	func(h *history) { h.build(h.anyRequest()) },
+	func(h *history) { h.build(h.anyRequest()) },
+	(*history).changeKeys,
+	(*history).hotfix,
+	(*history).merge,
+	func(h *history) { h.carry("promote", 0) },
+	func(h *history) { h.carry("import", 0) },
+	func(h *history) { h.carry([]string{"promote", "import"}[h.random.IntN(2)], h.anyRequest()) },
+	func(h *history) { h.prune(0) },
+	// The first three changes come before the prune has its lease.
+	func(h *history) { h.prune(4 + h.random.IntN(6)) },
+	(*history).withdraw,
+	func(h *history) { h.collectGarbage(h.anyRegistry()) },
+}
+
+// run plays a history. Each move has a random source of its own, since what a kill leaves differs between runs.
+func (h *history) run(seed uint64, steps int) {
+	dealer := rand.New(rand.NewPCG(seed, 0))
+	var deck []int
+	for len(deck) < steps {
+		deck = append(deck, dealer.Perm(len(historyMoves))...)
 	}
+	h.random = dealer
+	h.build(0)
+	for i, move := range deck[:steps] {
+		h.random = rand.New(rand.NewPCG(seed, uint64(i+1)))
+		historyMoves[move](h)
+	}
+}
+
+// anyRequest picks one of about as many requests as a first release takes.
+func (h *history) anyRequest() int { return 1 + h.random.IntN(110) }
+
+func (h *history) changeAndBump() {
+	component := h.anyComponent()
+	h.change(component)
+	h.bump(component)
 }
 
 func (h *history) logStep(kind string, detail any) {
@@ -68,20 +87,21 @@ func (h *history) bump(args ...string) {
 	h.check()
 }
 
+func otherKeys(keys string) string { return historyKeys[1-slices.Index(historyKeys, keys)] }
+
 func (h *history) changeKeys() {
-	other := func(keys string) string { return historyKeys[1-slices.Index(historyKeys, keys)] }
 	which := h.random.IntN(3)
 	if which != 0 {
-		h.signers.key = other(h.signers.key)
+		h.signers.key = otherKeys(h.signers.key)
 	}
 	if which != 1 {
-		h.signers.rpmKey = other(h.signers.rpmKey)
+		h.signers.rpmKey = otherKeys(h.signers.rpmKey)
 	}
 	h.signers.trust = nil
 	settings := read(h.t, testdata("history/caasrel.yaml"))
 	if h.oneIn(2) {
-		h.signers.trust = []string{other(h.signers.key)}
-		settings += fmt.Sprintf("signing: {trust: [%q]}\n", inShared(other(h.signers.key), "cosign.pub"))
+		h.signers.trust = []string{otherKeys(h.signers.key)}
+		settings += fmt.Sprintf("signing: {trust: [%q]}\n", inShared(otherKeys(h.signers.key), "cosign.pub"))
 	}
 	write(h.t, h.path("caasrel.yaml"), settings)
 	h.logStep("key change", h.signers)
@@ -167,10 +187,12 @@ func (h *history) build(killAt int) {
 func (h *history) anyRelease() keptRelease { return h.kept[h.random.IntN(len(h.kept))] }
 
 func (h *history) hotfix() {
-	if len(h.kept) == 0 {
-		return
+	if len(h.kept) > 0 {
+		h.hotfixOf(h.anyRelease())
 	}
-	from := h.anyRelease()
+}
+
+func (h *history) hotfixOf(from keptRelease) {
 	defer h.tree().checkOut(h.workspace)
 	from.tree.checkOut(h.workspace)
 	component := h.anyComponent()
@@ -184,7 +206,7 @@ func (h *history) hotfix() {
 	taken.Name = ""
 	taken.Components = slices.DeleteFunc(slices.Clone(taken.Components), func(c releases.Component) bool { return slices.Contains(built, c.Name) })
 	s := step{kind: "hotfix", args: h.signing("build", component, "--from", from.reference, "--name", h.unique()), to: h.dev}
-	s.expect = max(h.dev.expectCopy(namesOf(&taken, true), from.tree), h.folder.expectCopy(namesOf(&taken, false), from.tree))
+	s.expect = max(h.dev.expectCopy(namesOf(&taken, true), from.tree), h.folder.expectCopy(namesOf(&taken, false), from.tree), h.expectParts(from))
 	if !h.signers.trusts(from.key) {
 		s.expect = mustBeRefused
 	}
@@ -217,23 +239,42 @@ func (h *history) carry(kind string, killAt int) {
 		return
 	}
 	r := h.anyRelease()
-	s := step{kind: kind, to: h.prod, killAt: killAt, tree: r.tree}
+	to := h.prod
 	if r.record.Registry == "" && h.oneIn(2) {
-		s.to = h.dev
+		to = h.dev
 	}
+	h.carryRelease(r, kind, to, killAt)
+}
+
+func (h *history) carryRelease(r keptRelease, kind string, to *destination, killAt int) {
+	s := step{kind: kind, to: to, killAt: killAt, tree: r.tree}
 	key := inShared(r.key, "cosign.pub")
 	output := h.t.TempDir() + "/output"
 	s.args = []string{"promote", r.reference, "-o", output}
 	s.expect = s.to.expectCopy(namesOf(r.record, true), r.tree)
+	if to.withdrawn[r.record.Name] {
+		s.expect = mustBeRefused
+	}
 	unnamed := *r.record
 	unnamed.Name = ""
 	unnamed.Registry = s.to.address()
 	if kind == "import" {
-		h.ok("export", r.reference, "-o", output, "--key", key)
+		export := step{kind: "export", args: []string{"export", r.reference, "-o", output, "--key", key}, expect: h.expectSource(r)}
+		if _, ok := h.play(export); !ok {
+			return
+		}
 		s.args = []string{"import", output, "--out", "dist"}
 		s.expect = max(s.expect, h.folder.expectCopy(namesOf(&unnamed, false), r.tree))
+		if h.folder.withdrawn[r.record.Name] {
+			s.expect = mustBeRefused
+		}
 	}
 	s.args = append(s.args, "--to", s.to.address(), "--key", key)
+	if h.isWithdrawn(r) {
+		h.carryNotice(r, to, s.args)
+		return
+	}
+	s.expect = max(s.expect, h.expectSource(r))
 	if _, ok := h.play(s); !ok {
 		return
 	}

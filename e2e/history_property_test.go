@@ -17,7 +17,7 @@ import (
 
 var (
 	historySeeds = flag.Int("history.seeds", 4, "how many random histories to play")
-	historySteps = flag.Int("history.steps", 12, "how many moves a random history has")
+	historySteps = flag.Int("history.steps", 15, "how many moves a random history has")
 )
 
 // Random histories are judged by a model of the two rules, and by the storage of
@@ -35,11 +35,7 @@ func TestRandomHistoriesKeepEveryRelease(t *testing.T) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
 				tallies[seed] = map[string]int{"sequences": 1}
-				h := newHistory(t, uint64(seed), tallies[seed], rpmKeys)
-				h.build(0)
-				for range *historySteps {
-					h.move()
-				}
+				newHistory(t, tallies[seed], rpmKeys).run(uint64(seed), *historySteps)
 			})
 		}
 	})
@@ -55,7 +51,10 @@ func TestRandomHistoriesKeepEveryRelease(t *testing.T) {
 	if counts["sequences"] < 4 || t.Failed() {
 		return
 	}
-	for _, what := range []string{"build", "hotfix", "merge", "promote", "import", "key change", "killed", "refused"} {
+	for _, what := range []string{
+		"edit", "build", "hotfix", "merge", "promote", "import", "key change", "killed", "refused", "prune", "killed prune", "release pruned",
+		"garbage collection", "blobs collected", "withdrawal", "notice carried", "hotfix of a withdrawn release", "pulls",
+	} {
 		if counts[what] == 0 {
 			t.Errorf("no history had a step %q: choose other seeds", what)
 		}
@@ -68,6 +67,8 @@ type destination struct {
 	*destinationModel
 	// registry is nil for the folder.
 	registry *watchedRegistry
+	// hadKill is set once a job was killed while it published here.
+	hadKill bool
 }
 
 func (p *destination) address() string { return p.registry.address + "/caas" }
@@ -75,6 +76,7 @@ func (p *destination) address() string { return p.registry.address + "/caas" }
 // keptRelease is a named release in one destination.
 type keptRelease struct {
 	made
+	in        *destination
 	reference string
 	// dirs hold all of its bytes.
 	dirs []string
@@ -95,16 +97,20 @@ type history struct {
 	serial            int
 	// files is all that the three destinations held after the last step.
 	files map[string]string
+	// tags has what each fixed tag first stood for, also after a prune has deleted it.
+	tags map[string]string
+	// pulled has the references of the releases that were pulled since anything was last deleted.
+	pulled map[string]bool
 }
 
-func newHistory(t *testing.T, seed uint64, counts map[string]int, rpmKeys map[string]string) *history {
+func newHistory(t *testing.T, counts map[string]int, rpmKeys map[string]string) *history {
 	return &history{
-		workspace: newWorkspace(t, testdata("history")), random: rand.New(rand.NewPCG(seed, 0)), counts: counts, rpmKeys: rpmKeys,
-		dev:     &destination{newDestinationModel(), newWatchedRegistry(t)},
-		prod:    &destination{newDestinationModel(), newWatchedRegistry(t)},
+		workspace: newWorkspace(t, testdata("history")), counts: counts, rpmKeys: rpmKeys,
+		dev:     &destination{destinationModel: newDestinationModel(), registry: newWatchedRegistry(t)},
+		prod:    &destination{destinationModel: newDestinationModel(), registry: newWatchedRegistry(t)},
 		folder:  &destination{destinationModel: newDestinationModel()},
 		signers: signers{key: "keys", rpmKey: "keys"},
-		files:   map[string]string{},
+		files:   map[string]string{}, tags: map[string]string{}, pulled: map[string]bool{},
 	}
 }
 
@@ -132,7 +138,7 @@ func (h *history) play(s step) (stdout string, ok bool) {
 	if s.to == nil {
 		o = execute(h.t, s.in.command(s.args...))
 	} else {
-		o = s.to.registry.runKilling(h.t, s.in.command(s.args...), s.killAt)
+		o = s.to.registry.runKilling(h.t, s.in.command(s.args...), s.killAt, anyRequest)
 	}
 	h.t.Logf("%s: exit %d: %s", s.kind, o.code, strings.Join(s.args, " "))
 	h.counts[s.kind]++
@@ -140,6 +146,11 @@ func (h *history) play(s step) (stdout string, ok bool) {
 	switch {
 	case o.code == killedCode && s.killAt > 0:
 		h.counts["killed"]++
+		s.to.hadKill = true
+		// It may have restored a pruned release.
+		if len(s.to.pruned) > 0 {
+			h.readPruned(s.to)
+		}
 		h.check()
 		if again {
 			s.killAt = 0
@@ -183,24 +194,48 @@ func (h *history) changedNothing(o outcome) {
 	h.check()
 }
 
-// check finds a name that has moved, or a release that no longer verifies.
-func (h *history) check() {
+// change says what a step may do to what is stored.
+type change int
+
+const (
+	addition change = iota
+	deletion
+)
+
+func (h *history) check() { h.checkAfter(addition) }
+
+// checkAfter finds a name that has moved, or a release that no longer verifies or pulls.
+func (h *history) checkAfter(last change) {
 	before := h.files
 	h.files = h.look()
 	changed := changedFiles(before, h.files)
 	for _, path := range changed {
-		if before[path] != "" && isFixedTag(path) {
-			h.t.Fatalf("a tag has moved: %s", path)
+		if isFixedTag(path) {
+			h.checkTag(path, last)
 		}
 	}
 	h.checkFolder()
+	if last == deletion {
+		clear(h.pulled)
+	}
 	for _, r := range h.kept {
-		// The same bytes verify as they did.
-		if !slices.ContainsFunc(changed, r.dependsOn) {
-			continue
+		// The same bytes verify as they did. Blobs change only by deletion.
+		if last == deletion || slices.ContainsFunc(changed, r.dependsOn) || !h.pulled[r.reference] {
+			h.checkRelease(r, !h.pulled[r.reference])
+			h.pulled[r.reference] = true
 		}
-		h.ok("verify", r.reference, "--deep", "--key", inShared(r.key, "cosign.pub"))
-		h.counts["verifications"]++
+	}
+}
+
+func (h *history) checkTag(path string, last change) {
+	first, now := h.tags[path], h.files[path]
+	switch {
+	case now == "" && (last != deletion || !prunable.MatchString(path)):
+		h.t.Fatalf("a tag is gone: %s", path)
+	case first == "":
+		h.tags[path] = now
+	case now != "" && now != first:
+		h.t.Fatalf("a tag has moved: %s", path)
 	}
 }
 
@@ -238,7 +273,12 @@ func (h *history) arrived(p *destination, m made) {
 	}
 	h.keepNames(p, namesOf(m.record, p.registry != nil || m.record.Registry == ""))
 	p.add(m, h.rpmKeys)
+	if p.pruned[m.record.Name] {
+		h.counts["release restored"]++
+		delete(p.pruned, m.record.Name)
+		delete(h.pulled, reference)
+	}
 	if m.record.Name != "" && !slices.ContainsFunc(h.kept, func(r keptRelease) bool { return r.reference == reference }) {
-		h.kept = append(h.kept, keptRelease{m, reference, dirs})
+		h.kept = append(h.kept, keptRelease{m, p, reference, dirs})
 	}
 }
