@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 

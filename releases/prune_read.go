@@ -1,19 +1,14 @@
 package releases
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/problem"
-	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 
 // publication is a record in the registry, with its manifest.
@@ -129,4 +124,3 @@ func (p *pruner) placeWithheld(open tagSet) error {
 	}
 	return nil
 }
-
