@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
+	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -11,6 +14,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/caasrel/caasrel/e2e/internal/rig"
+	"github.com/caasrel/caasrel/releases"
 )
 
 // withOneImage returns a workspace whose only image is app:1-1.
@@ -58,6 +62,53 @@ func TestABuildPutsBackWhatACleanUpTook(t *testing.T) {
 			run(t, "crane", "validate", "--remote", registry+"/app:1-1")
 			succeed(t, cosignVerify(t, inShared("keys/cosign.pub"), registry+"/app:1-1"))
 		})
+	}
+}
+
+func TestABuildPutsBackTheRPMThatACleanUpTook(t *testing.T) {
+	t.Parallel()
+	takes := map[string]func(markers keptImage, rpm releases.RPM){
+		"a chunk": func(markers keptImage, rpm releases.RPM) {
+			large := slices.IndexFunc(rpm.Chunks, func(chunk releases.Chunk) bool { return chunk.Large })
+			markers.delete("blobs/" + rpm.Chunks[large].Digest)
+		},
+		"its SBOM": func(markers keptImage, rpm releases.RPM) { markers.delete("blobs/" + rpm.SBOM.Digest) },
+		"the build's manifest": func(markers keptImage, _ releases.RPM) {
+			for tag := range strings.FieldsSeq(run(markers.t, "crane", "ls", markers.host+"/"+markers.repository)) {
+				if digest, ok := strings.CutPrefix(tag, "build_"); ok {
+					markers.delete("manifests/sha256:" + digest)
+				}
+			}
+			markers.collectGarbage()
+		},
+	}
+	for name, take := range takes {
+		for _, repeatable := range []bool{true, false} {
+			t.Run(fmt.Sprint(name, ", repeatable: ", repeatable), func(t *testing.T) {
+				t.Parallel()
+				a := newAging(t)
+				a.size = 1 << 20
+				a.version(1)
+				if !repeatable {
+					a.edit("components/app/app.spec", "%files\n", "date +%%N > %{buildroot}/opt/now\n%files\n/opt/now\n")
+				}
+				build := []string{"build", "--name", "1", "--rpm-key", inShared("keys/rpm.asc")}
+				rpm := a.build(build[1:]...).RPMs()[0]
+				runner := newWorkspace(t, "")
+				must(t, os.CopyFS(runner.path("components"), os.DirFS(a.path("components"))))
+				runner.pushTo(a.registry)
+
+				take(keptImage{t: t, dir: a.storage, host: a.host, repository: "dev/" + releases.IndexRepository}, rpm)
+				contains(t, a.fails(a.verify("1")...), rpm.File)
+				if !repeatable {
+					contains(t, runner.fails(build...), "the published file is not there to reuse", "build in the folder that has it")
+					runner = a.workspace
+				}
+				equal(t, "the digest", runner.build(build[1:]...).RPMs()[0].Digest, rpm.Digest)
+				collect(t, a.storage)
+				a.ok(a.verify("1")...)
+			})
+		}
 	}
 }
 

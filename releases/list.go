@@ -11,7 +11,6 @@ import (
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/parallel"
-	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 
 // indexTags returns a registry's index tags. There are none before its first release.
@@ -73,7 +72,7 @@ func byAge(all []*Release) []*Release {
 		return at
 	}
 	slices.SortFunc(all, func(a, b *Release) int {
-		return cmp.Or(date(a).Compare(date(b)), rpmver.EVR{Version: a.Name}.Compare(rpmver.EVR{Version: b.Name}))
+		return cmp.Or(date(a).Compare(date(b)), compareNames(a.Name, b.Name))
 	})
 	return all
 }

@@ -44,26 +44,41 @@ func (p *pruner) choose(ctx context.Context, named []*Release, tags []string) ([
 				Hint("`caasrel releases --registry %s` lists them", address)
 		}
 	}
-	last := 0
-	for i := len(whole) - 1; i >= 0 && last < p.KeepLast; i-- {
-		// Anyone who may push could give a record a late date.
-		if !p.trusts(whole[i]) {
-			continue
-		}
-		withdrawal, err := whole[i].Withdrawal(ctx, p.Trust)
-		if err != nil {
-			return nil, err
-		}
-		if withdrawal == nil {
-			keep[whole[i]] = true
-			last++
-		}
+	latest, err := p.latest(ctx, whole)
+	if err != nil {
+		return nil, err
 	}
-	if p.KeepLast > 0 && last == 0 {
+	for _, r := range latest {
+		keep[r] = true
+	}
+	if p.KeepLast > 0 && len(latest) == 0 {
 		return nil, problem.New("%s has no release that a trusted key has signed, and that is neither pruned nor withdrawn", address).
 			Hint("check the address, and pass the cosign.pub of whoever built the releases as --key")
 	}
 	return slices.DeleteFunc(whole, func(r *Release) bool { return !keep[r] }), nil
+}
+
+// latest returns the releases that KeepLast keeps. One with no commit sorts first whatever
+// its age, so it stays too if its name is later than that of the oldest of the others.
+func (p *pruner) latest(ctx context.Context, whole []*Release) (latest []*Release, err error) {
+	if p.KeepLast == 0 {
+		return nil, nil
+	}
+	for _, r := range slices.Backward(whole) {
+		isLate := len(latest) < p.KeepLast || r.Commit == nil && compareNames(r.Name, latest[p.KeepLast-1].Name) > 0
+		// Anyone who may push could give a record a late date.
+		if !isLate || !p.trusts(r) {
+			continue
+		}
+		withdrawal, err := r.Withdrawal(ctx, p.Trust)
+		if err != nil {
+			return nil, err
+		}
+		if withdrawal == nil {
+			latest = append(latest, r)
+		}
+	}
+	return latest, nil
 }
 
 // checkChoice fails if the options choose no release. It runs before any write, so that a wrong name or address leaves no trace.
@@ -108,9 +123,12 @@ func (p *pruner) verify(ctx context.Context, r *Release) error {
 	if err != nil {
 		return err
 	}
-	ofImages, _ := parallel.Map(ctx, r.Images(), func(ctx context.Context, image Image) (faults Faults, _ error) {
+	ofImages, err := parallel.Map(ctx, r.Images(), func(ctx context.Context, image Image) (faults Faults, _ error) {
 		faults.add(image.Name+":"+image.Tag, r.checkImage(ctx, image, verifying{Trust: p.Trust})...)
 		return faults, nil
 	})
+	if err != nil {
+		return err
+	}
 	return slices.Concat(append(ofRPMs, ofImages...)...).Err()
 }

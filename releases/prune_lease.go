@@ -42,9 +42,14 @@ func pruneRuns(tags []string) map[string]pruneRun {
 			if l.made.After(run.latest.made) {
 				run.latest = l
 			}
-			run.ended = run.ended || l.released || time.Since(l.made) > clockSkew+pruneSilence
+			run.ended = run.ended || l.released
 			runs[l.id] = run
 		}
+	}
+	// Only its latest tag shows that a prune is dead. The first of a long one is old too.
+	for id, run := range runs {
+		run.ended = run.ended || time.Since(run.latest.made) > clockSkew+pruneSilence
+		runs[id] = run
 	}
 	return runs
 }

@@ -1,16 +1,13 @@
 package releases
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/caasrel/caasrel/images"
-	"github.com/caasrel/caasrel/spec/rpm/rpmver"
 )
 
 // sortOut says of each named release whether it is kept, pruned or left.
@@ -36,40 +33,6 @@ func (p *pruner) sortOut(kept []*Release) {
 		}
 		for _, c := range pub.Components {
 			pub.spare(c)
-		}
-	}
-}
-
-// version has no distribution's suffix, where the record shows it.
-func (c Component) version() rpmver.EVR {
-	return rpmver.EVR{Epoch: strconv.Itoa(c.Epoch), Version: c.Version, Release: cmp.Or(c.Counter, c.Release)}
-}
-
-// spareVersions spares each version that a kept release has, whatever it was built for, and each that is newer than all named ones.
-func (p *pruner) spareVersions() {
-	newest := map[string]rpmver.EVR{}
-	kept := map[[2]string]bool{}
-	for _, pub := range p.publications {
-		for _, c := range pub.Components {
-			if known, ok := newest[c.Name]; pub.named && pub.trusted && (!ok || c.version().Compare(known) > 0) {
-				newest[c.Name] = c.version()
-			}
-			if pub.kept {
-				kept[[2]string{c.Name, c.version().String()}] = true
-			}
-		}
-	}
-	for _, pub := range p.publications {
-		for _, c := range pub.Components {
-			known, ok := newest[c.Name]
-			if pub.trusted && (!ok || c.version().Compare(known) > 0) {
-				pub.pending = true
-				pub.spare(c)
-				p.leave(c.Name+" "+c.EVR(), "it is newer than what any named release has")
-			}
-			if kept[[2]string{c.Name, c.version().String()}] {
-				pub.spare(c)
-			}
 		}
 	}
 }

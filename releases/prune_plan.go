@@ -56,14 +56,6 @@ func (p *pruner) named() (all []*Release) {
 	return all
 }
 
-func (i Image) digests() []string {
-	digests := []string{i.Digest}
-	for _, platform := range i.Platforms {
-		digests = append(digests, platform.Digest)
-	}
-	return digests
-}
-
 func (p *pruner) planImages(ctx context.Context, name string, unneeded []Image) error {
 	if name == IndexRepository {
 		return nil
@@ -83,13 +75,13 @@ func (p *pruner) planImages(ctx context.Context, name string, unneeded []Image) 
 	}
 	unwanted := images.Unwanted{Tags: tagSet{}, Recorded: true}
 	for _, image := range unneeded {
-		unwanted.Digests = append(unwanted.Digests, image.digests()...)
+		unwanted.Digests = append(unwanted.Digests, image.Digests()...)
 		if inventory.Tags[image.Tag] == image.Digest {
 			unwanted.Tags[image.Tag] = true
 		}
 	}
 	for _, image := range p.needed.images[name] {
-		unwanted.Spared = append(unwanted.Spared, image.digests()...)
+		unwanted.Spared = append(unwanted.Spared, image.Digests()...)
 	}
 	for _, digest := range unwanted.Spared {
 		if m := inventory.Manifests[digest]; m != nil {

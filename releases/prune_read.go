@@ -19,7 +19,7 @@ type publication struct {
 	trusted  bool
 	// named is set if the release's name leads here, and kept if that release was chosen.
 	named, kept bool
-	// leased is set under an open lease, and pending if it has a version that no named release has reached.
+	// leased is set under an open lease, and pending if it has a version that may still get into a named release.
 	leased, pending bool
 	// spared has the components that stay whole, by name.
 	spared map[string]bool

@@ -144,7 +144,8 @@ func (p *pruner) withoutRecords(stages [][]images.Removal) [][]images.Removal {
 func (p *pruner) dropOldLeases(ctx context.Context) error {
 	var old []string
 	for _, pub := range p.publications {
-		if pub.trusted && !pub.leased && !pub.onlyLeased() {
+		// A pending record's lease shows the next prune how old it is.
+		if pub.trusted && !pub.leased && !pub.pending && !pub.onlyLeased() {
 			old = append(old, pub.manifest.Tags...)
 		}
 	}

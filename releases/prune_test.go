@@ -2,10 +2,8 @@ package releases
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,29 +72,26 @@ func pushFat(t *testing.T, registry *images.Store, key *images.Key) *images.Arti
 	return fat
 }
 
-// behind returns the registry behind a proxy that answers with the status that refuse gives, unless that is 0.
-func behind(t *testing.T, registry *images.Store, refuse func(req *http.Request, reference string) int) *images.Store {
+// behindRefusals returns the registry behind a proxy that answers with the status that refuse gives, unless that is 0.
+func behindRefusals(t *testing.T, registry *images.Store, refuse func(req *http.Request, reference string) int) *images.Store {
 	t.Helper()
-	next := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: images.Host(registry.Address())})
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if _, reference, ok := strings.Cut(req.URL.Path, "/manifests/"); ok {
-			if status := refuse(req, reference); status != 0 {
-				w.WriteHeader(status)
-				return
-			}
+	return behind(t, registry, func(w http.ResponseWriter, req *http.Request) bool {
+		_, reference, ok := strings.Cut(req.URL.Path, "/manifests/")
+		if !ok {
+			return false
 		}
-		next.ServeHTTP(w, req)
-	}))
-	t.Cleanup(server.Close)
-	proxied, err := images.Registry(server.Listener.Addr().String()+"/caas", images.Network{})
-	must(t, err)
-	return proxied
+		status := refuse(req, reference)
+		if status != 0 {
+			w.WriteHeader(status)
+		}
+		return status != 0
+	})
 }
 
 func TestPruneLeavesAManifestWhoseIndexTagsCannotMove(t *testing.T) {
 	registry, key := newRegistry(t), newKey(t)
 	fat := pushFat(t, registry, key)
-	immutable := behind(t, registry, func(req *http.Request, reference string) int {
+	immutable := behindRefusals(t, registry, func(req *http.Request, reference string) int {
 		if exists, _ := registry.HasTag(req.Context(), IndexRepository, reference); exists && req.Method == http.MethodPut && !strings.Contains(reference, ":") {
 			return http.StatusConflict
 		}
@@ -116,7 +111,7 @@ func TestPruneDeletesBuildManifestsThatCannotBeRead(t *testing.T) {
 	old, kept := draftOf("r1", "1", "a"), draftOf("r2", "2", "b")
 	must(t, push(t, registry, key, old))
 	must(t, push(t, registry, key, kept))
-	signedOnly := behind(t, registry, func(req *http.Request, reference string) int {
+	signedOnly := behindRefusals(t, registry, func(req *http.Request, reference string) int {
 		unsigned := strings.HasPrefix(reference, buildPrefix) || strings.HasPrefix(reference, "prune")
 		if exists, _ := registry.HasTag(req.Context(), IndexRepository, reference); exists && unsigned && req.Method == http.MethodGet {
 			return http.StatusPreconditionFailed
@@ -185,4 +180,57 @@ func TestAKilledPruneIsWaitedForOnlyOnce(t *testing.T) {
 		t.Errorf("the lease is still open: %s", tags())
 	}
 	must(t, newPruneWatch(registry, time.Now().Add(time.Hour)).check(tags()))
+}
+
+func TestALongPruneIsWaitedFor(t *testing.T) {
+	renewed := func(ago time.Duration) string {
+		return fmt.Sprintf("%s%d_long", prunePrefix, time.Now().Add(-ago).Unix())
+	}
+	if pruneRuns([]string{renewed(time.Hour), renewed(0)})["long"].ended {
+		t.Error("a prune that has just renewed its lease counts as ended")
+	}
+	if !pruneRuns([]string{renewed(2 * time.Hour), renewed(time.Hour)})["long"].ended {
+		t.Error("a prune that has been silent for an hour counts as running")
+	}
+}
+
+func TestPruneSparesThePartsOfAHotfix(t *testing.T) {
+	registry, key := newRegistry(t), newKey(t)
+	part, ofPruned, abandoned := draftOf("", "1.2", "d"), draftOf("", "2.1", "e"), draftOf("", "1.1", "f")
+	for _, draft := range []*Draft{draftOf("kept1", "1", "a"), draftOf("old", "2", "b"), draftOf("kept3", "3", "c"), abandoned} {
+		must(t, push(t, registry, key, draft))
+	}
+	// That leaves the abandoned part with no recent lease.
+	for tag := range strings.FieldsSeq(tagsOf(t, registry)) {
+		if isLease(tag) {
+			must(t, registry.Delete(t.Context(), IndexRepository, tag))
+		}
+	}
+	must(t, push(t, registry, key, part))
+	must(t, push(t, registry, key, ofPruned))
+	for range 2 {
+		pruneTo(t, registry, key, "kept*")
+		for draft, want := range map[*Draft]bool{part: true, ofPruned: false, abandoned: false} {
+			if isHeld(t, registry, draft) != want {
+				t.Errorf("%s is held: %v", draft.Record.Components[0].EVR(), !want)
+			}
+		}
+	}
+}
+
+func TestKeepLastKeepsTheLatest(t *testing.T) {
+	registry, key := newRegistry(t), newKey(t)
+	// A candidate shares its release's commit, and a release that was built outside git has none.
+	for name, day := range map[string]string{"1": "", "2": "02", "3-rc1": "03", "3": "03", "4": ""} {
+		draft := draftOf(name, name[:1], name[:1])
+		if day != "" {
+			draft.Record.Commit = &Commit{ID: strings.Repeat(day, 20), Date: "2027-01-" + day + "T00:00:00Z"}
+		}
+		must(t, push(t, registry, key, draft))
+	}
+	result, err := Prune(t.Context(), registry, PruneOptions{KeepLast: 1, Trust: Trust{Keys: []*images.PublicKey{key.PublicKey}}})
+	must(t, err)
+	if !slices.Equal(result.Pruned, []string{"1", "2", "3-rc1"}) {
+		t.Errorf("got %+v", result)
+	}
 }
