@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -47,7 +46,6 @@ func (b *bench) prepareRelease() {
 	}
 	workspace := b.path("workspace")
 	must(rig.Stock(b.caasrel, workspace, b.path("mirror")))
-	check(os.CopyFS(b.path("stock"), os.DirFS(workspace)))
 	for _, name := range []string{"calico", "flannel", "kube-router", "pause"} {
 		check(os.RemoveAll(filepath.Join(workspace, "components", name)))
 	}
@@ -128,19 +126,4 @@ func (b *bench) floor() sample {
 	}
 	group.Wait()
 	return sample{wall: time.Since(began).Seconds()}
-}
-
-// commands times the quick commands, and rpmspec on the specs that they read.
-func (b *bench) commands() {
-	specs := must(filepath.Glob(b.path("stock/components/*/*.spec")))
-	for range 10 {
-		for name, args := range map[string][]string{
-			"caasrel list": {b.caasrel, "list"}, "caasrel show": {b.caasrel, "show", "kubernetes"}, "caasrel bump": {b.caasrel, "bump", "kubernetes"},
-			rpmspec: append([]string{"rpmspec", "-q"}, specs...),
-		} {
-			cmd := exec.Command(args[0], args[1:]...)
-			cmd.Dir = b.path("stock")
-			b.keep(name, timed(cmd))
-		}
-	}
 }

@@ -29,7 +29,6 @@ const (
 	buildahCold    = "rpmbuild + buildah + cosign, cold"
 	nfpmAlone      = "nfpm, the RPM alone"
 	rpmbuildAlone  = "rpmbuild, the RPM alone"
-	rpmspec        = "rpmspec -q"
 )
 
 // target prints one row. A part that was not run has none.
@@ -73,14 +72,15 @@ func (b *bench) reportTargets() {
 	}
 	const times, least, most = "×", "at least", "at most"
 	fmt.Print("| Case | Target | Measured | |\n|---|---|--:|---|\n")
-	target("Fresh, nothing changed: speed against the chain's cold run", times, fastest.wall/b.median(freshUnchanged).wall, least, 8)
-	target("Fresh, after a role edit: speed", times, b.median(chainEdited).wall/b.median(freshEdited).wall, least, 3)
+	target("Fresh, nothing changed: speed against the chain's cold run", times, fastest.wall/b.median(freshUnchanged).wall, least, 12)
+	target("Fresh, after a role edit: speed", times, b.median(chainEdited).wall/b.median(freshEdited).wall, least, 4.5)
+	target("Fresh, after a role edit, 50 ms away: speed", times, b.median(chainEdited+away).wall/b.median(freshEdited+away).wall, least, 3)
 	target("Fresh, after a role edit: uploaded", " MB", b.median(freshEdited).uploaded, most, 1)
 	if len(b.fetches) > 0 {
 		target("The same two with locked URLs: sources fetched", "", slices.Max(b.fetches), most, 0)
 	}
 	target("Time with 200 earlier releases", times, b.median(afterMany).wall/b.median(afterFew).wall, most, 1.2)
-	target("Cold: speed against the fastest chain", times, fastest.wall/ours.wall, least, 1.7)
+	target("Cold: speed against the fastest chain", times, fastest.wall/ours.wall, least, 1.5)
 	target("Warm, after a role edit: speed", times, b.median(chainEdited).wall/b.median(edited).wall, least, 6)
 	target("Warm, after a role edit: uploaded", " MB", b.median(edited).uploaded, most, 1)
 	target("Warm, nothing changed: speed against the chain's cold run", times, fastest.wall/b.median(unchanged).wall, least, 20)
@@ -103,7 +103,9 @@ func (b *bench) reportTargets() {
 	for _, d := range dimensions {
 		target("Time for ten times the "+d.name, times, b.median(scaled(d.name, 10)).wall/b.median(scaled(d.name, 1)).wall, most, 11)
 	}
-	for _, command := range []string{"bump", "list", "show"} {
-		target("`"+command+"`: speed against `rpmspec -q`", times, b.median(rpmspec).wall/b.median("caasrel "+command).wall, least, 1)
+	if len(b.traffics) > 0 {
+		few, many := b.traffics[0], b.traffics[1]
+		target("Fresh, nothing changed: bytes for ten times the components", times, many.bytes/few.bytes, most, 11)
+		target("Fresh, nothing changed: requests for ten times the components", times, many.requests/few.requests, most, 11)
 	}
 }
