@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -108,6 +109,7 @@ func findPublished(ctx context.Context, in *inputs, target *publish.Target, prob
 		return nil, err
 	}
 	go target.OpenKeys(false) //nolint:errcheck // Whoever needs them waits, and gets the error.
+	target.Prefetch(ctx, in.components, slices.Collect(maps.Values(in.sources.Lock.Pins().Files)))
 	in.sources.Recovery = published.Recovery{History: target.History, Trusted: target.Trusted, Cache: in.cache}
 	in.sources.Identify(ctx, in.Release, in.components, target.Wanted.RPMs)
 	request := published.Request{

@@ -54,7 +54,7 @@ func (r *Release) HasRPM(ctx context.Context, rpm RPM, cache *store.Store) (bool
 		if rpm.SBOM != nil && r.fromRegistry(rpm.SBOM.File) {
 			blobs = append(blobs, r.SBOM(rpm))
 		}
-		return r.store.HasBlobs(ctx, IndexRepository, blobs)
+		return r.store.PrefetchBlobs(ctx, IndexRepository, blobs)
 	}
 	return !slices.ContainsFunc(rpm.files(), func(want File) bool {
 		present, err := cache.Hash(ctx, filepath.Join(r.Dir, want.File))

@@ -7,10 +7,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"sync"
 
 	"github.com/caasrel/caasrel/images"
 	"github.com/caasrel/caasrel/internal/once"
+	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -26,6 +28,8 @@ type Remote struct {
 	Trusted func() ([]*images.PublicKey, error)
 
 	byTag, byDigest once.Map[string, page]
+	// seen has each entry of the pages that were read, by its key. A page is about many files, so this spares most tags.
+	seen sync.Map
 	// lost has the entryID of each entry whose blob has left the registry, so that Draft replaces it.
 	lost sync.Map
 
@@ -56,8 +60,40 @@ func (r *Remote) page(ctx context.Context, tag string) (page, error) {
 		if artifact == nil || err != nil {
 			return nil, err
 		}
-		return r.byDigest.Get(artifact.Digest(), func() (page, error) { return r.readPage(ctx, artifact, annotations[signatureAnnotation]) })
+		return r.byDigest.Get(artifact.Digest(), func() (page, error) {
+			read, err := r.readPage(ctx, artifact, annotations[signatureAnnotation])
+			for key, e := range read {
+				r.seen.Store(key, e)
+			}
+			return read, err
+		})
 	})
+}
+
+// Prefetch reads the first page of each file.
+func (r *Remote) Prefetch(ctx context.Context, digests []string) {
+	_ = parallel.EachRequest(ctx, digests, func(ctx context.Context, digest string) error {
+		_, _ = r.page(ctx, pageTag(digest, 1)) // A failure is a miss.
+		return nil
+	})
+}
+
+// entriesFor yields the entries under a key: one that was seen, and then those of the file's pages.
+func (r *Remote) entriesFor(ctx context.Context, key store.RemoteKey) iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		if e, ok := r.seen.Load(key.Key); ok && !yield(e.(entry)) {
+			return
+		}
+		for number := 1; number <= maxPages; number++ {
+			found, err := r.page(ctx, pageTag(key.File.Digest, number))
+			if found == nil || err != nil {
+				return
+			}
+			if e, known := found[key.Key]; known && !yield(e) {
+				return
+			}
+		}
+	}
 }
 
 // Get reads the file's pages until one has the key.
@@ -65,15 +101,7 @@ func (r *Remote) Get(ctx context.Context, key store.RemoteKey, result any) (stor
 	if key.File.Size < store.LargeFile {
 		return store.RemoteBlob{}, false
 	}
-	for number := 1; number <= maxPages; number++ {
-		found, err := r.page(ctx, pageTag(key.File.Digest, number))
-		if found == nil || err != nil {
-			break
-		}
-		e, known := found[key.Key]
-		if !known {
-			continue
-		}
+	for e := range r.entriesFor(ctx, key) {
 		if e.Repository == "" {
 			return store.RemoteBlob{}, json.Unmarshal(e.Result, result) == nil
 		}

@@ -2,11 +2,9 @@ package publish
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
 	"github.com/caasrel/caasrel/releases"
@@ -115,15 +113,4 @@ func (p preparation) take(entry releases.Component) releases.Component {
 	}
 	slices.SortFunc(entry.Images, byName)
 	return entry
-}
-
-// prefetch asks the registry what it has of the images, while the checks run.
-func (p preparation) prefetch(ctx context.Context) {
-	if !p.pushes() {
-		return
-	}
-	_ = parallel.Each(ctx, slices.Collect(maps.Values(p.draft.Images)), func(ctx context.Context, image releases.DraftImage) error {
-		p.History.Registry.Prefetch(ctx, image.Name, image.Tag, image.Artifact)
-		return nil
-	})
 }

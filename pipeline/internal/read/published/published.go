@@ -118,6 +118,11 @@ func Find(ctx context.Context, req Request) (*Found, error) {
 		}
 		variants = append(variants, more...)
 	}
+	// The registry is asked while the inputs are hashed.
+	readAhead := sync.OnceValue(func() error { return f.readAhead(ctx, variants) })
+	if !req.Ignore {
+		go readAhead() //nolint:errcheck // The next call has its result.
+	}
 	var err error
 	if found.Builds, err = parallel.Map(ctx, variants, f.describeBuild); err != nil {
 		return nil, err
@@ -128,7 +133,6 @@ func Find(ctx context.Context, req Request) (*Found, error) {
 	// The registry is asked for the builds while the images' files are hashed.
 	var buildsErr error
 	group, running := errgroup.WithContext(ctx)
-	readAhead := sync.OnceValue(func() error { return f.readAhead(running, found) })
 	group.Go(func() error {
 		if err := readAhead(); err != nil {
 			return err
@@ -161,10 +165,10 @@ func Find(ctx context.Context, req Request) (*Found, error) {
 }
 
 // readAhead asks for every build and image at once.
-func (f *finder) readAhead(ctx context.Context, found *Found) error {
+func (f *finder) readAhead(ctx context.Context, variants []read.Variant) error {
 	wanted := releases.Wanted{Images: map[string]string{}}
-	for _, b := range found.Builds {
-		wanted.Builds = append(wanted.Builds, f.query(b))
+	for _, v := range variants {
+		wanted.Builds = append(wanted.Builds, f.query(&Build{Inputs: &read.Inputs{Variant: v}}))
 	}
 	for _, c := range f.Components {
 		for _, image := range c.Manifest.Images {
