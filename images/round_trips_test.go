@@ -75,3 +75,36 @@ func TestASignatureWaitsForItsImage(t *testing.T) {
 		t.Errorf("the manifests were written as %q", got)
 	}
 }
+
+func TestAnEagerStoreAsksNothingBeforeItWrites(t *testing.T) {
+	store, requests := startLoggedRegistry(t)
+	image := testImage(t, "amd64")
+	must(t, store.Eager().Put(t.Context(), "app", image))
+	for _, request := range requests() {
+		if strings.HasPrefix(request, "HEAD ") || strings.HasPrefix(request, "PATCH ") {
+			t.Errorf("it sent %s", request)
+		}
+	}
+	whole, err := store.HasBlobs(t.Context(), "app", append([]Blob{image.Config}, image.Layers...))
+	if must(t, err); !whole {
+		t.Error("the registry lacks a blob")
+	}
+}
+
+func TestAPrefetchedTagAnswersOnlyOnce(t *testing.T) {
+	store, requests := startLoggedRegistry(t)
+	store.Prefetch(t.Context(), "app", "1")
+	asked := len(requests())
+	current, err := store.Resolve(t.Context(), "app", "1")
+	if must(t, err); current != "" || len(requests()) > asked {
+		t.Fatalf("got %q, after the requests %q", current, requests())
+	}
+
+	image := testImage(t, "amd64")
+	must(t, store.Put(t.Context(), "app", image))
+	must(t, store.TagUnique(t.Context(), "app", "1", image))
+	current, err = store.Resolve(t.Context(), "app", "1")
+	if must(t, err); current != image.Digest() {
+		t.Errorf("got %q, want the new image", current)
+	}
+}

@@ -103,6 +103,8 @@ type lease struct {
 	prunes *pruneWatch
 	// listed has the registry's tags as they were once the lease was taken.
 	listed []string
+	// alone is set if they show no other job's open lease.
+	alone bool
 }
 
 func (idx *index) newLease(artifact *images.Artifact) *lease {
@@ -204,7 +206,9 @@ func (l *lease) refuseContested(ctx context.Context, names []name) (err error) {
 			return err
 		}
 	}
-	others, err := l.index.recordsUnder(ctx, openLeases(l.listed, l.id, leaseLife))
+	open := openLeases(l.listed, l.id, leaseLife)
+	l.alone = len(open) == 0
+	others, err := l.index.recordsUnder(ctx, open)
 	if err != nil {
 		return err
 	}

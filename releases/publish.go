@@ -125,7 +125,7 @@ func Publish(ctx context.Context, draft Draft, to Destination) (*Record, error) 
 			return nil, to.listRepositories(ctx, draft.Record, err)
 		}
 		if to.Pushed != nil {
-			to.Pushed(free.untagged)
+			to.Pushed(len(free.untagged))
 		}
 	}
 	if to.Dir == "" {

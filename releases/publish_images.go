@@ -21,13 +21,13 @@ func (to Destination) pushImages(ctx context.Context, store *images.Store, all [
 	return tagImages(ctx, store, all, move)
 }
 
-func (to Destination) putImages(ctx context.Context, store *images.Store, all []DraftImage) error {
+func (to Destination) putImages(ctx context.Context, store *images.Store, all []DraftImage, free ...name) error {
 	return parallel.Each(ctx, all, func(ctx context.Context, image DraftImage) error {
 		return progress.Do(ctx, store.Verb()+" "+image.Name, func(ctx context.Context) error {
 			if image.From != nil {
 				return to.copy(ctx, store, image)
 			}
-			return to.put(ctx, store, image)
+			return to.put(ctx, storeFor(store, free, image.Name+":"+image.Tag), image)
 		})
 	})
 }

@@ -19,8 +19,16 @@ import (
 type freeNames struct {
 	// unindexed have no index tag.
 	unindexed []name
-	// untagged counts the images that have no tag.
-	untagged int
+	// untagged are the images that have no tag.
+	untagged []name
+}
+
+// storeFor returns the registry as it is best asked for the content of a name: eagerly, if the name is free.
+func storeFor(registry *images.Store, free []name, title string) *images.Store {
+	if slices.ContainsFunc(free, func(n name) bool { return n.title == title }) {
+		return registry.Eager()
+	}
+	return registry
 }
 
 // checkRegistry refuses the names that stand for other content, and returns the free ones.
@@ -33,7 +41,7 @@ func (to Destination) checkRegistry(ctx context.Context, record *Record) (free f
 		names = slices.DeleteFunc(names, func(n name) bool { return n.kind != versionName })
 	}
 	if to.Overwrite {
-		return freeNames{names, len(record.Images())}, nil
+		return freeNames{names, slices.DeleteFunc(slices.Clone(names), func(n name) bool { return n.kind != imageName })}, nil
 	}
 	// A source's tag never conflicts, so its record need not be read.
 	var tags []string
@@ -66,7 +74,7 @@ func (to Destination) checkRegistry(ctx context.Context, record *Record) (free f
 			free.unindexed = append(free.unindexed, names[i])
 		}
 		if names[i].kind == imageName && !v.tagged {
-			free.untagged++
+			free.untagged = append(free.untagged, names[i])
 		}
 	}
 	return free, conflicts.orNil()
@@ -111,14 +119,14 @@ func (to Destination) pushRelease(ctx context.Context, draft *Draft, free freeNa
 	if err := pushApprovals(ctx, to.Registry, draft); err != nil {
 		return err
 	}
-	if len(indexTagsOf(free.unindexed, draft.Record.DryRun)) == 0 && free.untagged == 0 {
+	if len(indexTagsOf(free.unindexed, draft.Record.DryRun)) == 0 && len(free.untagged) == 0 {
 		if pruned, err := to.pushTagged(ctx, draft); !pruned {
 			return err
 		}
 	}
 	prunes := newPruneWatch(to.Registry, to.began)
 	for {
-		err := to.pushAndTag(ctx, draft, prunes)
+		err := to.pushAndTag(ctx, draft, free, prunes)
 		if !prunes.explains(ctx, err) {
 			return err
 		}
@@ -144,16 +152,16 @@ func (to Destination) pushTagged(ctx context.Context, draft *Draft) (pruned bool
 
 // pushAndTag puts everything by digest, and signs it. Only then does it tag, so
 // that no tag is ever seen unsigned.
-func (to Destination) pushAndTag(ctx context.Context, draft *Draft, prunes *pruneWatch) error {
+func (to Destination) pushAndTag(ctx context.Context, draft *Draft, free freeNames, prunes *pruneWatch) error {
 	artifact, err := draft.artifact()
 	if err != nil {
 		return err
 	}
 	group, running := errgroup.WithContext(ctx)
-	group.Go(func() error { return to.putImages(running, to.Registry, draft.images()) })
+	group.Go(func() error { return to.putImages(running, to.Registry, draft.images(), free.untagged...) })
 	group.Go(func() error { return to.putRecord(running, draft, artifact) })
 	group.Go(func() error {
-		return progress.Do(running, "push the RPMs", func(ctx context.Context) error { return to.putFiles(ctx, draft) })
+		return progress.Do(running, "push the RPMs", func(ctx context.Context) error { return to.putFiles(ctx, draft, free.unindexed...) })
 	})
 	var page *cache.Draft
 	group.Go(func() (err error) {
@@ -163,20 +171,34 @@ func (to Destination) pushAndTag(ctx context.Context, draft *Draft, prunes *prun
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	// Another job may have set its tags and released its lease since the first check.
-	var free freeNames
-	checkAgain := func(ctx context.Context) (err error) {
-		free, err = to.checkRegistry(ctx, draft.Record)
-		return err
-	}
 	own := to.index.newLease(artifact)
 	own.prunes = prunes
+	imagesStillFree := sync.OnceValue(func() bool { return to.lacksTags(ctx, free.untagged) })
+	go imagesStillFree()
+	// Another job may have set its tags and released its lease since the first check.
+	checkAgain := func(ctx context.Context) (err error) {
+		listed := setOf(own.listed)
+		isTaken := func(n name) bool { return listed[n.indexTag] }
+		if !imagesStillFree() || slices.ContainsFunc(free.unindexed, isTaken) {
+			free, err = to.checkRegistry(ctx, draft.Record)
+		}
+		return err
+	}
 	return own.hold(ctx, to.leased(draft.Record), checkAgain, func(ctx context.Context) error {
-		if err := to.setTags(ctx, draft, artifact, page, indexTagsOf(free.unindexed, draft.Record.DryRun)); err != nil {
+		if err := to.setTags(ctx, draft, own, page, indexTagsOf(free.unindexed, draft.Record.DryRun)); err != nil {
 			return err
 		}
 		return to.restore(ctx, draft.Record, setOf(own.listed))
 	})
+}
+
+// lacksTags reports whether the registry is sure to have none of the images' tags.
+func (to Destination) lacksTags(ctx context.Context, names []name) bool {
+	current, err := parallel.Requests(ctx, names, func(ctx context.Context, n name) (string, error) {
+		image, tag, _ := strings.Cut(n.title, ":")
+		return to.Registry.Resolve(ctx, image, tag)
+	})
+	return err == nil && strings.Join(current, "") == ""
 }
 
 func (to Destination) leased(record *Record) []name {
@@ -201,14 +223,14 @@ func indexTagsOf(names []name, dryRun bool) (distinct []name) {
 // putRecord writes the record's manifest.
 func (to Destination) putRecord(ctx context.Context, draft *Draft, artifact *images.Artifact) error {
 	return progress.Do(ctx, "push the record", func(ctx context.Context) error {
-		return to.Registry.PutArtifact(ctx, IndexRepository, artifact, images.Signer{Key: to.Key, From: draft.from})
+		return to.Registry.Eager().PutArtifact(ctx, IndexRepository, artifact, images.Signer{Key: to.Key, From: draft.from})
 	})
 }
 
 // setTags sets the index tags first, so that they guard the images even if the run is
 // killed. The release's name comes last: it says that all is there.
-func (to Destination) setTags(ctx context.Context, draft *Draft, artifact *images.Artifact, page *cache.Draft, names []name) error {
-	index := func(ctx context.Context, n name) error { return to.setIndexTag(ctx, n, artifact) }
+func (to Destination) setTags(ctx context.Context, draft *Draft, own *lease, page *cache.Draft, names []name) error {
+	index := func(ctx context.Context, n name) error { return to.setIndexTag(ctx, n, own) }
 	isRelease := func(n name) bool { return n.kind == releaseName }
 	if err := parallel.EachRequest(ctx, slices.DeleteFunc(slices.Clone(names), isRelease), index); err != nil {
 		return err
@@ -230,11 +252,16 @@ func (to Destination) setTags(ctx context.Context, draft *Draft, artifact *image
 }
 
 // setIndexTag takes a name. A job with the same content may have been quicker.
-func (to Destination) setIndexTag(ctx context.Context, n name, artifact *images.Artifact) error {
+func (to Destination) setIndexTag(ctx context.Context, n name, own *lease) error {
 	if to.Overwrite {
-		return to.Registry.MoveTag(ctx, IndexRepository, n.indexTag, artifact)
+		return to.Registry.MoveTag(ctx, IndexRepository, n.indexTag, own.artifact)
 	}
-	err := to.Registry.Tag(ctx, IndexRepository, n.indexTag, artifact)
+	tag := to.Registry.Tag
+	// The list of tags has just shown the name free, and no other job at work.
+	if own.alone && n.kind != releaseName {
+		tag = to.Registry.TagUnique
+	}
+	err := tag(ctx, IndexRepository, n.indexTag, own.artifact)
 	if err == nil {
 		return nil
 	}

@@ -20,7 +20,7 @@ func (to Destination) putCachePage(ctx context.Context, draft *Draft) (*cache.Dr
 	if page == nil || err != nil {
 		return nil, err
 	}
-	return page, to.Registry.PutArtifact(ctx, IndexRepository, page.Artifact, images.Signer{Key: to.Key})
+	return page, to.Registry.Eager().PutArtifact(ctx, IndexRepository, page.Artifact, images.Signer{Key: to.Key})
 }
 
 // blobRepositories returns the repository in which each layer and each chunk of an RPM is stored, by digest.

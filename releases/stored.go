@@ -98,7 +98,7 @@ func buildTag(manifest *images.Artifact) string { return buildPrefix + store.Hex
 
 // putFiles makes sure that the registry has the draft's RPMs and SBOMs, and a manifest that lists each.
 // Their index tags do not show that, after a clean-up or a change of storeRPMs.
-func (to Destination) putFiles(ctx context.Context, draft *Draft) error {
+func (to Destination) putFiles(ctx context.Context, draft *Draft, free ...name) error {
 	manifests, err := draft.buildManifests()
 	if err != nil {
 		return err
@@ -111,7 +111,12 @@ func (to Destination) putFiles(ctx context.Context, draft *Draft) error {
 				return err
 			}
 		}
-		return to.Registry.PutUnder(ctx, IndexRepository, buildTag(manifest), manifest)
+		parsed, err := oci.ParseManifest(manifest.Manifest)
+		if err != nil {
+			return err
+		}
+		firstRPM := parsed.Annotations[v1.AnnotationTitle]
+		return storeFor(to.Registry, free, firstRPM).PutUnder(ctx, IndexRepository, buildTag(manifest), manifest)
 	})
 }
 
