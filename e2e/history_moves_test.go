@@ -215,6 +215,10 @@ func (h *history) hotfixOf(from keptRelease) {
 
 // merge has two runners push their parts, and joins those in the folder.
 func (h *history) merge() {
+	// Parts are refused after an edit with no bump, so most merges start from new versions.
+	if !h.oneIn(4) {
+		h.bump(historyComponents...)
+	}
 	s := step{kind: "merge", args: h.signing("merge", "--repo", "--name", h.unique()), tree: h.tree()}
 	names := map[string]string{}
 	for _, components := range [][]string{{"app", "deploy"}, {"stamp"}} {

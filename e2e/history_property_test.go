@@ -53,7 +53,7 @@ func TestRandomHistoriesKeepEveryRelease(t *testing.T) {
 	}
 	for _, what := range []string{
 		"edit", "build", "hotfix", "merge", "promote", "import", "key change", "killed", "refused", "prune", "killed prune", "release pruned",
-		"garbage collection", "blobs collected", "withdrawal", "notice carried", "hotfix of a withdrawn release", "pulls",
+		"garbage collection", "blobs collected", "withdrawal", "notice carried", "hotfix of a withdrawn release", "release restored", "pulls",
 	} {
 		if counts[what] == 0 {
 			t.Errorf("no history had a step %q: choose other seeds", what)

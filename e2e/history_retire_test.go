@@ -75,6 +75,22 @@ func (h *history) prune(killAt int) {
 	if h.oneIn(2) {
 		h.collectGarbage(p)
 	}
+	h.restore()
+}
+
+// restore builds a pruned release again from its sources, if there is one that the present key has signed.
+func (h *history) restore() {
+	i := slices.IndexFunc(h.kept, func(r keptRelease) bool {
+		name := r.record.Name
+		return r.in == h.dev && h.dev.pruned[name] && !h.dev.withdrawn[name] && !h.folder.withdrawn[name] && r.key == h.signers.key
+	})
+	if i < 0 || h.oneIn(3) {
+		return
+	}
+	r := h.kept[i]
+	defer h.tree().checkOut(h.workspace)
+	r.tree.checkOut(h.workspace)
+	h.publish(step{kind: "build of a pruned release", args: h.signing("build", "--name", r.record.Name), to: h.dev}, historyComponents, true)
 }
 
 func (h *history) pruneTo(p *destination, keep, args []string, killAt int) {

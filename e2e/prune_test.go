@@ -328,6 +328,27 @@ func TestPruneBesideABuild(t *testing.T) {
 			open()
 			built()
 		},
+		"the garbage is collected too": func(a *aging) {
+			reached, open := a.gate(http.MethodPut, "/claim_")
+			built := a.startUntil(reached, build...)
+			a.ok(a.prune("--keep", "2")...)
+			collect(a.t, a.storage)
+			open()
+			built()
+		},
+		"the garbage of an RPM with no image is collected too": func(a *aging) {
+			must(a.t, os.Remove(a.path("components/app/component.yaml")))
+			a.release(3)
+			a.release(4)
+			a.version(3)
+			must(a.t, os.RemoveAll(a.path("dist")))
+			reached, open := a.gate(http.MethodPut, "/claim_")
+			built := a.startUntil(reached, build...)
+			a.ok(a.prune("--keep", "2", "4")...)
+			collect(a.t, a.storage)
+			open()
+			built()
+		},
 		"the prune has its lease first": func(a *aging) {
 			deleting, goOn := a.gate(http.MethodDelete, "/app/manifests/")
 			pruned := a.startUntil(deleting, a.prune("--keep", "2")...)
