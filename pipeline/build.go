@@ -63,7 +63,7 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 	// To ask first whether each published image is whole would cost every build some round trips.
 	first := attempt{}
 	result, err := first.build(ctx, opts)
-	if !first.reusesImage || !published.IsLost(err) {
+	if !first.reuses || !published.IsLost(err) {
 		return result, err
 	}
 	progress.Notef(ctx, "%v\nStarting again, to make what a clean-up has taken.", err)
@@ -75,8 +75,8 @@ func Build(ctx context.Context, opts BuildOptions) (*Result, error) {
 type attempt struct {
 	// probe makes an image again if any part of the published one is gone.
 	probe bool
-	// reusesImage is set by build.
-	reusesImage bool
+	// reuses is set by build.
+	reuses bool
 }
 
 func (a *attempt) build(ctx context.Context, opts BuildOptions) (*Result, error) {
@@ -116,7 +116,7 @@ func (a *attempt) build(ctx context.Context, opts BuildOptions) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	a.reusesImage = found.ReusesImage()
+	a.reuses = found.Reuses()
 
 	artifacts, err := packFor(ctx, in.packRequest(wanted), target, found)
 	if err != nil {

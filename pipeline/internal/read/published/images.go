@@ -208,9 +208,10 @@ func (f *finder) probe(ctx context.Context, match *ImageMatch) error {
 	return nil
 }
 
-// ReusesImage reports whether any image is taken from where it is published.
-func (found *Found) ReusesImage() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(found.Images)), func(image *Image) bool { return image.Match != nil })
+// Reuses reports whether any image or RPM is taken from where it is published.
+func (found *Found) Reuses() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(found.Images)), func(image *Image) bool { return image.Match != nil }) ||
+		slices.ContainsFunc(found.Builds, func(b *Build) bool { return b.Match != nil })
 }
 
 // open reads a published image's manifests. Its layers stay where they are.
