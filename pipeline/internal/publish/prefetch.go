@@ -24,9 +24,13 @@ func (t *Target) Prefetch(ctx context.Context, components []*workspace.Component
 	for _, c := range components {
 		all = append(all, c.Manifest.Images...)
 	}
-	go parallel.Each(ctx, all, func(ctx context.Context, image workspace.Image) error { //nolint:errcheck // It never fails.
+	go t.prefetchImages(ctx, all)
+}
+
+func (t *Target) prefetchImages(ctx context.Context, all []workspace.Image) {
+	_ = parallel.Each(ctx, all, func(ctx context.Context, image workspace.Image) error {
 		t.History.Registry.Prefetch(ctx, image.Name, image.Tag)
-		return nil
+		return ctx.Err()
 	})
 }
 
