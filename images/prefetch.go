@@ -6,8 +6,8 @@ package images
 import (
 	"context"
 	"errors"
-	"io"
 
+	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/parallel"
 )
 
@@ -38,10 +38,14 @@ func (s *Store) PrefetchBlobs(ctx context.Context, name string, blobs []Blob) (b
 		return false, nil
 	}
 	err := parallel.EachRequest(ctx, blobs, func(ctx context.Context, b Blob) error {
-		if b.Size < smallBlob && ahead.blobOf(name, b.Descriptor, nil).CopyTo(ctx, io.Discard) == nil {
-			return nil
+		if b.Size >= smallBlob {
+			return ahead.probe(ctx, name, b)
 		}
-		return ahead.probe(ctx, name, b)
+		// Whoever reads a damaged one says what to do about it.
+		if _, err := ahead.blobOf(name, b.Descriptor, nil).Bytes(ctx); !errors.Is(err, oci.ErrDamaged) {
+			return err
+		}
+		return nil
 	})
 	if errors.Is(err, ErrMissing) {
 		return false, nil

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/caasrel/caasrel/images/oci"
-	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
 )
 
@@ -143,8 +142,7 @@ func (s prefetching) blob(ctx context.Context, name, digest string) (io.ReadClos
 		return data, err
 	})
 	if err != nil {
-		// Whoever needs the blob tries again, so this is no failure to retry.
-		return nil, problem.New("%w", err)
+		return nil, err
 	}
 	return io.NopCloser(bytes.NewReader(data)), nil
 }
