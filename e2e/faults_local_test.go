@@ -116,7 +116,8 @@ func (r localRelease) signedTags() (count int) {
 	for _, name := range []string{"app", indexRepository} {
 		_, listing := r.ask(name + "/tags/list")
 		for _, tag := range decode[struct{ Tags []string }](r.t, listing).Tags {
-			if strings.HasPrefix(tag, "sha256-") {
+			// A build's manifest only keeps blobs from being collected, and nobody pulls it.
+			if strings.HasPrefix(tag, "sha256-") || strings.HasPrefix(tag, "build_") {
 				continue
 			}
 			digest := r.resolve(name, tag)

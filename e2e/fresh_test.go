@@ -210,7 +210,7 @@ func TestAnEmptyRunnerUsesNotesOfLargeFiles(t *testing.T) {
 	equal(t, "runs of the program after an edit", read(t, s.runs), "")
 	equal(t, "downloads of the large layer after an edit", s.registry.gets(layer), 0)
 	equal(t, "downloads of the large chunk", s.registry.gets(second.RPMs()[0].Chunks[1].Digest), 1)
-	equal(t, "lists of tags after an edit", s.registry.gets("/tags/list"), 2)
+	equal(t, "lists of index tags after an edit", s.registry.gets(indexRepository+"/tags/list"), 2)
 	equal(t, "reads of the earlier version's index tags", s.registry.gets("1.0-1"), 0)
 	equal(t, "under 100 kB uploaded", s.meter.Bytes.Load() < 100_000, true)
 	equal(t, "pages after an edit", fmt.Sprint(s.pages()), "[_1 _1 _1 _1]")

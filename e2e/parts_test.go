@@ -29,13 +29,23 @@ func outputListing(t *testing.T, dir string) string {
 }
 
 // layoutTags lists the images, signatures and attestations in a workspace's layout.
-func layoutTags(t *testing.T, w *workspace) (tags string) {
+func layoutTags(t *testing.T, w *workspace) string {
 	t.Helper()
 	type entry struct{ Annotations map[string]string }
+	var tags []string
 	for _, m := range decode[struct{ Manifests []entry }](t, read(t, w.path("dist/oci/index.json"))).Manifests {
-		tags += m.Annotations["org.opencontainers.image.ref.name"] + "\n"
+		tags = append(tags, m.Annotations["org.opencontainers.image.ref.name"])
 	}
-	return tags
+	// A manifest that is no image holds a signature, and so has another digest each time.
+	stable := slices.Clone(tags)
+	for i, tag := range tags {
+		subject, isSignature := strings.CutSuffix(tag, ".sig")
+		if name, _, _ := strings.Cut(tag, ":"); isSignature && !slices.Contains(tags, subject+".att") {
+			stable[i] = name + ": the signature of what is no image"
+		}
+	}
+	slices.Sort(stable)
+	return strings.Join(stable, "\n")
 }
 
 func TestPartsMergeIntoTheWholeRelease(t *testing.T) {
