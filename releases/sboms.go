@@ -97,8 +97,19 @@ type Package struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
 	PURL    string `json:"purl"`
+	// Source and SourceVersion are those of an OS package's source package.
+	Source        string `json:"source,omitempty"`
+	SourceVersion string `json:"sourceVersion,omitempty"`
 	// Files are the programs that hold a Go module.
 	Files []string `json:"files,omitempty"`
+}
+
+// Packages returns all that the artifact holds.
+func (s SBOM) Packages() (all []Package) {
+	for _, held := range s.subject.Held() {
+		all = append(all, Package(held))
+	}
+	return all
 }
 
 // Find returns the OS packages with a name or built from a source package of that name,

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,24 +19,9 @@ type search struct {
 	Incomplete []searchGap `json:"incomplete"`
 }
 
-type searchedArtifact struct {
-	Record    string `json:"record"`
-	Release   string `json:"release,omitempty"`
-	Component string `json:"component"`
-	Kind      string `json:"kind"`
-	Artifact  string `json:"artifact"`
-	Platform  string `json:"platform"`
-	Digest    string `json:"digest"`
-}
-
 type searchMatch struct {
 	searchedArtifact
 	releases.Package
-}
-
-type searchGap struct {
-	searchedArtifact
-	Gaps []string `json:"gaps"`
 }
 
 func (a *app) findCommand() *cobra.Command {
@@ -63,38 +47,15 @@ oci://HOST/PATH is every release there that is neither withdrawn nor pruned.`,
 	return cmd
 }
 
-// find goes on past a release that cannot be read, so that the others are still answered for.
 func (a *app) find(ctx context.Context, name string, records []string, f verifyFlags) error {
 	result := search{Matches: []searchMatch{}, Incomplete: []searchGap{}}
-	var failures []error
-	searched := 0
-	for _, record := range records {
-		all, trust, err := a.openAllWithTrust(ctx, record, f)
-		if err != nil && (len(records) == 1 || ctx.Err() != nil) {
-			return err
-		}
-		if err != nil {
-			failures = append(failures, fmt.Errorf("%s was not searched: %w", record, err))
-			continue
-		}
-		for _, release := range all {
-			address := record
-			if releases.IsRegistry(record) {
-				address = release.Path
-			}
-			sboms, err := a.readSBOMs(ctx, address, release, trust)
-			if err != nil && (len(records) == 1 && len(all) == 1 || ctx.Err() != nil) {
-				return err
-			}
-			if err != nil {
-				failures = append(failures, fmt.Errorf("%s was not searched: %w", address, err))
-				continue
-			}
-			result.add(name, address, release.Name, sboms)
-			searched++
-		}
+	searched, failures, err := a.searchReleases(ctx, records, f, func(record string, release *releases.Release, sboms []releases.SBOM) {
+		result.add(name, record, release.Name, sboms)
+	})
+	if err != nil {
+		return err
 	}
-	err := a.result(result, func() {
+	err = a.result(result, func() {
 		a.printMatches(name, result.Matches, searched)
 		// Whoever reads only the answer must not take these for clean.
 		for _, gap := range result.Incomplete {

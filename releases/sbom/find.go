@@ -8,42 +8,50 @@ import (
 	"golang.org/x/mod/module"
 )
 
-// Match is a package or a Go module that a subject holds.
-type Match struct {
+// Held is a package or a Go module that a subject holds.
+type Held struct {
 	// Type is that of its package URL: golang, deb, rpm or apk.
 	Type, Name, Version, PURL string
+	// Source and SourceVersion are those of an OS package's source package.
+	Source, SourceVersion string
 	// Files are the programs that hold a module.
 	Files []string
 }
 
-// Find returns the packages with a name or built from a source package of that name,
-// and the modules with that path, in any major version. Letter case makes no difference.
-func (s Subject) Find(name string) (matches []Match) {
+// Held returns the subject's packages and modules, in the order of their package URLs. An RPM holds itself.
+func (s Subject) Held() (all []Held) {
 	packages := s.Packages
 	if strings.HasPrefix(s.PURL, "pkg:rpm/") {
 		packages = []Listed{{Name: s.Name, Version: s.Version, PURL: s.PURL}}
 	}
 	for _, p := range packages {
-		source, _, _ := strings.Cut(p.Source, " ")
-		if strings.EqualFold(name, p.Name) || source != "" && strings.EqualFold(name, source) {
-			kind, _, _ := strings.Cut(strings.TrimPrefix(p.PURL, "pkg:"), "/")
-			matches = append(matches, Match{Type: kind, Name: p.Name, Version: p.Version, PURL: p.PURL})
-		}
+		kind, _, _ := strings.Cut(strings.TrimPrefix(p.PURL, "pkg:"), "/")
+		source, sourceVersion, _ := strings.Cut(p.Source, " ")
+		all = append(all, Held{Type: kind, Name: p.Name, Version: p.Version, PURL: p.PURL, Source: source, SourceVersion: sourceVersion})
 	}
 	programs := map[Module][]string{}
 	for _, f := range s.Files {
 		for _, m := range f.Modules {
-			unsuffixed, _, _ := module.SplitPathVersion(m.Path)
-			if strings.EqualFold(name, m.Path) || strings.EqualFold(name, unsuffixed) {
-				programs[m] = append(programs[m], f.Path)
-			}
+			programs[m] = append(programs[m], f.Path)
 		}
 	}
 	for m, files := range programs {
-		matches = append(matches, Match{Type: "golang", Name: m.Path, Version: m.Version, PURL: m.purl(), Files: files})
+		all = append(all, Held{Type: Golang, Name: m.Path, Version: m.Version, PURL: m.purl(), Files: files})
 	}
-	slices.SortFunc(matches, func(a, b Match) int { return cmp.Or(cmp.Compare(a.PURL, b.PURL), cmp.Compare(a.Version, b.Version)) })
-	return matches
+	slices.SortFunc(all, func(a, b Held) int { return cmp.Or(cmp.Compare(a.PURL, b.PURL), cmp.Compare(a.Version, b.Version)) })
+	return all
+}
+
+// Find returns the packages with a name or built from a source package of that name,
+// and the modules with that path, in any major version. Letter case makes no difference.
+func (s Subject) Find(name string) []Held {
+	return slices.DeleteFunc(s.Held(), func(h Held) bool {
+		other := h.Source
+		if h.Type == Golang {
+			other, _, _ = module.SplitPathVersion(h.Name)
+		}
+		return !strings.EqualFold(name, h.Name) && (other == "" || !strings.EqualFold(name, other))
+	})
 }
 
 // Gaps says why the subject may hold a package or a module that Find does not return.

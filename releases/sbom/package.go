@@ -15,6 +15,9 @@ const (
 	APK = "apk"
 )
 
+// Golang is the type of a Go module.
+const Golang = "golang"
+
 // Package is a package of an operating system.
 type Package struct {
 	// Type is Deb, RPM or APK.
