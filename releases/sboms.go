@@ -102,6 +102,8 @@ type Package struct {
 	SourceVersion string `json:"sourceVersion,omitempty"`
 	// Files are the programs that hold a Go module.
 	Files []string `json:"files,omitempty"`
+	// Image names the image that holds the package, if the artifact carries that as an archive. Files are then that image's.
+	Image string `json:"image,omitempty"`
 }
 
 // Packages returns all that the artifact holds.

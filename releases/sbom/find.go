@@ -16,6 +16,8 @@ type Held struct {
 	Source, SourceVersion string
 	// Files are the programs that hold a module.
 	Files []string
+	// Image names the image that holds it, if the subject carries that as an archive.
+	Image string
 }
 
 // Held returns the subject's packages and modules, in the order of their package URLs. An RPM holds itself.
