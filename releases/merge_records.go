@@ -54,7 +54,7 @@ func (to Destination) joinRecords(parts []*Release, order distOrder, name string
 			if components[c.Name] == nil {
 				components[c.Name] = &Component{
 					Name: c.Name, Package: c.Package, Epoch: c.Epoch, Version: c.Version, Release: c.Release, Tag: c.Tag,
-					Upstream: c.Upstream, Counter: c.Counter, Changelog: c.Changelog,
+					Upstream: c.Upstream, Counter: c.Counter, Changelog: c.Changelog, Fixes: c.Fixes,
 					Inputs: map[string]string{}, Sources: map[string]string{}, RPMs: []RPM{}, Images: []Image{},
 				}
 			}
@@ -134,6 +134,7 @@ func (c *Component) join(a *agreement, other Component) {
 	agree(a, "the package"+of, other.Package)
 	agree(a, "the tag"+of, other.Tag)
 	agree(a, "the digest of the changelog"+of, store.KeyOf("changelog", other.Changelog))
+	agree(a, "the digest of the fixes"+of, store.KeyOf("fixes", other.Fixes))
 	for _, source := range slices.Sorted(maps.Keys(other.Sources)) {
 		agree(a, "the digest of "+source, other.Sources[source])
 	}

@@ -43,7 +43,9 @@ func (to Destination) planRepos(ctx context.Context, draft *Draft, staged staged
 		return nil, nil
 	}
 	keys := slices.Clone(record.RPMKeys())
+	fixes := fixesByDigest{}
 	for _, r := range folder.records {
+		fixes.add(r.Record)
 		for _, key := range r.RPMKeys() {
 			if !slices.Contains(keys, key) {
 				keys = append(keys, key)
@@ -59,7 +61,7 @@ func (to Destination) planRepos(ctx context.Context, draft *Draft, staged staged
 		if draft.imported {
 			repo.Signed = draft.yumIndex[dir]
 		} else {
-			others, err := to.otherPackages(ctx, record, dir)
+			others, err := to.otherPackages(ctx, record, dir, fixes)
 			if err != nil {
 				return nil, err
 			}
@@ -75,13 +77,13 @@ func (to Destination) planRepos(ctx context.Context, draft *Draft, staged staged
 }
 
 // otherPackages returns the packages in one of RPMDirs that are not the release's.
-func (to Destination) otherPackages(ctx context.Context, record *Record, dir string) ([]yum.File, error) {
+func (to Destination) otherPackages(ctx context.Context, record *Record, dir string, fixes fixesByDigest) ([]yum.File, error) {
 	own := record.packagesIn(dir)
 	names := slices.DeleteFunc(yum.PackagesIn(filepath.Join(to.Dir, dir)), func(name string) bool { return own[name] != "" })
 	return parallel.Map(ctx, names, func(ctx context.Context, name string) (yum.File, error) {
 		at := filepath.Join(to.Dir, dir, name)
 		content, err := to.hash(ctx, at)
-		return yum.File{Name: name, Path: at, Blob: content.Blob, Optional: true}, err
+		return yum.File{Name: name, Path: at, Blob: content.Blob, Optional: true, Fixes: fixes[content.Digest]}, err
 	})
 }
 
@@ -103,9 +105,11 @@ func (to Destination) writeRepos(ctx context.Context, draft *Draft, plans []*yum
 // yumFiles returns the packages in one of RPMDirs, each once.
 func (r *Record) yumFiles(dir string, pathOf func(file string) string) []yum.File {
 	files := map[string]yum.File{}
-	for _, rpm := range r.RPMs() {
-		if path.Dir(rpm.File) == dir && yum.IsPackage(rpm.File) {
-			files[rpm.File] = yum.File{Name: rpm.FileName(), Path: pathOf(rpm.File), Blob: rpm.Blob}
+	for _, c := range r.Components {
+		for _, rpm := range c.RPMs {
+			if path.Dir(rpm.File) == dir && yum.IsPackage(rpm.File) {
+				files[rpm.File] = yum.File{Name: rpm.FileName(), Path: pathOf(rpm.File), Blob: rpm.Blob, Fixes: c.fixesOf(rpm)}
+			}
 		}
 	}
 	return slices.Collect(maps.Values(files))

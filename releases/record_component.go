@@ -40,6 +40,8 @@ type Component struct {
 	Rendered []File `json:"rendered,omitempty"`
 	// SourceRPMs are sorted by file, and have SourceArch as their Arch.
 	SourceRPMs []RPM `json:"sourceRpms,omitempty"`
+	// Fixes are those of this version and of all before it, the newest first.
+	Fixes []Fix `json:"fixes,omitempty"`
 }
 
 // Build is one version of a component, for one distribution and architecture.

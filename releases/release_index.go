@@ -66,11 +66,16 @@ func (r *Record) signIndex(ctx context.Context, key *pgp.Key, pathOf func(file s
 	return index, nil
 }
 
-// yumIndexPath is the same for all releases with these RPMs and this key.
+// yumIndexPath is the same for all releases with these RPMs, these fixes and this key.
 func (r *Record) yumIndexPath(out string) string {
 	identity := []byte(r.RPMKey)
 	for _, dir := range r.RPMDirs() {
 		identity = fmt.Append(identity, dir, r.packagesIn(dir)) // It prints a map in the order of its keys.
+	}
+	for _, c := range r.Components {
+		for _, fix := range c.Fixes {
+			identity = fmt.Append(identity, c.Name, fix)
+		}
 	}
 	return filepath.Join(out, yumIndexDir, store.Hex(store.Digest(identity))[:16]+".json")
 }
@@ -97,8 +102,15 @@ func (r *Record) checkMetadata(metadata yum.Metadata, dir string) error {
 		return fmt.Errorf("%s is not signed by the release's RPM key", yum.IndexName)
 	}
 	listed, err := metadata.Packages()
-	if err == nil && !maps.Equal(listed, r.packagesIn(dir)) {
+	if err != nil {
+		return err
+	}
+	if !maps.Equal(listed, r.packagesIn(dir)) {
 		return fmt.Errorf("%s is for other RPMs than this release's", yum.IndexName)
+	}
+	missing, err := metadata.MissingFixes(r.yumPackages(dir))
+	if len(missing) > 0 {
+		return fmt.Errorf("%s lacks this release's fix for %s", yum.IndexName, missing[0])
 	}
 	return err
 }

@@ -66,6 +66,7 @@ type repoContent struct {
 	// dists has the file names of each distribution. That of releases which name none is "".
 	dists map[string][]string
 	keys  yum.Keys
+	fixes fixesByDigest
 	// from has the releases that give each distribution packages.
 	from map[string][]*Release
 }
@@ -128,7 +129,7 @@ func checkRepoURL(address string) error {
 }
 
 func gatherRPMs(ctx context.Context, chosen []RepoSource) (repoContent, error) {
-	content := repoContent{rpms: map[string]repoRPM{}, dists: map[string][]string{}, from: map[string][]*Release{}}
+	content := repoContent{rpms: map[string]repoRPM{}, dists: map[string][]string{}, from: map[string][]*Release{}, fixes: fixesByDigest{}}
 	byName := map[string]repoRPM{}
 	for _, c := range chosen {
 		r := c.Release
@@ -142,6 +143,7 @@ func gatherRPMs(ctx context.Context, chosen []RepoSource) (repoContent, error) {
 			return content, problem.In(r.Path, "the release has no RPMs").Hint("leave it out, or make it with `build --rpm`")
 		}
 		content.keys = append(content.keys, r.RPMKeys()...)
+		content.fixes.add(r.Record)
 		for _, rpm := range r.RPMs() {
 			name := rpm.FileName()
 			if other, known := byName[name]; known && other.Digest != rpm.Digest {
@@ -211,7 +213,8 @@ func (c repoContent) plan(ctx context.Context, opts RepoOptions, address, dist s
 	pathOf := staged.pathsIn(opts.Dir)
 	for _, name := range c.dists[dist] {
 		file := path.Join(dist, name)
-		repo.Packages = append(repo.Packages, yum.File{Name: name, Path: pathOf(file), Blob: c.rpms[file].Blob})
+		rpm := c.rpms[file]
+		repo.Packages = append(repo.Packages, yum.File{Name: name, Path: pathOf(file), Blob: rpm.Blob, Fixes: c.fixes[rpm.Digest]})
 	}
 	// With its own index, a rollback to one release keeps the repository signed.
 	if opts.Key == nil && len(c.from[dist]) == 1 && yum.WantsSignedIndex(repo.Dir) {

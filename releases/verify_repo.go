@@ -26,12 +26,7 @@ func (r *Release) verifyRepos(ctx context.Context, trust Trust) (faults Faults) 
 	}
 	for _, dir := range r.RPMDirs() {
 		audit.Dir = filepath.Join(r.Dir, dir)
-		audit.Packages = map[string]yum.Package{}
-		for _, rpm := range r.RPMs() {
-			if path.Dir(rpm.File) == dir {
-				audit.Packages[rpm.FileName()] = yum.Package{Digest: rpm.Digest, SignedBy: rpm.SignedBy}
-			}
-		}
+		audit.Packages = r.yumPackages(dir)
 		for _, f := range audit.Run(ctx) {
 			faults.add(path.Join(dir, f.File), f.Err)
 		}

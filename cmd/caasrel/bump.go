@@ -21,6 +21,7 @@ import (
 type bumpFlags struct {
 	upstream, release, message, base, registry string
 	hotfix, force, dryRun, changed, commit     bool
+	fixes                                      []string
 }
 
 type bumpResult struct {
@@ -42,7 +43,7 @@ are bumped with it. Either every file changes, or none. With a registry, warn
 if a new version is published already.`,
 		Example: `  caasrel bump kubernetes
   caasrel bump kubernetes --upstream minor --dry-run
-  caasrel bump kubernetes --hotfix
+  caasrel bump kubernetes --hotfix --fixes CVE-2027-1234
   caasrel bump --changed --base origin/main --commit`,
 		RunE: a.action(func(ctx context.Context, args []string) error { return a.bump(ctx, f, args) }),
 	}
@@ -57,6 +58,7 @@ if a new version is published already.`,
 	flags.StringVar(&f.release, "release", "", "set the release to `RELEASE`")
 	flags.StringVar(&f.registry, "registry", "", "warn if `HOST/PATH` has the new version")
 	flags.StringVarP(&f.message, "message", "m", "", "the changelog entry's `TEXT`")
+	flags.StringSliceVar(&f.fixes, "fixes", nil, "the `ID` of an advisory that this fixes; repeatable")
 	flags.BoolVar(&f.force, "force", false, "let --upstream or --release go backwards")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the diff, and change nothing")
 	return cmd
@@ -72,6 +74,9 @@ func (f bumpFlags) validate(names []string) error {
 		return problem.Usage("--base needs --changed").Hint("add --changed, or leave --base out")
 	case !f.changed && len(names) == 0:
 		return problem.Usage("name a component to bump").Hint("`caasrel list` shows them; or pass --changed")
+	}
+	if _, err := workspace.AdvisoryIDs(f.fixes); err != nil {
+		return problem.Usage("--fixes: %w", err)
 	}
 	return nil
 }
@@ -93,6 +98,10 @@ func (a *app) bump(ctx context.Context, f bumpFlags, names []string) error {
 	if err != nil {
 		return err
 	}
+	if len(plan.Changes) == 0 && len(f.fixes) > 0 {
+		return problem.New("nothing needs a bump, so no version would fix %s", strings.Join(f.fixes, ", ")).
+			Hint("name the component; or, if its version has the fix already, add that to NAME.bumps.yaml beside its spec")
+	}
 	if !f.dryRun && len(plan.Files) > 0 {
 		if err := safefile.WriteAll(w.Root, plan.Files); err != nil {
 			return err
@@ -106,9 +115,6 @@ func (a *app) bump(ctx context.Context, f bumpFlags, names []string) error {
 	for _, note := range plan.Notes {
 		a.notef("%s", note)
 	}
-	if f.message != "" && !f.commit && len(plan.Unlogged) > 0 {
-		a.notef("The message is not recorded for %s: a spec needs a %%changelog section without %%autochangelog.", strings.Join(plan.Unlogged, ", "))
-	}
 	for _, change := range plan.Changes {
 		for _, fault := range skew.Step(change.Name, change.Old, change.New) {
 			a.notef("warning: %s: %s\n  hint: %s", fault.Message, fault.Consequence, fault.Fix)
@@ -120,7 +126,7 @@ func (a *app) bump(ctx context.Context, f bumpFlags, names []string) error {
 
 func (a *app) planBump(ctx context.Context, w *workspace.Workspace, f bumpFlags, names []string) (*bump.Plan, error) {
 	repo := a.repo(w)
-	req := bump.Request{Hotfix: f.hotfix, Force: f.force, Message: f.message, Now: time.Now(), Author: sync.OnceValue(func() string { return repo.Identity(ctx) })}
+	req := bump.Request{Hotfix: f.hotfix, Force: f.force, Message: f.message, Fixes: f.fixes, Now: time.Now(), Author: sync.OnceValue(func() string { return repo.Identity(ctx) })}
 	if f.changed {
 		if _, err := w.Select(nil); err != nil {
 			return nil, err
@@ -185,7 +191,11 @@ func (a *app) reportBump(w *workspace.Workspace, plan *bump.Plan, dryRun bool) e
 		name := strings.TrimPrefix(file.Path, w.Root+"/")
 		result.Files = append(result.Files, name)
 		if dryRun {
-			result.Diff += udiff.Unified("a/"+name, "b/"+name, string(file.Old), string(file.New))
+			old := "a/" + name
+			if file.Create {
+				old = "/dev/null"
+			}
+			result.Diff += udiff.Unified(old, "b/"+name, string(file.Old), string(file.New))
 		}
 	}
 	return a.result(result, func() {

@@ -35,7 +35,9 @@ type Request struct {
 	Settled []string
 	// Message is the text of the changelog entries. By default they say what changed.
 	Message string
-	// Author signs the entries. It is needed, and called, only for a spec with a changelog.
+	// Fixes are the ids of the advisories that the bump fixes, in every component that it raises.
+	Fixes []string
+	// Author signs the entries. It is needed only for a spec with a changelog.
 	Author func() string
 	// Now dates the entries. The default is the present.
 	Now time.Time
@@ -65,8 +67,6 @@ type Plan struct {
 	LockDue bool
 	// Notes tell what the changes do not show.
 	Notes []string
-	// Unlogged names the targets whose spec has no changelog to write in.
-	Unlogged []string
 }
 
 // step is a component's part in a plan. upstream is empty if only the release rises.
@@ -124,6 +124,10 @@ func Make(w *workspace.Workspace, req Request) (*Plan, error) {
 	if req.Now.IsZero() {
 		req.Now = time.Now()
 	}
+	var err error
+	if req.Fixes, err = workspace.AdvisoryIDs(req.Fixes); err != nil {
+		return nil, err
+	}
 	p, err := newPlanner(w, req)
 	if err != nil {
 		return nil, err
@@ -137,9 +141,6 @@ func Make(w *workspace.Workspace, req Request) (*Plan, error) {
 	for i, s := range p.steps {
 		plan.Changes = append(plan.Changes, Change{s.component.Name, describe(s.component), describe(bumped[i]), s.reason})
 		plan.LockDue = plan.LockDue || !slices.Equal(remotes(s.component), remotes(bumped[i])) || s.upstream != "" && s.component.WantsRoot
-		if s.reason == "" && !keepsChangelog(s.component) {
-			plan.Unlogged = append(plan.Unlogged, s.component.Name)
-		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(p.edited)) {
 		old, err := textfile.ReadRaw(path)
@@ -148,6 +149,11 @@ func Make(w *workspace.Workspace, req Request) (*Plan, error) {
 		}
 		plan.Files = append(plan.Files, FileChange{Path: path, Old: old, New: p.edited[path]})
 	}
+	logs, err := p.logs(bumped)
+	if err != nil {
+		return nil, err
+	}
+	plan.Files = append(plan.Files, logs...)
 	return plan, p.checkRequires()
 }
 

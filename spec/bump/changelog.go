@@ -43,6 +43,16 @@ func entryDate(now time.Time, entries []spec.ChangelogEntry) string {
 	return date.Format("Mon Jan 02 15:04:05 ") + top.Zone + date.Format(" 2006")
 }
 
+// messageLines returns the items of a message, without their dashes.
+func messageLines(message string) (lines []string) {
+	for _, line := range strings.FieldsFunc(message, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, strings.TrimPrefix(line, "- "))
+		}
+	}
+	return lines
+}
+
 func (p *planner) addChangelogEntry(c *workspace.Component, s step) (*workspace.Component, error) {
 	log := c.Spec.Changelog
 	if !keepsChangelog(c) {
@@ -61,13 +71,13 @@ func (p *planner) addChangelogEntry(c *workspace.Component, s step) (*workspace.
 	} else if s.reason != "" {
 		message += ": " + s.reason
 	}
-	lines := []string{"* " + entryDate(p.Now.UTC(), log.Entries) + " " + strings.Join(strings.Fields(p.Author()), " ") + " - " + describe(c)}
+	lines := []string{"* " + entryDate(p.Now.UTC(), log.Entries) + " " + p.author() + " - " + describe(c)}
 	// With a dash before it, no line can be taken for a heading, a comment or a section.
-	for _, line := range strings.FieldsFunc(cmp.Or(strings.TrimSpace(p.Message), message), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		line = strings.TrimSpace(line)
-		if line != "" {
-			lines = append(lines, "- "+strings.TrimPrefix(line, "- "))
-		}
+	for _, line := range messageLines(cmp.Or(strings.TrimSpace(p.Message), message)) {
+		lines = append(lines, "- "+line)
+	}
+	if len(p.Fixes) > 0 {
+		lines = append(lines, "- Fixes "+strings.Join(p.Fixes, ", "))
 	}
 	if rest := data[log.Site.End:]; len(bytes.TrimSpace(rest)) > 0 && rest[0] != '\n' && rest[0] != '\r' {
 		lines = append(lines, "")

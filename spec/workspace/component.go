@@ -28,6 +28,8 @@ type Component struct {
 	Spec *spec.Spec
 	// Manifest has its macros expanded.
 	Manifest Manifest
+	// Bumps are the entries of its BumpLog.
+	Bumps []Bump
 	// Upstream and Release are the two halves of the version. Release has no dist suffix.
 	Upstream, Release spec.Tag
 	// Tag is the default tag of the component's images.
@@ -103,6 +105,10 @@ func (w *Workspace) loadComponent(s specFile, manifest string) (*Component, erro
 	c.lookaside = w.Config.Lookaside
 	var err error
 	c.sums, err = readSums(filepath.Dir(s.path))
+	if err != nil {
+		return nil, err
+	}
+	c.Bumps, err = readBumps(s.path)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ type Entry struct {
 }
 
 // Walk lists a tree in a fixed order, less .git, what git ignores, the output,
-// the cache, the lock, the kept records, the signing keys and the .new files of
+// the cache, the lock, the kept records, the logs of bumps, the signing keys and the .new files of
 // an update. The caller must not change the list, which later calls share.
 func (w *Workspace) Walk(dir string) ([]Entry, error) {
 	return w.walks.Get(dir, func() ([]Entry, error) { return w.walk(dir) })
@@ -55,7 +55,7 @@ func (w *Workspace) walk(dir string) ([]Entry, error) {
 		if path == dir+"/" {
 			return nil
 		}
-		if d.Name() == ".git" || safefile.IsTemp(d.Name()) || slices.Contains(excluded, path) || w.isRecord(path) ||
+		if d.Name() == ".git" || safefile.IsTemp(d.Name()) || slices.Contains(excluded, path) || w.isRecord(path) || isBumpLog(path) ||
 			stock.IsOffer(w.Root, path) || ignored(path, d.IsDir()) {
 			if d.IsDir() {
 				return fs.SkipDir

@@ -72,6 +72,11 @@ func (c *Contents) findLeaks(ctx context.Context, req Request) ([]rules.Leak, er
 			downloads := downloadsOf(build, req.Sources)
 			searches = append(searches, func(ctx context.Context) ([]rules.Leak, error) { return s.sourceRPM(ctx, source, downloads) })
 		}
+		if len(build.Bumps) > 0 {
+			searches = append(searches, func(context.Context) ([]rules.Leak, error) {
+				return s.part(workspace.BumpLogPath(build.Spec.Path), "the log of bumps", fmt.Appendf(nil, "%v", build.Bumps)), nil
+			})
+		}
 		if len(build.RPMs) == 0 { // The record has the changelog even so.
 			changelog := fmt.Appendf(nil, "%v", build.Spec.Changelog.Entries)
 			searches = append(searches, func(context.Context) ([]rules.Leak, error) {

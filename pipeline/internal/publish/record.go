@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/caasrel/caasrel/internal/git"
 	"github.com/caasrel/caasrel/internal/store"
@@ -51,9 +50,8 @@ func (p preparation) component(ctx context.Context, c *workspace.Component) (rel
 		Inputs: map[string]string{}, Sources: map[string]string{}, RPMs: []releases.RPM{}, Images: []releases.Image{},
 	}
 	entry.Epoch, _ = strconv.Atoi(evr.Epoch)
-	for _, e := range c.Spec.Changelog.Entries {
-		entry.Changelog = append(entry.Changelog, releases.Change{Date: e.Time.Format(time.DateOnly), Author: e.Author, Text: e.Text})
-	}
+	entry.Changelog = changelogOf(c)
+	entry.Fixes = fixesOf(ctx, c)
 	for _, build := range p.found.Builds {
 		if build.Name != c.Name {
 			continue

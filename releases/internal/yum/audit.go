@@ -28,7 +28,10 @@ type Audit struct {
 }
 
 // Package is what a record says of an RPM. SignedBy is a fingerprint, or empty.
-type Package struct{ Digest, SignedBy string }
+type Package struct {
+	Digest, SignedBy string
+	Fixes            []Fix
+}
 
 // Fault is what is wrong with one file, which is named by its path from the repository.
 type Fault struct {
@@ -42,7 +45,7 @@ func fault(file, format string, args ...any) Fault {
 	return Fault{file, problem.New(format, args...).Hint("restore it, or write the repository again")}
 }
 
-// Run checks the index, its signature, the key file and the .repo file. A folder with no metadata passes.
+// Run checks the index, its advisories, its signature, the key file and the .repo file. A folder with no metadata passes.
 func (a Audit) Run(ctx context.Context) (faults []Fault) {
 	if _, err := os.Stat(filepath.Join(a.Dir, MetadataDir)); err != nil {
 		return nil
@@ -85,7 +88,18 @@ func (a Audit) Run(ctx context.Context) (faults []Fault) {
 	if signedRPMs && !metadata.Signed() {
 		progress.Notef(ctx, "warning: the index in %s is not signed, so dnf checks only the packages", a.Dir)
 	}
-	return slices.Concat(faults, a.checkKeys(ctx, keys, metadata), a.checkSettings(signedRPMs, metadata.Signed()))
+	return slices.Concat(faults, a.checkFixes(metadata), a.checkKeys(ctx, keys, metadata), a.checkSettings(signedRPMs, metadata.Signed()))
+}
+
+func (a Audit) checkFixes(metadata Metadata) []Fault {
+	missing, err := metadata.MissingFixes(a.Packages)
+	if err != nil {
+		return []Fault{fault(indexPath, "its list of advisories cannot be read: %w", err)}
+	}
+	if len(missing) > 0 {
+		return []Fault{fault(indexPath, "it does not tell dnf of the record's fix for %s", strings.Join(missing, ", "))}
+	}
+	return nil
 }
 
 // checkKeys looks for keys that dnf would import and no trusted record names.

@@ -59,11 +59,11 @@ func SignedMetadata(ctx context.Context, files []File, key *pgp.Key) (Metadata, 
 	for _, p := range packages {
 		newest = max(newest, p.primary.Time.Build)
 	}
-	return newMetadata(ctx, packages, key, func(checksum) int64 { return int64(newest) })
+	return newMetadata(ctx, packages, key, func([]indexEntry) int64 { return int64(newest) })
 }
 
 // newMetadata describes packages, and signs that if there is a key.
-func newMetadata(ctx context.Context, packages []described, key *pgp.Key, revisionOf func(primary checksum) int64) (Metadata, error) {
+func newMetadata(ctx context.Context, packages []described, key *pgp.Key, revisionOf func(lists []indexEntry) int64) (Metadata, error) {
 	var primary []primaryPackage
 	var files, other []detail
 	for _, p := range packages {
@@ -73,21 +73,26 @@ func newMetadata(ctx context.Context, packages []described, key *pgp.Key, revisi
 	}
 	m := Metadata{}
 	var repomd index
-	for _, l := range []struct {
+	type named struct {
 		kind     string
 		document any
-	}{
+	}
+	lists := []named{
 		{"primary", newList("metadata", "common", primary)},
 		{"filelists", newList("filelists", "filelists", files)},
 		{"other", newList("otherdata", "other", other)},
-	} {
+	}
+	if all := updatesOf(packages); len(all) > 0 {
+		lists = append(lists, named{updatesKind, updates{Updates: all}})
+	}
+	for _, l := range lists {
 		entry, err := m.addList(ctx, l.kind, l.document)
 		if err != nil {
 			return nil, err
 		}
 		repomd.Data = append(repomd.Data, entry)
 	}
-	repomd.Revision = revisionOf(repomd.Data[0].Checksum)
+	repomd.Revision = revisionOf(repomd.Data)
 	for i := range repomd.Data {
 		repomd.Data[i].Timestamp = repomd.Revision
 	}
@@ -100,10 +105,10 @@ func newMetadata(ctx context.Context, packages []described, key *pgp.Key, revisi
 }
 
 // revision rises with each change, since yum ignores metadata that is no newer than what it has.
-func revision(dir string, primary checksum) int64 {
+func revision(dir string, lists []indexEntry) int64 {
 	var old index
 	previous, _ := safefile.Read(filepath.Join(dir, MetadataDir, IndexName))
-	if xml.Unmarshal(previous, &old) == nil && len(old.Data) > 0 && old.Data[0].Checksum == primary {
+	if xml.Unmarshal(previous, &old) == nil && slices.EqualFunc(old.Data, lists, func(a, b indexEntry) bool { return a.Checksum == b.Checksum }) {
 		return old.Revision
 	}
 	return max(time.Now().Unix(), old.Revision+1)

@@ -77,35 +77,55 @@ func readMetadata(read func(name string) ([]byte, error)) (Metadata, error) {
 // Signed reports whether the index has a signature.
 func (m Metadata) Signed() bool { return m[signatureName] != nil }
 
-// Packages returns the digest of each package that the metadata lists, by its location.
-func (m Metadata) Packages() (map[string]string, error) {
+// decodeList reads one of the lists, and reports whether the index names it.
+func (m Metadata) decodeList(kind string, document any) (found bool, err error) {
 	var repomd index
 	if err := xml.Unmarshal(m[IndexName], &repomd); err != nil {
-		return nil, err
+		return false, err
 	}
-	i := slices.IndexFunc(repomd.Data, func(e indexEntry) bool { return e.Type == "primary" })
+	i := slices.IndexFunc(repomd.Data, func(e indexEntry) bool { return e.Type == kind })
 	if i < 0 {
-		return nil, errors.New("it names no list of packages")
+		return false, nil
 	}
 	plain, err := compress.Decompress(bytes.NewReader(m[path.Base(repomd.Data[i].Location.Href)]))
 	if err != nil {
-		return nil, err
+		return true, err
 	}
 	defer plain.Close()
+	return true, xml.NewDecoder(plain).Decode(document)
+}
+
+// listedPackage is what is read back of a primaryPackage.
+type listedPackage struct {
+	Name     string   `xml:"name"`
+	Arch     string   `xml:"arch"`
+	Version  version  `xml:"version"`
+	Checksum checksum `xml:"checksum"`
+	Location location `xml:"location"`
+}
+
+func (m Metadata) listed() ([]listedPackage, error) {
 	var primary struct {
-		Packages []struct {
-			Checksum checksum `xml:"checksum"`
-			Location location `xml:"location"`
-		} `xml:"package"`
+		Packages []listedPackage `xml:"package"`
 	}
-	if err := xml.NewDecoder(plain).Decode(&primary); err != nil {
+	found, err := m.decodeList("primary", &primary)
+	if err == nil && !found {
+		return nil, errors.New("it names no list of packages")
+	}
+	return primary.Packages, err
+}
+
+// Packages returns the digest of each package that the metadata lists, by its location.
+func (m Metadata) Packages() (map[string]string, error) {
+	packages, err := m.listed()
+	if err != nil {
 		return nil, err
 	}
-	listed := map[string]string{}
-	for _, p := range primary.Packages {
-		listed[p.Location.Href] = p.Checksum.digest()
+	digests := map[string]string{}
+	for _, p := range packages {
+		digests[p.Location.Href] = p.Checksum.digest()
 	}
-	return listed, nil
+	return digests, nil
 }
 
 // Listed returns the Packages of the index in dir, if there is one.

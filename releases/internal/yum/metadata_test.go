@@ -14,7 +14,7 @@ func generation(t *testing.T, dir string, n int) Metadata {
 	t.Helper()
 	var p described
 	p.primary.Location.Href = fmt.Sprintf("%d.rpm", n)
-	m, err := newMetadata(t.Context(), []described{p}, nil, func(primary checksum) int64 { return revision(dir, primary) })
+	m, err := newMetadata(t.Context(), []described{p}, nil, func(lists []indexEntry) int64 { return revision(dir, lists) })
 	if err != nil {
 		t.Fatal(err)
 	}

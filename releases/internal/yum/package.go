@@ -191,6 +191,7 @@ type described struct {
 	files, other detail
 	signer       uint64
 	optional     bool
+	fixes        []Fix
 }
 
 func (p described) name() string { return p.primary.Location.Href }
@@ -242,5 +243,5 @@ func describe(content File) (described, error) {
 	format.Files = slices.DeleteFunc(slices.Clone(files.Files), func(f file) bool {
 		return !strings.HasPrefix(f.Path, "/etc/") && !strings.Contains(f.Path, "bin/")
 	})
-	return described{p, files, other, h.signer(), content.Optional}, nil
+	return described{p, files, other, h.signer(), content.Optional, content.Fixes}, nil
 }

@@ -31,6 +31,7 @@ type File struct {
 	store.Blob
 	// Optional marks one that merely lies in the folder. The index leaves it out if hosts would refuse it.
 	Optional bool
+	Fixes    []Fix
 }
 
 // Repository is what a folder is to offer.
@@ -109,6 +110,7 @@ func (r Repository) Plan(ctx context.Context) (*Plan, error) {
 	if plan.metadata, err = r.metadata(ctx, packages, before); err != nil {
 		return nil, err
 	}
+	warnOfLostFixes(ctx, packages)
 	signers := []uint64{plan.metadata.signer()}
 	for _, p := range packages {
 		if !slices.Contains(signers, p.signer) {
@@ -124,9 +126,9 @@ func (r Repository) Plan(ctx context.Context) (*Plan, error) {
 	return plan, r.refuseUnknownToHosts(plan, signers, before)
 }
 
-// metadata signs a new index, or else takes a signed one that lists just the packages.
+// metadata signs a new index, or else takes a signed one that lists just the packages and their fixes.
 func (r Repository) metadata(ctx context.Context, packages []described, before served) (Metadata, error) {
-	fresh, err := newMetadata(ctx, packages, r.Key, func(primary checksum) int64 { return revision(r.Dir, primary) })
+	fresh, err := newMetadata(ctx, packages, r.Key, func(lists []indexEntry) int64 { return revision(r.Dir, lists) })
 	if err != nil || r.Key != nil {
 		return fresh, err
 	}
@@ -136,7 +138,7 @@ func (r Repository) metadata(ctx context.Context, packages []described, before s
 	}
 	for _, signed := range []Metadata{r.Signed, before.metadata} {
 		listed, err := signed.Packages()
-		if err == nil && maps.Equal(listed, digests) && r.Keys.Signed(signed) && !r.Revoked.Signed(signed) {
+		if err == nil && maps.Equal(listed, digests) && signed.advisesAs(fresh) && r.Keys.Signed(signed) && !r.Revoked.Signed(signed) {
 			return signed, nil
 		}
 	}

@@ -24,7 +24,7 @@ func IsOwnPackage(path string) bool {
 	return err == nil && h.text(rpmutils.BUILDHOST) == "localhost" && !h.HasTag(optFlagsTag)
 }
 
-var ownMetadata = regexp.MustCompile(`^(repomd\.xml(\.asc)?|[0-9a-f]{64}-(primary|filelists|other)\.xml\.gz)$`)
+var ownMetadata = regexp.MustCompile(`^(repomd\.xml(\.asc)?|[0-9a-f]{64}-(primary|filelists|other|updateinfo)\.xml\.gz)$`)
 
 // MayWrite fails if Write or Remove would destroy a file in dir that caasrel did
 // not write. known says that caasrel has made a repository there before.
