@@ -152,8 +152,10 @@ func TestBuildRoot(t *testing.T) {
 	s.upstream.ok("bump", "salute")
 	s.publishUpstream()
 	s.ok("lock")
+	contains(t, oneSpaced(s.ok("outdated")), "package salute (build root deb12."+arch+") 2.0-1 2.0-2 greet", "0 unknown")
+	contains(t, s.ok("lock", "--update", "--dry-run"), "`caasrel bump greet`")
 	equal(t, "the lock", read(t, s.path("caasrel.lock")), lock)
-	s.ok("lock", "--update")
+	contains(t, oneSpaced(s.ok("lock", "--update")), "package salute (build root deb12."+arch+") 2.0-1 2.0-2 greet", "`caasrel bump greet`")
 	contains(t, s.fails(append([]string{"build"}, release...)...), "the build root's RPMs changed", "caasrel bump greet")
 	contains(t, s.fails("check", "--base", "HEAD"), "greet changed since HEAD", "the build root for deb12")
 

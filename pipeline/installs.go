@@ -100,13 +100,21 @@ func (in *inputs) lockInstallsOf(ctx context.Context, release *read.Release, nam
 	return nil
 }
 
-// forgetInstallRoots drops the pins of the build roots that resolve the components' images.
-func (in *inputs) forgetInstallRoots() {
+// forgetInstallRoots drops the pins of the build roots that resolve the components' images. Such a
+// root is no input of those, so it stays if it is one of another component.
+func (in *inputs) forgetInstallRoots(targets []*workspace.Workspace) {
+	var ofOthers []string
+	for _, v := range read.Built(targets) {
+		if !slices.Contains(workspace.Names(in.components), v.Name) {
+			ofOthers = append(ofOthers, v.Pinned()...)
+		}
+	}
 	w := in.Workspace()
 	for _, c := range in.components {
 		for _, image := range c.Manifest.Images {
-			if len(image.Install) > 0 {
-				in.sources.Lock.Forget(w.Config.BuildRoots[w.InstallDist(&image)].Image)
+			root := w.Config.BuildRoots[w.InstallDist(&image)].Image
+			if len(image.Install) > 0 && !slices.Contains(ofOthers, root) {
+				in.sources.Lock.Forget(root)
 			}
 		}
 	}

@@ -11,36 +11,6 @@ import (
 	"github.com/caasrel/caasrel/spec/workspace"
 )
 
-// Pins maps URLs and base images to their digests, as caasrel.lock does.
-type Pins = sources.Pins
-
-// Lock fetches and pins the components' remote sources, so that a build can
-// then run offline. With update, it accepts those whose content has changed.
-func Lock(ctx context.Context, opts Options, update bool) (Pins, error) {
-	in, err := readInputs(ctx, opts)
-	if err != nil {
-		return Pins{}, err
-	}
-	defer in.close()
-	if update {
-		in.forgetInstallRoots()
-	} else {
-		in.components = in.WithBases(in.components)
-	}
-	if err := in.lockRoots(ctx, update); err != nil {
-		return Pins{}, err
-	}
-	if err := in.sources.Prefetch(ctx, in.components, update); err != nil {
-		return Pins{}, err
-	}
-	// dnf resolves against the bases, so their pins come first.
-	if err := in.lockInstalls(ctx, update); err != nil {
-		return Pins{}, err
-	}
-	err = in.sources.SaveLock(len(in.components) == len(in.Workspace().Components))
-	return in.sources.Lock.Pins(), err
-}
-
 // ErrNoUpstream is in the chain of an error about a component that names no upstream.
 var ErrNoUpstream = sources.ErrNoUpstream
 

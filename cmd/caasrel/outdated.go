@@ -23,14 +23,18 @@ type upstreamState struct {
 	Newer   []string `json:"newer"`
 	// Note says why no newer version is known.
 	Note string `json:"note,omitempty"`
+	// Pins are what the lock has for the component, and for the images that its own are built from.
+	Pins []pipeline.PinStatus `json:"pins"`
 }
 
 func (a *app) outdatedCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "outdated [NAME...]",
-		Short: "List newer upstream versions",
+		Short: "List newer upstream versions, and pins that have moved",
 		Long: `Ask each component's image repository or version URL for newer versions within
-its constraint. "caasrel bump NAME --upstream latest" takes the newest.`,
+its constraint. "caasrel bump NAME --upstream latest" takes the newest.
+Then list the bases, build roots and locked packages that have moved since
+caasrel.lock pinned them. "caasrel lock --update" takes those.`,
 		Example: "  caasrel outdated",
 		RunE:    a.action(a.outdated),
 	}
@@ -74,12 +78,62 @@ func (a *app) outdated(ctx context.Context, names []string) error {
 			}
 		})
 	}
+	pins, pinsErr := pipeline.AskPins(ctx, opts, components)
 	group.Wait()
+	if pinsErr != nil {
+		return pinsErr
+	}
+	for i, c := range components {
+		states[i].Pins = append([]pipeline.PinStatus{}, pins[c.Name]...)
+	}
 	rows := [][]string{{"NAME", "CURRENT", "LATEST", "NEWER"}}
 	for _, state := range states {
 		rows = append(rows, []string{state.Name, state.Current, state.Latest, cmp.Or(state.Note, strings.Join(abridge(state.Current, state.Newer), " "), "up to date")})
 	}
-	return errors.Join(append(errs, a.result(states, func() { a.table(rows) }))...)
+	err = a.result(states, func() {
+		a.table(rows)
+		a.printPinStatuses(states)
+	})
+	return errors.Join(append(errs, err)...)
+}
+
+// printPinStatuses lists the pins that have moved or are unknown, and counts the rest.
+func (a *app) printPinStatuses(states []upstreamState) {
+	table := pinTable{}
+	seen := map[pipeline.PinStatus]bool{}
+	counts := map[string]int{}
+	for _, state := range states {
+		for _, pin := range state.Pins {
+			what := string(pin.State)
+			if pin.IsFile() {
+				what = "file"
+			} else if pin.State != pipeline.PinCurrent {
+				latest := cmp.Or(pin.Latest, what)
+				if pin.Note != "" {
+					latest += ": " + pin.Note
+				}
+				table.add(pinRow{string(pin.Kind), pin.Name, pin.In, pin.Current, latest}, state.Name)
+			}
+			if !seen[pin] {
+				counts[what]++
+			}
+			seen[pin] = true
+		}
+	}
+	if len(table) > 0 {
+		a.printf("\n")
+		a.table(table.rows("LOCKED", "NOW"))
+	}
+	if len(seen) > 0 {
+		a.printf("\nImages and packages in %s: %d moved, %d unknown, %d current.\n", workspace.LockName,
+			counts[string(pipeline.PinMoved)], counts[string(pipeline.PinUnknown)], counts[string(pipeline.PinCurrent)])
+	}
+	if counts["file"] > 0 {
+		a.printf("Not asked: %s, of which only a download can tell.\n", count(counts["file"], "file"))
+	}
+	if counts[string(pipeline.PinMoved)]+counts["file"] > 0 {
+		a.printf("`caasrel lock --update --dry-run` says what an update would move, and what would need a bump.\n")
+	}
 }
 
 // listedUpstream returns the newest version of the wanted kind that upstream lists for c, or says that there

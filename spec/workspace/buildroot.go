@@ -95,6 +95,14 @@ func (w *Workspace) rootLock(path string) RootLock {
 	return RootLock{}
 }
 
+// RootTarget returns the target under which RootLocks has a component's entry.
+func (w *Workspace) RootTarget(c *Component) string {
+	if c.IsNoarch() {
+		return w.Options.Dist + ".noarch"
+	}
+	return w.Options.Dist + "." + w.Options.Spec.Arch.RPM
+}
+
 // SetRootLock changes a component's entry, in every reading of the workspace. Refresh then applies it.
 func (w *Workspace) SetRootLock(c *Component, lock RootLock) {
 	name := w.SpecName(c.Spec.Path)
@@ -105,7 +113,7 @@ func (w *Workspace) SetRootLock(c *Component, lock RootLock) {
 	forAll := w.Options.Dist + ".noarch"
 	if !c.IsNoarch() {
 		delete(targets, forAll)
-		targets[w.Options.Dist+"."+w.Options.Spec.Arch.RPM] = lock
+		targets[w.RootTarget(c)] = lock
 		return
 	}
 	maps.DeleteFunc(targets, func(target string, _ RootLock) bool { return strings.HasPrefix(target, w.Options.Dist+".") })

@@ -32,3 +32,15 @@ func (i Item) Fetch(ctx context.Context, sources Sources) (store.File, error) {
 	}
 	return sources.File(ctx, i.URL)
 }
+
+// Pinned returns the names that the lock has for a variant's URLs, its bases and its build root's image.
+func (v Variant) Pinned() (names []string) {
+	urls, names := v.Remotes()
+	for _, address := range urls {
+		names = append(names, SourceName(v.Workspace, address))
+	}
+	if v.Root != nil {
+		names = append(names, v.Root.Image)
+	}
+	return names
+}

@@ -129,6 +129,18 @@ func (r *Release) AllTargets() (all []*workspace.Workspace) {
 	return all
 }
 
+// Built returns the variants that some readings of a workspace build.
+func Built(targets []*workspace.Workspace) (all []Variant) {
+	for _, w := range targets {
+		for _, c := range w.Components {
+			if c.IsFor(w.Options.Dist) && c.Spec.BuildsFor(w.Options.Spec.Arch) {
+				all = append(all, Variant{w, c, w.Options.Dist})
+			}
+		}
+	}
+	return all
+}
+
 // Workspace returns the workspace as read for the first distribution and architecture.
 func (r *Release) Workspace() *workspace.Workspace { return r.Workspaces[0] }
 

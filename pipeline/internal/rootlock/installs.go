@@ -162,11 +162,7 @@ func (l *Locker) resolveInstall(ctx context.Context, v read.ImageVariant, has co
 	if err != nil {
 		return nil, err
 	}
-	image, err := l.Sources.RootImage(ctx, declared.Image, spec.HostArch().Go)
-	if err != nil {
-		return nil, problem.Locate(err, declared.Pos)
-	}
-	root, err := buildroot.Unpack(ctx, l.Pack.Cache, l.Pack.Scratch, declared.Image, image)
+	root, err := l.hostRoot(ctx, declared)
 	if err != nil {
 		return nil, err
 	}

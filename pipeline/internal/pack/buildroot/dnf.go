@@ -52,18 +52,16 @@ func (r *Root) resolve(ctx context.Context, repos Repos, dependencies []string) 
 		return nil, safefile.Explain(r.scratch, err)
 	}
 	defer safefile.RemoveTree(dir)
-	downloads, repoFile := filepath.Join(dir, "downloads"), filepath.Join(dir, "caasrel.repo")
-	// One run reads each index once, and no later run trusts it.
-	indexes := filepath.Join(r.scratch, "dnf-"+string(store.KeyOf("indexes", r.key, repos.File, repos.Options)))
-	if err := errors.Join(os.Mkdir(downloads, 0o700), os.MkdirAll(indexes, 0o700), os.WriteFile(repoFile, []byte(repos.File), 0o600)); err != nil {
+	downloads := filepath.Join(dir, "downloads")
+	if err := os.Mkdir(downloads, 0o700); err != nil {
 		return nil, safefile.Explain(dir, err)
 	}
-	command := Command{Env: repos.Env, Network: repos.Network, Mounts: append([]sandbox.Mount{
-		{Path: downloads, At: downloadsAt, Access: sandbox.Write},
-		{Path: indexes, At: "/caasrel-indexes", Access: sandbox.Write},
-		{Path: repoFile, At: "/etc/yum.repos.d/caasrel.repo", Access: sandbox.Read},
-	}, repos.Mounts...)}
-	dnf := append([]string{"dnf", "--assumeyes", "--quiet", "--setopt=cachedir=/caasrel-indexes", "--setopt=install_weak_deps=0"}, repos.Options...)
+	command, err := r.dnfCommand(dir, repos)
+	if err != nil {
+		return nil, err
+	}
+	command.Mounts = append(command.Mounts, sandbox.Mount{Path: downloads, At: downloadsAt, Access: sandbox.Write})
+	dnf := command.Args
 
 	// A test transaction checks the signatures, and that the packages fit together.
 	command.Args = slices.Concat(dnf, []string{"--setopt=tsflags=test", "--setopt=keepcache=1", "--setopt=destdir=" + downloadsAt, "install"}, dependencies)
@@ -81,6 +79,22 @@ func (r *Root) resolve(ctx context.Context, repos Repos, dependencies []string) 
 		return nil, err
 	}
 	return locate(found, strings.Fields(locations.String()))
+}
+
+// dnfCommand starts a command line for dnf, and writes the repositories' file in dir.
+func (r *Root) dnfCommand(dir string, repos Repos) (Command, error) {
+	repoFile := filepath.Join(dir, "caasrel.repo")
+	// One run reads each index once, and no later run trusts it.
+	indexes := filepath.Join(r.scratch, "dnf-"+string(store.KeyOf("indexes", r.key, repos.File, repos.Options)))
+	if err := errors.Join(os.MkdirAll(indexes, 0o700), os.WriteFile(repoFile, []byte(repos.File), 0o600)); err != nil {
+		return Command{}, safefile.Explain(dir, err)
+	}
+	command := Command{Env: repos.Env, Network: repos.Network, Mounts: append([]sandbox.Mount{
+		{Path: indexes, At: "/caasrel-indexes", Access: sandbox.Write},
+		{Path: repoFile, At: "/etc/yum.repos.d/caasrel.repo", Access: sandbox.Read},
+	}, repos.Mounts...)}
+	command.Args = append([]string{"dnf", "--assumeyes", "--quiet", "--setopt=cachedir=/caasrel-indexes", "--setopt=install_weak_deps=0"}, repos.Options...)
+	return command, nil
 }
 
 func (r *Root) explainDNF(err error, what string) error {

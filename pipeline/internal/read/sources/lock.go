@@ -124,6 +124,9 @@ func (l *Lock) UseRoots(w *workspace.Workspace) {
 // Pins returns the lock's content.
 func (l *Lock) Pins() Pins { return l.pins }
 
+// Saved returns the content that the lock had when it was read.
+func (l *Lock) Saved() Pins { return l.saved }
+
 // Save writes the lock if it changed.
 func (l *Lock) Save() error {
 	sameRoots := len(l.pins.BuildRoots)+len(l.saved.BuildRoots) == 0 || reflect.DeepEqual(l.pins.BuildRoots, l.saved.BuildRoots)

@@ -53,8 +53,8 @@ func (f *Fetcher) Prefetch(ctx context.Context, components []*workspace.Componen
 	})
 }
 
-// SaveLock writes the lock, less what is no longer used. whole says that Prefetch had all components.
-func (f *Fetcher) SaveLock(whole bool) error {
+// PruneLock drops what is no longer used. whole says that Prefetch had all components.
+func (f *Fetcher) PruneLock(whole bool) {
 	f.Lock.keepBorrowed()
 	if whole && len(f.Workspace.InstallLocks) > 0 {
 		f.pruneInstallLocks()
@@ -62,9 +62,9 @@ func (f *Fetcher) SaveLock(whole bool) error {
 	if whole && len(f.Workspace.RootLocks) > 0 {
 		f.pruneRootLocks()
 	}
+	resolved := f.Lock.Saved().Resolved()
 	// A pin under an earlier token must go, or the content that it names would still pass.
-	f.pruneLock(func(source string) bool { return whole || f.prefetched[redact.Likeness(source)] })
-	return f.Lock.Save()
+	f.pruneLock(func(source string) bool { return whole || resolved[source] || f.prefetched[redact.Likeness(source)] })
 }
 
 func (f *Fetcher) forget(source string) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -137,4 +138,20 @@ func (f *Fetcher) listedAt(ctx context.Context, c *workspace.Component, address 
 		}
 	}
 	return versions, nil
+}
+
+// TagDigest returns the digest that an image's tag has now. A reference with no tag stands for its own digest.
+func (f *Fetcher) TagDigest(ctx context.Context, reference string) (string, error) {
+	tagged, digest, hasDigest := strings.Cut(reference, "@")
+	if hasDigest && !strings.Contains(path.Base(tagged), ":") {
+		return digest, nil
+	}
+	store, name, tag, err := f.Locate(tagged)
+	if err != nil {
+		return "", err
+	}
+	if digest, err = store.Resolve(ctx, name, tag); digest == "" && err == nil {
+		return "", problem.New("%s does not exist", store.Reference(name, tag)).Hint("choose another tag")
+	}
+	return digest, err
 }
