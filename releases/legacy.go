@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/caasrel/caasrel/images/oci"
 	"github.com/caasrel/caasrel/internal/problem"
 	"github.com/caasrel/caasrel/internal/store"
+	"github.com/caasrel/caasrel/releases/sbom"
 )
 
 // This file reads what releases 841032d and 716c138 stored.
@@ -140,4 +142,64 @@ func renamed(about func(digest string) []images.Attestation, from, to []string) 
 		}
 		return all
 	}
+}
+
+// inferCarriedImages makes up for the SBOMs of RPMs whose files were not searched for images. An archive
+// that is named after an image which the RPM embeds is that image. Any other file that could be one is a gap.
+func (r *Release) inferCarriedImages(all []SBOM) {
+	for _, c := range r.Components {
+		for _, rpm := range c.RPMs {
+			i := slices.IndexFunc(all, func(s SBOM) bool { return s.Artifact == rpm.File })
+			if s := &all[i]; s.Document != nil && !s.subject.Installer {
+				s.inferImages(r.mayCarry(c, rpm), all)
+			}
+		}
+	}
+}
+
+// mayCarry returns the images that an RPM embeds and is large enough to hold. A record of 841032d does not say which it embeds.
+func (r *Release) mayCarry(c Component, rpm RPM) []Image {
+	return slices.DeleteFunc(r.Images(), func(image Image) bool {
+		embeds := func(b Build) bool { return slices.Contains(b.RPMs, rpm.FileName()) && b.Embeds[image.Name] != "" }
+		// xz takes no more than three quarters off layers that are already compressed.
+		fits := rpm.Size >= image.Size/int64(4*max(1, len(image.Platforms)))
+		return !fits || len(c.Builds) > 0 && !slices.ContainsFunc(c.Builds, embeds)
+	})
+}
+
+func (s *SBOM) inferImages(candidates []Image, all []SBOM) {
+	for i, f := range s.subject.Files {
+		if !f.MayHideImage() || len(candidates) == 0 && !f.IsNamedAsArchive() {
+			continue
+		}
+		for _, image := range candidates {
+			if isArchiveOf(f.Path, image) {
+				s.subject.Files[i].Images = append(s.subject.Files[i].Images, subjectsFor(image, s.Platform, all)...)
+			}
+		}
+		if len(s.subject.Files[i].Images) == 0 {
+			s.subject.AddGaps("An earlier caasrel wrote it, which did not look for an image in " + f.Path + ".")
+		}
+	}
+	s.subject.AddGaps(sbom.UnlistedImages(s.subject.Files)...)
+	s.summarize()
+}
+
+// isArchiveOf reports whether a file is NAME.tar or NAME-TAG.tar, compressed or not.
+func isArchiveOf(file string, image Image) bool {
+	stem, _, isTar := strings.Cut(path.Base(file), ".tar")
+	rest, named := strings.CutPrefix(stem, path.Base(image.Name))
+	return isTar && named && (rest == "" || strings.HasPrefix(image.Tag+"-", strings.TrimLeft(rest, "-_:.")+"-"))
+}
+
+// subjectsFor returns an image as an RPM of an architecture carries it. A noarch RPM may have any platform's.
+func subjectsFor(image Image, arch string, all []SBOM) (subjects []sbom.Subject) {
+	for _, s := range all {
+		sameArch := arch == "noarch" || arch == rpmArch(Platform{Platform: s.Platform}.Arch())
+		if s.Artifact == image.Name+":"+image.Tag && s.Document != nil && sameArch {
+			s.subject.Name = s.Artifact
+			subjects = append(subjects, s.subject)
+		}
+	}
+	return subjects
 }

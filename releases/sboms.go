@@ -25,6 +25,8 @@ type SBOM struct {
 	File string `json:"file"`
 	// Gaps say why the artifact may hold packages that the document lacks.
 	Gaps []string `json:"gaps,omitempty"`
+	// Images name the images that an RPM carries.
+	Images []string `json:"images,omitempty"`
 	// Document has the bytes that were signed. It is nil if the artifact has no SBOM.
 	Document []byte `json:"-"`
 	subject  sbom.Subject
@@ -48,7 +50,7 @@ func (r *Release) SBOMs(ctx context.Context, trust Trust) ([]SBOM, error) {
 			}
 		}
 	}
-	return parallel.Map(ctx, readers, func(ctx context.Context, read func(context.Context) (SBOM, error)) (SBOM, error) {
+	all, err := parallel.Map(ctx, readers, func(ctx context.Context, read func(context.Context) (SBOM, error)) (SBOM, error) {
 		s, err := read(ctx)
 		if err == nil {
 			err = s.parse()
@@ -58,6 +60,11 @@ func (r *Release) SBOMs(ctx context.Context, trust Trust) ([]SBOM, error) {
 		}
 		return s, nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	r.inferCarriedImages(all)
+	return all, nil
 }
 
 func (r *Release) rpmSBOM(ctx context.Context, c Component, rpm RPM) (s SBOM, err error) {
@@ -86,9 +93,23 @@ func (s *SBOM) parse() (err error) {
 	if s.subject, _, err = sbom.Parse(s.Document); err != nil {
 		return problem.New("its SBOM cannot be read: %w", err).Hint("use the caasrel that built it, or a newer one")
 	}
-	s.Gaps = s.subject.Gaps()
+	s.summarize()
 	return nil
 }
+
+// summarize sets Gaps and Images from the subject.
+func (s *SBOM) summarize() {
+	s.Gaps = s.subject.Gaps()
+	s.Images = nil
+	for _, f := range s.subject.Files {
+		for _, image := range f.Images {
+			s.Images = append(s.Images, image.Name)
+		}
+	}
+}
+
+// ListsImages reports whether Document itself has what Images hold. An earlier caasrel left that to their own SBOMs.
+func (s SBOM) ListsImages() bool { return s.subject.Installer }
 
 // Package is an OS package or a Go module that an artifact holds.
 type Package struct {
@@ -106,19 +127,18 @@ type Package struct {
 	Image string `json:"image,omitempty"`
 }
 
-// Packages returns all that the artifact holds.
-func (s SBOM) Packages() (all []Package) {
-	for _, held := range s.subject.Held() {
-		all = append(all, Package(held))
-	}
-	return all
+// Packages returns all that the artifact holds, with what is in the images that it carries.
+func (s SBOM) Packages() []Package { return packagesOf(s.subject.Held()) }
+
+// Find returns the packages that a query names. others are those of another version or type, or with a name much like it.
+func (s SBOM) Find(q sbom.Query) (matches, others []Package) {
+	found, near := s.subject.Find(q)
+	return packagesOf(found), packagesOf(near)
 }
 
-// Find returns the OS packages with a name or built from a source package of that name,
-// and the Go modules with that path, in any major version. Letter case makes no difference.
-func (s SBOM) Find(name string) (found []Package) {
-	for _, match := range s.subject.Find(name) {
-		found = append(found, Package(match))
+func packagesOf(all []sbom.Held) (packages []Package) {
+	for _, held := range all {
+		packages = append(packages, Package(held))
 	}
-	return found
+	return packages
 }

@@ -87,6 +87,9 @@ func (a *app) writeSBOMs(sboms []releases.SBOM, dir string) error {
 			return err
 		}
 		s.File = a.shorten(path)
+		if len(s.Images) > 0 && !s.ListsImages() {
+			a.notef("warning: %s lacks the packages of %s, which the RPM carries: scan that image's SBOM too", s.File, strings.Join(s.Images, ", "))
+		}
 		written = append(written, s)
 	}
 	return a.result(written, func() { a.printf("wrote %s to %s\n", count(len(written), "SBOM"), a.shorten(dir)) })

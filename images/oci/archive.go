@@ -200,14 +200,19 @@ func (u unpacked) document(name string) ([]byte, error) {
 	return f.Bytes()
 }
 
+// descriptors returns the paths of each image's configuration and layers.
+func (u unpacked) descriptors() (all tarball.Manifest, err error) {
+	data, missing := u.document("manifest.json")
+	if missing != nil {
+		return u.walkIndex("index.json", 0)
+	}
+	err = json.Unmarshal(data, &all)
+	return all, err
+}
+
 // find returns the paths of the configuration and layers of the one image for arch.
 func (u unpacked) find(arch string) (config string, layers []string, err error) {
-	var all tarball.Manifest
-	if data, missing := u.document("manifest.json"); missing == nil {
-		err = json.Unmarshal(data, &all)
-	} else {
-		all, err = u.walkIndex("index.json", 0)
-	}
+	all, err := u.descriptors()
 	if err != nil {
 		return "", nil, badArchive(err)
 	}

@@ -3,15 +3,11 @@ package sbom
 import (
 	"cmp"
 	"os"
-	"path"
 	"strings"
 )
 
 // Distro is a distribution, as its os-release names it.
 type Distro struct{ ID, Version string }
-
-// isOSRelease also takes the files that some distributions link os-release to.
-func isOSRelease(name string) bool { return strings.HasPrefix(path.Base(name), "os-release") }
 
 // readOSRelease returns nil for a file that names no distribution.
 func readOSRelease(file string) *Distro {

@@ -3,6 +3,7 @@
 package sbom
 
 import (
+	"bytes"
 	"crypto/sha1"
 	"encoding/hex"
 
@@ -11,7 +12,7 @@ import (
 
 // SchemaVersion is part of the key of every cache entry that holds Facts. Raise
 // it when the same file should give other facts.
-const SchemaVersion = 3
+const SchemaVersion = 4
 
 // File is a regular file, with what an SBOM says of it.
 type File struct {
@@ -27,7 +28,12 @@ type Facts struct {
 	Modules []Module `json:",omitempty"`
 	// Main is the path of a Go program's own module, which is among Modules.
 	Main string `json:",omitempty"`
+	// ImageArchive is set for what `docker load` takes. Images are those in it, if an RPM has it and it can be read.
+	ImageArchive bool      `json:",omitempty"`
+	Images       []Subject `json:",omitempty"`
 }
+
+func (f Facts) holdsPackages() bool { return len(f.Modules) > 0 || len(f.Images) > 0 || f.ImageArchive }
 
 // smallestBinary spares the search for modules in a file that is too small to be a Go program.
 const smallestBinary = 256 << 10
@@ -38,7 +44,10 @@ const largeFile = 1 << 20
 // Inspect reads a file's facts, unless the cache has them.
 func Inspect(cache *store.Store, f store.File) (facts Facts, err error) {
 	if f.Size < smallestBinary {
-		facts.SHA1, err = sha1Of(f)
+		content, err := f.Bytes()
+		sum := sha1.Sum(content)
+		facts.SHA1 = hex.EncodeToString(sum[:])
+		facts.ImageArchive = mayBeTar(content) && isImageArchive(bytes.NewReader(content))
 		return facts, err
 	}
 	key := factsKey(f.Digest)
@@ -49,6 +58,14 @@ func Inspect(cache *store.Store, f store.File) (facts Facts, err error) {
 		return facts, err
 	}
 	facts.readProgram(f.Path)
+	if mayBeTar(f.Head(tarHead)) {
+		content, err := f.Open()
+		if err != nil {
+			return facts, err
+		}
+		defer content.Close()
+		facts.ImageArchive = isImageArchive(content)
+	}
 	if f.Size < largeFile {
 		facts.SHA1, err = sha1Of(f)
 	} else {

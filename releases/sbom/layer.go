@@ -23,11 +23,13 @@ type Entry struct {
 	Dir bool `json:",omitempty"`
 	// Link is a symbolic link's target.
 	Link string `json:",omitempty"`
-	// Packages are those that a package database lists, and Distro is what an os-release says.
-	Packages []Package `json:",omitempty"`
-	Distro   *Distro   `json:",omitempty"`
-	// Unreadable says why a package database could not be read.
-	Unreadable string `json:",omitempty"`
+	// HardLink is a hard link's target, until that is found.
+	HardLink string `json:",omitempty"`
+	// Contents is set if the path is that of a package database or an os-release.
+	Contents *Contents `json:",omitempty"`
+	// A file's content is in its layer, or else in added.
+	layer *oci.Blob
+	added *store.File
 }
 
 // Inspector reads each layer once, and caches its entries by its digest. It is safe for concurrent use.
@@ -40,27 +42,36 @@ type Inspector struct {
 
 // Layer returns a layer's entries. It downloads the layer only if the cache lacks them.
 func (in *Inspector) Layer(ctx context.Context, layer oci.Blob) ([]Entry, error) {
-	return in.layers.Get(layer.Digest.String(), func() (entries []Entry, err error) {
-		key := store.KeyOf("layer entries", SchemaVersion, layer.Digest.String())
-		if in.Cache.GetResult(key, &entries) {
-			return entries, nil
+	return in.layers.Get(layer.Digest.String(), func() ([]Entry, error) {
+		entries, err := in.cachedLayer(ctx, layer)
+		source := layer.Through(in.Cache)
+		for i := range entries {
+			entries[i].layer = &source
 		}
-		kept, err := layer.Keep(ctx, in.Cache)
-		if err != nil {
-			return nil, err
-		}
-		// A damaged copy would be cached, and signed, as the layer's content.
-		local := oci.FromCache(in.Cache, layer.MediaType, kept)
-		if err := local.Check(ctx); err != nil {
-			return nil, err
-		}
-		entries, err = in.readLayer(ctx, local)
-		if err != nil {
-			return nil, problem.New("the base layer %s cannot be read: %w", layer.Digest, err).Hint("check the base image")
-		}
-		in.Cache.PutResult(key, entries)
-		return entries, nil
+		return entries, err
 	})
+}
+
+func (in *Inspector) cachedLayer(ctx context.Context, layer oci.Blob) (entries []Entry, err error) {
+	key := store.KeyOf("layer entries", SchemaVersion, layer.Digest.String())
+	if in.Cache.GetResult(key, &entries) {
+		return entries, nil
+	}
+	kept, err := layer.Keep(ctx, in.Cache)
+	if err != nil {
+		return nil, err
+	}
+	// A damaged copy would be cached, and signed, as the layer's content.
+	local := oci.FromCache(in.Cache, layer.MediaType, kept)
+	if err := local.Check(ctx); err != nil {
+		return nil, err
+	}
+	entries, err = in.readLayer(ctx, local)
+	if err != nil {
+		return nil, problem.New("the base layer %s cannot be read: %w", layer.Digest, err).Hint("check the base image")
+	}
+	in.Cache.PutResult(key, entries)
+	return entries, nil
 }
 
 func (in *Inspector) readLayer(ctx context.Context, layer oci.Blob) (entries []Entry, err error) {
@@ -69,19 +80,16 @@ func (in *Inspector) readLayer(ctx context.Context, layer oci.Blob) (entries []E
 		var entry Entry
 		name := path.Clean("/" + header.Name)
 		switch header.Typeflag {
-		case tar.TypeReg, tar.TypeGNUSparse:
+		case tar.TypeReg, tar.TypeGNUSparse, tar.TypeCont:
 			entry, err = in.readFile(ctx, name, header.Size, content)
 		case tar.TypeDir:
 			entry.Dir = true
 		case tar.TypeSymlink:
 			entry.Link = header.Linkname
 		case tar.TypeLink:
-			target := path.Clean("/" + header.Linkname)
-			if i, found := positions[target]; found {
+			entry.HardLink = path.Clean("/" + header.Linkname)
+			if i, found := positions[entry.HardLink]; found {
 				entry = entries[i]
-			}
-			if databaseAt(name) != nil && databaseAt(target) == nil {
-				entry.Unreadable = "it is a hard link to " + target
 			}
 		case tar.TypeXGlobalHeader:
 			return nil
@@ -99,7 +107,7 @@ const maxSpooled = 2 << 30
 
 func (in *Inspector) readFile(ctx context.Context, name string, size int64, content io.Reader) (Entry, error) {
 	entry := Entry{File: File{Path: name}}
-	head := make([]byte, min(4, size))
+	head := make([]byte, min(tarHead, size))
 	if _, err := io.ReadFull(content, head); err != nil {
 		return entry, err
 	}
@@ -109,9 +117,9 @@ func (in *Inspector) readFile(ctx context.Context, name string, size int64, cont
 	if size < largeFile {
 		writers = append(writers, sum)
 	}
-	isProgram := string(head) == "\x7fELF" && size >= smallestBinary
+	isProgram := bytes.HasPrefix(head, []byte("\x7fELF")) && size >= smallestBinary
 	var spool string
-	if size <= maxSpooled && (isProgram || isOSRelease(name) || databaseAt(name) != nil) {
+	if size <= maxSpooled && (isProgram || formatAt(name) != "") {
 		f, err := os.CreateTemp(in.Scratch, "entry")
 		if err != nil {
 			return entry, err
@@ -121,7 +129,9 @@ func (in *Inspector) readFile(ctx context.Context, name string, size int64, cont
 		writers = append(writers, f)
 		spool = f.Name()
 	}
-	if _, err := io.Copy(io.MultiWriter(writers...), io.MultiReader(bytes.NewReader(head), content)); err != nil {
+	whole := io.TeeReader(io.MultiReader(bytes.NewReader(head), content), io.MultiWriter(writers...))
+	entry.ImageArchive = mayBeTar(head) && isImageArchive(whole)
+	if _, err := io.Copy(io.Discard, whole); err != nil {
 		return entry, err
 	}
 	entry.Blob = digester.Blob()
@@ -130,7 +140,9 @@ func (in *Inspector) readFile(ctx context.Context, name string, size int64, cont
 	}
 	if spool != "" {
 		entry.readProgram(spool)
-		entry.readSystem(spool)
+	}
+	if as := formatAt(name); as != "" && spool != "" {
+		entry.Contents = new(as.read(spool))
 	}
 	return entry, nil
 }
@@ -141,29 +153,7 @@ func (in *Inspector) File(f oci.File) (entry Entry, err error) {
 	if f.Content.Digest == "" {
 		return entry, nil
 	}
-	if entry.Facts, err = Inspect(in.Cache, f.Content); err != nil {
-		return entry, err
-	}
-	if isOSRelease(f.Path) || databaseAt(f.Path) != nil {
-		if f.Content, err = f.Content.OnDisk(); err != nil {
-			return entry, err
-		}
-	}
-	entry.readSystem(f.Content.Path)
-	return entry, nil
-}
-
-// readSystem fills in Distro or Packages from file, if the entry's path is that of an os-release or a package database.
-func (e *Entry) readSystem(file string) {
-	if isOSRelease(e.Path) {
-		e.Distro = readOSRelease(file)
-	}
-	read := databaseAt(e.Path)
-	if read == nil || e.Size == 0 {
-		return
-	}
-	var err error
-	if e.Packages, err = read(file); err != nil {
-		e.Unreadable = err.Error()
-	}
+	entry.added = new(f.Content)
+	entry.Facts, err = Inspect(in.Cache, f.Content)
+	return entry, err
 }

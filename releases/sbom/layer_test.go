@@ -65,7 +65,8 @@ func imageOf(t *testing.T, further []Package, layers ...oci.Blob) (Subject, []st
 		tree.Add(entries)
 	}
 	s := Subject{Name: "app", PURL: "pkg:oci/app", Digest: "sha256:aa", Container: true}
-	gaps := tree.Describe(&s, further)
+	gaps, err := inspector.Describe(t.Context(), tree, &s, further)
+	check(t, err)
 	document, err := ImageSPDX(s, time.Time{})
 	check(t, err)
 	s, _, err = Parse(document)
@@ -166,7 +167,7 @@ func TestRPMDatabases(t *testing.T) {
 		content := rpmDatabase(t, c.file)
 		name := c.dir + filepath.Base(c.file)
 		s, gaps := imageOf(t, nil, layerOf(t, "etc/os-release", "ID=rhel\nVERSION_ID=9.0\n", name, string(content)))
-		found := s.Find(c.name)
+		found := find(t, s, c.name)
 		if len(s.Packages) != c.packages || len(gaps) > 0 || len(found) != 1 || found[0].PURL != c.want || s.System.Name != "redhat" {
 			t.Errorf("%s: got %d packages of %v, with %v and the gaps %q", c.file, len(s.Packages), s.System, found, gaps)
 		}
@@ -211,7 +212,7 @@ func TestALayerIsRememberedByItsDigest(t *testing.T) {
 	layer.Open = func(context.Context) (io.ReadCloser, error) { return nil, errors.New("the layer was read again") }
 	entries, err := (&Inspector{Cache: first.Cache}).Layer(t.Context(), layer)
 	check(t, err)
-	if len(entries) != 1 || len(entries[0].Packages) != 1 {
+	if len(entries) != 1 || len(entries[0].Contents.Packages) != 1 {
 		t.Errorf("got %+v", entries)
 	}
 }
@@ -224,7 +225,7 @@ func TestAnImageWithTooManyFilesKeepsItsProgramsAndPackages(t *testing.T) {
 	check(t, err)
 	s, _, err := Parse(document)
 	check(t, err)
-	if len(s.Files) != 1 || len(s.Find("stdlib")) != 1 || len(s.Find("a")) != 1 || s.Comment == "" || len(s.Gaps()) > 0 {
+	if len(s.Files) != 1 || len(find(t, s, "stdlib")) != 1 || len(find(t, s, "a")) != 1 || s.Comment == "" || len(s.Gaps()) > 0 {
 		t.Errorf("got %d files, the comment %q and the gaps %q", len(s.Files), s.Comment, s.Gaps())
 	}
 }

@@ -117,5 +117,13 @@ func (c Component) Stamp(f Facts) Facts {
 	if f.lacksVersion() && slices.ContainsFunc(c.Names, isOwn) {
 		f.setVersion(versionFor(f.Main, c.Version))
 	}
+	f.Images = slices.Clone(f.Images)
+	for i := range f.Images {
+		files := slices.Clone(f.Images[i].Files)
+		for j := range files {
+			files[j].Facts = c.Stamp(files[j].Facts)
+		}
+		f.Images[i].Files = files
+	}
 	return f
 }

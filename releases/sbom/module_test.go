@@ -30,7 +30,7 @@ func TestAProgramsOwnVersion(t *testing.T) {
 		program, err := os.ReadFile(filepath.Join(dir, "tool"))
 		check(t, err)
 		s, _ := imageOf(t, nil, layerOf(t, "bin/tool", string(program), "bin/alias", "=> bin/tool"))
-		found := s.Find("example.com/tool")
+		found := find(t, s, "example.com/tool")
 		if len(found) != 1 || found[0].Version != c.want || len(found[0].Files) != 2 {
 			t.Errorf("with -trimpath=%s and %s: got %v, want %s", c.trimpath, c.ldflags, found, c.want)
 		}

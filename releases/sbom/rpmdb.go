@@ -67,6 +67,16 @@ func drain(db dbi.RpmDBInterface, room int64) (headers [][]byte, err error) {
 	return headers, err
 }
 
+// Checkpoint moves the changes in an SQLite database's write-ahead log into it.
+func Checkpoint(file string) error {
+	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: file}).EscapedPath())
+	if err != nil {
+		return err
+	}
+	_, err = db.Exec("PRAGMA wal_checkpoint(TRUNCATE)")
+	return errors.Join(err, db.Close())
+}
+
 func sqliteHeaders(file string, room int64) (headers [][]byte, err error) {
 	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: file}).EscapedPath()+"?mode=ro&immutable=1")
 	if err != nil {

@@ -28,6 +28,8 @@ type Subject struct {
 	Files         []File
 	// Container is set for an image that was searched for OS packages. The oldest SBOMs lack it.
 	Container bool
+	// Installer is set for an RPM whose files were searched for images. The SBOMs of 716c138 and before lack it.
+	Installer bool
 	// System is an image's distribution, and Packages are what is installed in it.
 	System   Listed
 	Packages []Listed
@@ -37,6 +39,7 @@ type Subject struct {
 
 const (
 	containerPurpose = "CONTAINER"
+	installPurpose   = "INSTALL"
 	filePurpose      = "FILE"
 	systemPurpose    = "OPERATING-SYSTEM"
 	// trivy knows a distribution and a source package by these prefixes alone.
@@ -112,6 +115,9 @@ func (w *writer) add(s Subject) common.ElementID {
 	if s.Container {
 		p.PrimaryPackagePurpose = containerPurpose
 	}
+	if s.Installer {
+		p.PrimaryPackagePurpose = installPurpose
+	}
 	w.addInstalled(p.PackageSPDXIdentifier, s)
 	w.addFiles(p, s.Files)
 	for _, part := range s.Parts {
@@ -137,6 +143,9 @@ func (w *writer) addFiles(p *spdx.Package, files []File) {
 				w.modules[m] = w.addPackage(m.Path, m.Version, m.purl()).PackageSPDXIdentifier
 			}
 			w.relate(id, common.TypeRelationshipContains, w.modules[m])
+		}
+		for _, image := range f.Images {
+			w.relate(id, common.TypeRelationshipContains, w.add(image))
 		}
 	}
 	p.FilesAnalyzed = len(sums) > 0

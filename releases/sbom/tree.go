@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"slices"
 	"strings"
 )
 
@@ -15,16 +14,17 @@ type Tree map[string]*Entry
 func (t Tree) Add(layer []Entry) {
 	// A whiteout hides only what lies below its layer, wherever it stands in that layer.
 	emptied := map[string]bool{}
+	var removed []string
 	added := make([]*Entry, 0, len(layer))
 	for i := range layer {
-		entry := &layer[i]
+		entry := t.linked(&layer[i])
 		dir, base := path.Split(entry.Path)
 		name, whiteout := strings.CutPrefix(base, ".wh.")
 		switch {
 		case base == ".wh..wh..opq":
 			emptied[path.Clean(dir)] = true
 		case whiteout:
-			delete(t, dir+name)
+			removed = append(removed, dir+name)
 			emptied[dir+name] = true
 		default:
 			added = append(added, entry)
@@ -32,6 +32,9 @@ func (t Tree) Add(layer []Entry) {
 				emptied[entry.Path] = true
 			}
 		}
+	}
+	for _, name := range removed {
+		delete(t, name)
 	}
 	maps.DeleteFunc(t, func(name string, _ *Entry) bool {
 		for dir := path.Dir(name); dir != name; dir = path.Dir(name) {
@@ -47,6 +50,20 @@ func (t Tree) Add(layer []Entry) {
 	}
 }
 
+// linked returns an entry, or the file of a lower layer under its name if it is a hard link to that.
+func (t Tree) linked(entry *Entry) *Entry {
+	if entry.HardLink == "" {
+		return entry
+	}
+	target := cmp.Or(t[entry.HardLink], t.at(entry.HardLink))
+	if target == nil {
+		return entry
+	}
+	file := *target
+	file.Path = entry.Path
+	return &file
+}
+
 // Stamp gives a component's version to those of its programs that state none.
 func (t Tree) Stamp(c Component) {
 	for name, entry := range t {
@@ -56,57 +73,35 @@ func (t Tree) Stamp(c Component) {
 	}
 }
 
-// maxLinks stops a loop of symbolic links.
-const maxLinks = 8
-
-func (t Tree) distro() Distro {
-	for _, name := range []string{"/etc/os-release", "/usr/lib/os-release"} {
-		for range maxLinks {
-			entry := t[name]
-			if entry == nil {
-				break
-			}
-			if entry.Distro != nil {
-				return *entry.Distro
-			}
-			if path.IsAbs(entry.Link) {
-				name = path.Clean(entry.Link)
-			} else if entry.Link != "" {
-				name = path.Join(path.Dir(name), entry.Link)
-			}
-		}
+// at returns what a path leads to, or nil. What a layer has put below a link comes first, as in an overlay mount.
+func (t Tree) at(name string) *Entry {
+	if entry := t[name]; entry != nil && entry.Link == "" {
+		return entry
 	}
-	return Distro{}
+	return t[t.follow(name)]
 }
 
-// Describe fills in a subject's files, distribution and packages. further are
-// packages that were unpacked, which a database need not list. It returns what it could not read.
-func (t Tree) Describe(s *Subject, further []Package) (gaps []string) {
-	packages := slices.Clone(further)
-	s.Files = slices.Grow(s.Files, len(t))
-	names := slices.AppendSeq(make([]string, 0, len(t)), maps.Keys(t))
-	slices.Sort(names)
-	for _, name := range names {
-		entry := t[name]
-		if entry.Digest != "" {
-			s.Files = append(s.Files, entry.File)
+// maxLinks is how many symbolic links Linux follows in one path.
+const maxLinks = 40
+
+// follow returns a path with no symbolic link in it, or "" for a loop.
+func (t Tree) follow(name string) string {
+	at := "/"
+	for links := 0; name != ""; {
+		var first string
+		first, name, _ = strings.Cut(name, "/")
+		entry := t[path.Join(at, first)]
+		if entry == nil || entry.Link == "" {
+			at = path.Join(at, first)
+			continue
 		}
-		if databaseAt(name) != nil {
-			packages = append(packages, entry.Packages...)
-			if entry.Unreadable != "" {
-				gaps = append(gaps, "The packages in "+name+" are not listed: "+entry.Unreadable+".")
-			}
+		if links++; links > maxLinks {
+			return ""
 		}
-		if strings.HasSuffix(name, "/rpmdb.sqlite-wal") && entry.Size > 0 {
-			gaps = append(gaps, "The changes in "+name+" are not listed: rpm has not yet moved them to its database.")
+		if path.IsAbs(entry.Link) {
+			at = "/"
 		}
+		name = entry.Link + "/" + name
 	}
-	distro := t.distro()
-	s.System = distro.system()
-	for _, p := range packages {
-		s.Packages = append(s.Packages, p.listed(distro))
-	}
-	slices.SortStableFunc(s.Packages, func(a, b Listed) int { return cmp.Compare(a.PURL, b.PURL) })
-	s.Packages = slices.Compact(s.Packages)
-	return gaps
+	return at
 }

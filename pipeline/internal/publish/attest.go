@@ -80,8 +80,8 @@ func (p preparation) imageSBOM(ctx context.Context, image *pack.Image, digest st
 		if err != nil {
 			return nil, err
 		}
+		one.AddGaps(gaps...)
 		for _, gap := range gaps {
-			one.Comment += gap + "\n"
 			if platform.digest == digest {
 				progress.Notef(ctx, "warning: the SBOM of %s for %s is incomplete. %s", image.Name, platform.Artifact.Platform(), gap)
 			}
@@ -129,7 +129,8 @@ func (p preparation) listContents(ctx context.Context, image *pack.Image, platfo
 	}
 	tree.Add(own)
 	into.Container = true
-	return append(gaps, tree.Describe(into, platform.Packages)...), nil
+	unread, err := p.inspector.Describe(ctx, tree, into, platform.Packages)
+	return append(gaps, unread...), err
 }
 
 // programsOf says how to know a component's own Go programs. One that follows another has that one's too.
@@ -153,10 +154,10 @@ func isOwnBase(c *workspace.Component, platform pack.Platform) bool {
 	return platform.FromArchive
 }
 
-// rpmSBOM returns the SBOM of the RPM file that has a digest.
-func (t *Target) rpmSBOM(c *workspace.Component, rpm rpmbuild.Built, digest string) (store.File, error) {
+// rpmSBOM returns the SBOM of the RPM file that has a digest. carried names the images that its spec was given.
+func (t *Target) rpmSBOM(c *workspace.Component, carried []string, rpm rpmbuild.Built, digest string) (store.File, error) {
 	programs := programsOf(c)
-	return t.Cache.Make(store.KeyOf("rpm sbom", sbom.SchemaVersion, digest, programs), func(w io.Writer) error {
+	return t.Cache.Make(store.KeyOf("rpm sbom", sbom.SchemaVersion, digest, programs, carried), func(w io.Writer) error {
 		version := rpm.Version + "-" + rpm.Release
 		purl := "pkg:rpm/" + url.QueryEscape(rpm.Name) + "@" + url.QueryEscape(version) + "?arch=" + rpm.Arch
 		files, err := rpm.Files(t.Cache, nil)
@@ -166,7 +167,9 @@ func (t *Target) rpmSBOM(c *workspace.Component, rpm rpmbuild.Built, digest stri
 		for i, f := range files {
 			files[i].Facts = programs.Stamp(f.Facts)
 		}
-		subject := sbom.Subject{Name: rpm.Name, Version: version, Digest: digest, PURL: purl, Files: files}
+		subject := sbom.Subject{Name: rpm.Name, Version: version, Digest: digest, PURL: purl, Files: files, Installer: true}
+		subject.AddGaps(sbom.UnlistedImages(files)...)
+		subject.AddGaps(sbom.HiddenImages(files, carried)...)
 		document, err := sbom.SPDX(subject, t.Read.BuildTime(c))
 		if err != nil {
 			return err

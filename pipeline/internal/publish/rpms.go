@@ -121,7 +121,7 @@ func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rp
 	if err != nil {
 		return signedRPM{}, err
 	}
-	document, err := p.rpmSBOM(build.Component, rpm, entry.Digest)
+	document, err := p.rpmSBOM(build.Component, build.Carried(), rpm, entry.Digest)
 	if err != nil {
 		return signedRPM{}, err
 	}

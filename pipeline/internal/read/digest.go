@@ -138,6 +138,9 @@ func (g *Inputs) fingerprint(digests map[string]string) (Fingerprint, error) {
 	return f, nil
 }
 
+// Carried names the images that it is given as archives.
+func (g *Inputs) Carried() []string { return g.carried }
+
 // DigestV1 returns the digest by the first recipe. digests must have each of Embeds.
 func (g *Inputs) DigestV1(digests map[string]string) (string, error) {
 	f, err := g.fingerprint(digests)

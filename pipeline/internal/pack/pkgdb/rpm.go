@@ -79,7 +79,7 @@ func (db *rpmDB) headers(database, log store.File) ([][]byte, error) {
 	if err := errors.Join(database.CopyAs(file, 0o600), log.CopyAs(file+"-wal", 0o600)); err != nil {
 		return nil, err
 	}
-	if err := checkpoint(file); err != nil {
+	if err := sbom.Checkpoint(file); err != nil {
 		return nil, err
 	}
 	return sbom.RPMHeaders(file)

@@ -47,16 +47,6 @@ func openSQLite(file string) (*sql.DB, error) {
 	return sql.Open("sqlite", "file:"+(&url.URL{Path: file}).EscapedPath()+"?_pragma=synchronous(off)")
 }
 
-// checkpoint moves the changes in a database's log into it.
-func checkpoint(file string) error {
-	db, err := openSQLite(file)
-	if err != nil {
-		return err
-	}
-	_, err = db.Exec("PRAGMA wal_checkpoint(TRUNCATE)")
-	return errors.Join(err, db.Close())
-}
-
 // writeSQLite writes a new database. The same headers give the same bytes.
 func writeSQLite(ctx context.Context, w io.Writer, scratch string, headers [][]byte) error {
 	file, err := os.CreateTemp(scratch, "rpmdb")

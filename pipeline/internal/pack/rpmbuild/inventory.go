@@ -37,6 +37,7 @@ func (b *build) inventory(ctx context.Context, pkg rpmfile.Package) (store.Blob,
 
 func (b *build) inspect(ctx context.Context, contents []*rpmfile.File) ([]sbom.File, error) {
 	files := make([]sbom.File, 0, len(contents))
+	inspector := &sbom.Inspector{Cache: b.cache, Scratch: b.scripts}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, f := range contents {
@@ -46,7 +47,7 @@ func (b *build) inspect(ctx context.Context, contents []*rpmfile.File) ([]sbom.F
 		files = append(files, sbom.File{Path: f.Path, Blob: f.Content.Blob})
 		entry := &files[len(files)-1]
 		group.Go(func() (err error) {
-			entry.Facts, err = sbom.Inspect(b.cache, f.Content)
+			entry.Facts, err = inspector.Packed(ctx, f.Content)
 			return cmp.Or(err, context.Cause(ctx))
 		})
 	}

@@ -141,7 +141,7 @@ func (b *rootBuild) inspectPacked(ctx context.Context, open func() (io.Reader, e
 	if err != nil {
 		return facts, err
 	}
-	return sbom.Inspect(b.cache, file)
+	return (&sbom.Inspector{Cache: b.cache, Scratch: b.scripts}).Packed(ctx, file)
 }
 
 // SourceInRoot is PackSource for a spec that a build root builds.
