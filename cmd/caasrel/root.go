@@ -108,7 +108,7 @@ you can later verify, promote or export that release, with no workspace.`,
 	addGroup(root, "Make a release", a.planCommand(), a.renderCommand(), a.checkCommand(), a.smokeCommand(), a.buildCommand(),
 		a.mergeCommand(), a.publishCommand())
 	addGroup(root, "Work from a record", a.releasesCommand(), a.verifyCommand(), a.diffCommand(), a.pullCommand(), a.repoCommand(),
-		a.sbomCommand(), a.findCommand(), a.approveCommand(), a.promoteCommand(), a.exportCommand(), a.importCommand(),
+		a.sbomCommand(), a.findCommand(), a.scanCommand(), a.approveCommand(), a.promoteCommand(), a.exportCommand(), a.importCommand(),
 		a.withdrawCommand(), a.pruneCommand())
 	root.AddCommand(a.keygenCommand(), a.pkiCommand(), a.cacheCommand(), a.schemaCommand())
 	finishHelp(root)

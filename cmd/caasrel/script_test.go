@@ -37,7 +37,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"fails": fails, "unreleased": unreleased, "replace": replace,
-			"isjson": isJSON, "registry": startRegistry, "closedport": closedPort,
+			"isjson": isJSON, "registry": startRegistry, "closedport": closedPort, "osvserver": startOSVServer,
 			"keys": useKeys, "otherkeys": useOtherKeys, "pushimage": pushImage, "standins": standIns,
 			"oldindextags": oldIndexTags, "movetag": moveTag, "pushbase": pushBase, "layers": listLayers,
 		},

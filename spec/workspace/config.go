@@ -50,6 +50,7 @@ type Config struct {
 	Sandbox      Sandbox              `yaml:"sandbox" doc:"What every spec's code gets beyond its sources and the machine's programs, or false for no sandbox."`
 	Volatile     []string             `yaml:"volatile" doc:"Macros and variables, such as a commit or a date, whose change needs no bump in any component."`
 	Waive        []Waiver             `yaml:"waive" doc:"Findings of check that do not stop a release."`
+	Advisories   []AdvisoryWaiver     `yaml:"advisories" doc:"Advisories that do not fail a scan, each for a reason and for a time."`
 }
 
 // Waiver lets the findings of a rule pass.

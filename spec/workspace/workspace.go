@@ -75,7 +75,15 @@ type Workspace struct {
 // ReadConfig reads root's caasrel.yaml, which need not exist.
 func ReadConfig(root string) (Config, error) {
 	config := Config{Pos: problem.Pos{File: filepath.Join(root, ConfigName)}}
-	return config, loadOptional(config.Pos.File, &config)
+	if err := loadOptional(config.Pos.File, &config); err != nil {
+		return config, err
+	}
+	for i := range config.Advisories {
+		if err := config.Advisories[i].check(); err != nil {
+			return config, err
+		}
+	}
+	return config, nil
 }
 
 // Load reads the workspace at root. Zero Options read it for this machine's

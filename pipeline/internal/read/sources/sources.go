@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,20 +65,10 @@ func (f *Fetcher) Adopt(source, digest string) error {
 	return f.Lock.pin(source, digest, "the published release")
 }
 
-// mirrored applies the longest prefix that matches whole path segments. If the
-// mirror is a folder, it returns that and the rest of the source.
+// mirrored applies the mirrors. If the mirror is a folder, it returns that and the rest of the source.
 func (f *Fetcher) mirrored(source string) (remote, dir, rest string) {
-	best := ""
-	for prefix := range f.Workspace.Config.Mirrors {
-		// The origin's password is not for the mirror.
-		tail, ok := strings.CutPrefix(redact.WithoutUser(source), redact.WithoutUser(strings.TrimSuffix(prefix, "/")))
-		if ok && len(prefix) > len(best) && (tail == "" || strings.ContainsAny(tail[:1], "/:@")) {
-			best = prefix
-			rest = tail
-		}
-	}
-	target := strings.TrimSuffix(f.Workspace.Config.Mirrors[best], "/")
-	if best == "" {
+	target, rest, found := f.Workspace.Config.MirrorOf(source)
+	if !found {
 		if path, ok := strings.CutPrefix(source, "file://"); ok {
 			return "", "/", path
 		}
@@ -142,11 +131,7 @@ func (f *Fetcher) download(ctx context.Context, address, name, digest string) (f
 	source := redact.Shown(name)
 	remote, dir, rest := f.mirrored(address)
 	if remote == "" {
-		rest, _, _ = strings.Cut(rest, "?")
-		if unescaped, err := url.PathUnescape(rest); err == nil {
-			rest = unescaped
-		}
-		path := filepath.Join(dir, filepath.Clean("/"+rest))
+		path := workspace.InMirror(dir, rest)
 		file, err = f.Cache.Hash(ctx, path)
 		if err == nil {
 			return file, path, nil
