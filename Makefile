@@ -12,7 +12,7 @@ build:
 	go build -o bin/caasrel ./cmd/caasrel
 
 tools:
-	@.ci/tools $(TOOLS) binaries previous ansible etcd-3.5 containerd-2 judges scanners kms
+	@.ci/tools $(TOOLS) binaries previous ansible etcd-3.5 containerd-2 judges scanners osv kms
 
 # With COVER=1, as in CI, it is slower, and also fails if the tests cover too little.
 test:
