@@ -159,6 +159,13 @@ func TestBuildRoot(t *testing.T) {
 	contains(t, s.fails(append([]string{"build"}, release...)...), "the build root's RPMs changed", "caasrel bump greet")
 	contains(t, s.fails("check", "--base", "HEAD"), "greet changed since HEAD", "the build root for deb12")
 
+	// The root's tag moves. Its one pin moves for gotool too, whose entry is renewed.
+	moveRoot(t, s.image)
+	contains(t, oneSpaced(s.ok("outdated", "gotool")), "build-root builders.example.com/deb12:1", "1 moved, 0 unknown")
+	contains(t, s.ok("lock", "--update", "greet"), "moves for gotool too", "`caasrel bump gotool greet`")
+	contains(t, s.fails(append([]string{"build"}, release...)...), "caasrel bump gotool", "caasrel bump greet")
+	s.ok("build", "--rpm", "--locked", "words")
+
 	// A bump of the header raises what is built with it, and no bump needs a new lock.
 	s.edit("components/words/words.spec", `"world"`, `"world again"`)
 	contains(t, s.ok("bump", "words"), "greet", "gotool")

@@ -8,9 +8,26 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
 )
 
 func oneSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// moveRoot replaces a link to the builder image with a layout whose tag has another digest.
+// That is an index of the same image, so the root need not be unpacked again.
+func moveRoot(t *testing.T, link string) {
+	t.Helper()
+	builder, err := os.Readlink(link)
+	must(t, err)
+	index, err := layout.ImageIndexFromPath(builder)
+	must(t, err)
+	must(t, os.Remove(link))
+	moved, err := layout.Write(link, empty.Index)
+	must(t, err)
+	must(t, moved.AppendIndex(index, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": "1"})))
+}
 
 // The steps share one site, because the unpacking of the root takes seconds.
 func TestMovedPackagesAndBases(t *testing.T) {
