@@ -21,6 +21,11 @@ type Difference struct {
 	Unchanged  []string          `json:"unchanged"`
 	// Unsupported is what keeps To from being installed over From.
 	Unsupported []skew.Fault `json:"unsupported"`
+	// Fixed are the advisories that To fixes, and Unfixed those that only From has the fix for.
+	Fixed   []Advisory `json:"fixed"`
+	Unfixed []Advisory `json:"unfixed"`
+	// Gaps say, each in a sentence, what could not be compared.
+	Gaps []string `json:"gaps"`
 }
 
 // Delta is one thing before and after. Old or New is empty where it did not exist.
@@ -37,6 +42,24 @@ type ComponentChange struct {
 	Images    []Delta  `json:"images"`
 	// Defaults has, by file, each variable or flag that changed.
 	Defaults map[string][]Delta `json:"defaults"`
+	// Commits stand in for a changelog that says nothing. Diff leaves them to a caller that has git.
+	Commits []CommitSubject `json:"commits"`
+	// Packages are filled in by AddPackages.
+	Packages []PackageChange `json:"packages"`
+}
+
+// CommitSubject is the first line of a commit's message.
+type CommitSubject struct {
+	ID      string `json:"id"`
+	Subject string `json:"subject"`
+}
+
+// bareEntry is the changelog entry of a bump that had no message, and that nothing else caused.
+const bareEntry = "- Rebuild"
+
+// IsUntold reports whether the component has a new version, and a changelog that does not say why.
+func (c ComponentChange) IsUntold() bool {
+	return c.New != "" && c.Old != c.New && (len(c.Changelog) == 0 || slices.ContainsFunc(c.Changelog, func(e Change) bool { return e.Text == bareEntry }))
 }
 
 // deltas compares two sets of named values.
@@ -58,9 +81,14 @@ func union[V any](a, b map[string]V) []string {
 func Diff(from, to *Record, fromLabel, toLabel string) Difference {
 	d := Difference{From: cmp.Or(from.Name, fromLabel), To: cmp.Or(to.Name, toLabel), Components: []ComponentChange{}, Unchanged: []string{}}
 	before, after := byName(from), byName(to)
+	d.Fixed = fixedSince(before, after)
+	d.Unfixed = lostSince(before, after)
+	d.Gaps = []string{}
 	for _, name := range union(before, after) {
 		old, now := before[name], after[name]
 		c := ComponentChange{Delta: Delta{name, old.EVR(), now.EVR()}, Images: deltas(imageVersions(old), imageVersions(now)), Defaults: map[string][]Delta{}}
+		c.Commits = []CommitSubject{}
+		c.Packages = []PackageChange{}
 		c.Changelog = slices.DeleteFunc(append([]Change{}, now.Changelog...), func(e Change) bool { return slices.Contains(old.Changelog, e) })
 		for _, file := range union(old.Defaults, now.Defaults) {
 			if changed := deltas(settings(old.Defaults[file]), settings(now.Defaults[file])); len(changed) > 0 && c.Old != "" && c.New != "" {

@@ -58,3 +58,31 @@ func (r Repo) Holding(ctx context.Context, commit, file string) (Repo, string, e
 	}
 	return Repo{Dir: dir, Env: r.Env}.Holding(ctx, inner, file)
 }
+
+// Commit is a commit's subject, and the paths from the top that it changed.
+type Commit struct {
+	ID, Subject string
+	Paths       []string
+}
+
+// Between returns the commits that to has and from lacks, the newest first and without merges.
+// ok is false if the clone does not have all of them.
+func (r Repo) Between(ctx context.Context, from, to string) (commits []Commit, ok bool) {
+	// In a shallow clone, both may be there without what joins them.
+	if _, err := r.output(ctx, "merge-base", "--end-of-options", from, to); err != nil {
+		return nil, false
+	}
+	out, err := r.output(ctx, "-c", "log.showRoot=true", "-c", "diff.relative=false", "log", "-z", "--no-show-signature", "--no-merges", "--no-renames",
+		"--name-only", "--ignore-submodules=none", "--format=/%H %s", "--end-of-options", from+".."+to, "--")
+	for field := range strings.SplitSeq(out, "\x00") {
+		// No path starts with a slash.
+		if heading, isHeading := strings.CutPrefix(field, "/"); isHeading {
+			id, subject, _ := strings.Cut(heading, " ")
+			commits = append(commits, Commit{ID: id, Subject: subject})
+		} else if field != "" && len(commits) > 0 {
+			last := &commits[len(commits)-1]
+			last.Paths = append(last.Paths, strings.TrimPrefix(field, "\n"))
+		}
+	}
+	return commits, err == nil
+}
