@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -57,7 +57,7 @@ func (a *app) addPackages(ctx context.Context, d *releases.Difference, from, to 
 	}
 	trust, err := a.trust(ctx, f)
 	if isAsked && err == nil {
-		err = errors.Join(from.VerifySignature(trust), to.VerifySignature(trust))
+		err = cmp.Or(from.VerifySignature(trust), to.VerifySignature(trust))
 	}
 	if isAsked && err != nil || len(d.Components) == 0 {
 		return err
