@@ -14,6 +14,8 @@ import (
 // targets, TestInstallingCaasrel installs, a test of its own shares the pki folder, and there is no engine and no host.
 var notRun = regexp.MustCompile(`(?m)^(make|CGO_ENABLED=0 go install|docker|sudo|ssh|ansible-playbook|ansible-vault|tar -cz pki|mkdir -m 700) .*$`)
 
+var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+
 // preamble gives a new workspace the test's mirror, which stands for the internet.
 const preamble = `set -eux
 caasrel() { command caasrel "$@"; if [ "$1" = init ]; then cp -R "$STOCK/." "$2"; fi; }
@@ -24,7 +26,8 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	ran := 0
 	for _, page := range append(pages, "../README.md") {
 		var script string
-		for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(read(t, page), -1) {
+		text, _, _ := strings.Cut(read(t, page), theDay)
+		for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {
 			script += notRun.ReplaceAllString(block[1], "")
 		}
 		if strings.TrimSpace(script) == "" {
