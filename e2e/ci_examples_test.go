@@ -17,10 +17,15 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// ciJobs are both examples' jobs in order. The first three run specs.
-var ciJobs = []string{"rehearse", "plan", "build", "publish", "approve", "promote", "repository"}
+// ciJobs are the jobs of a release in both examples, in order. The first three run specs.
+var ciJobs = []string{"rehearse", "plan", "build", "publish", "scan", "approve", "promote", "repository"}
 
-func runsSpecs(job string) bool { return slices.Index(ciJobs, job) < 3 }
+func runsSpecs(job string) bool { return slices.Contains(ciJobs[:3], job) }
+
+func scans(job string) bool { return job == "scan" || job == "nightly" }
+
+// hasCheckout reports whether a job sees the workspace. Such a job gets no secret, and cannot push.
+func hasCheckout(job string) bool { return runsSpecs(job) || scans(job) }
 
 type githubJob struct {
 	Needs, Environment string
@@ -72,8 +77,8 @@ func (s *ciSite) runGitHubJob(workflow githubWorkflow, name string, context map[
 			log += s.mustShell(runner, step.Run, builtIn, expand(workflow.Env), expand(step.Env))
 			builtIn["PATH"] = strings.TrimSpace(read(t, builtIn["GITHUB_PATH"])) + ":/usr/bin:/bin"
 		case "actions/checkout@v6":
-			equal(t, name+" has a checkout", true, runsSpecs(name))
-			equal(t, name+"'s submodules", step.With["submodules"], "recursive")
+			equal(t, name+" has a checkout", true, hasCheckout(name))
+			equal(t, name+" has submodules", step.With["submodules"] == "recursive", runsSpecs(name))
 			s.checkOut(runner)
 		case "docker/login-action@v4":
 			user := map[string]string{"read": ciPuller, "write": ciPusher}[job.Permissions["packages"]]
@@ -98,14 +103,13 @@ func TestTheGitHubExampleReleases(t *testing.T) {
 	s := newCISite(t)
 	var workflow githubWorkflow
 	must(t, yaml.Unmarshal([]byte(s.local.Replace(read(t, "../docs/examples/github.yml"))), &workflow))
-	equal(t, "jobs", len(workflow.Jobs), len(ciJobs))
-	for i, name := range ciJobs {
-		job := workflow.Jobs[name]
+	equal(t, "jobs", len(workflow.Jobs), len(ciJobs)+1)
+	for name, job := range workflow.Jobs {
 		rights := fmt.Sprint(workflow.Permissions, job.Permissions)
-		if runsSpecs(name) && (job.Environment != "" || strings.Contains(rights, "write")) {
-			t.Errorf("%s runs specs with the environment %q and the rights %s", name, job.Environment, rights)
+		if hasCheckout(name) && (job.Environment != "" || strings.Contains(rights, "write")) {
+			t.Errorf("%s has a checkout with the environment %q and the rights %s", name, job.Environment, rights)
 		}
-		if i > 1 {
+		if i := slices.Index(ciJobs, name); i > 1 {
 			equal(t, name+" needs", job.Needs, ciJobs[i-1])
 		}
 	}
@@ -132,6 +136,7 @@ func TestTheGitHubExampleReleases(t *testing.T) {
 	contains(t, log, "reused")
 	equal(t, "the build read the registry", s.pulls.Load() > pulls, true)
 	s.runGitHubJob(workflow, "publish", context)
+	s.scansFindAnAdvisory(func(job string) { s.runGitHubJob(workflow, job, context) })
 }
 
 type gitlabJob struct {
@@ -157,8 +162,8 @@ func (s *ciSite) runGitLabJob(pipeline gitlabPipeline, name string, index int) {
 	job := pipeline.Jobs[name]
 	runner := s.runner()
 	checksOut := pipeline.Jobs[job.Extends].Variables["GIT_STRATEGY"] != "empty"
-	equal(s.t, name+" has a checkout", checksOut, runsSpecs(name))
-	equal(s.t, name+" has an environment", job.Environment != "", !runsSpecs(name))
+	equal(s.t, name+" has a checkout", checksOut, hasCheckout(name))
+	equal(s.t, name+" has an environment", job.Environment != "", !hasCheckout(name))
 	if checksOut {
 		s.checkOut(runner)
 	}
@@ -213,4 +218,5 @@ func TestTheGitLabExampleReleases(t *testing.T) {
 	s.copyInto(s.artifacts, filepath.Join(s.packages, "yum/2027.1/yum.tar"))
 	run(t, "sh", "-ec", `cd "$0"; sha256sum -c yum.tar.sha256; tar -xf yum.tar`, s.artifacts)
 	s.servesTheRelease()
+	s.scansFindAnAdvisory(func(job string) { s.runGitLabJob(pipeline, job, 1) })
 }

@@ -30,6 +30,9 @@ type ciSite struct {
 	pulls atomic.Int64
 	// tampered has the site serve another program as caasrel.
 	tampered atomic.Bool
+	osv      *osvMirror
+	// isHit has each scan expected to fail.
+	isHit bool
 }
 
 const (
@@ -42,13 +45,14 @@ func newCISite(t *testing.T) *ciSite {
 	tool(t, "curl")
 	tool(t, "jq")
 	w := newWorkspace(t, testdata("small"))
+	behind, _ := startRegistry(t)
+	osv := giveDebianBase(w, behind)
 	w.ok("lock")
 	for _, args := range []string{"init -q", "add .", "-c user.name=Release -c user.email=release@example.com commit -qm Start", "update-ref refs/remotes/origin/main HEAD"} {
 		run(t, "git", append([]string{"-C", w.dir}, strings.Fields(args)...)...)
 	}
-	s := &ciSite{t: t, source: w.dir, artifacts: t.TempDir(), packages: t.TempDir()}
+	s := &ciSite{t: t, source: w.dir, artifacts: t.TempDir(), packages: t.TempDir(), osv: osv}
 	s.gitlabAPI = "http://" + serve(t, http.StripPrefix("/projects/7/packages/generic", http.HandlerFunc(s.servePackage)))
-	behind, _ := startRegistry(t)
 	s.registry = serve(t, s.guard(rig.Forward(behind)))
 	s.yumURL = "http://" + serve(t, http.FileServer(http.Dir(s.artifacts))) + "/yum"
 	// A script stands for the binary, which would take long to download for each job.
@@ -67,6 +71,7 @@ func newCISite(t *testing.T) *ciSite {
 		"registry.example.com", s.registry,
 		"localhost:5000", behind,
 		"registry:5000", behind,
+		"2027.1 2027.2", "2027.1",
 		"apt-get update && apt-get install -y jq", "command -v jq",
 	)
 	return s
@@ -154,7 +159,10 @@ func (s *ciSite) shell(runner *workspace, script string, env ...map[string]strin
 func (s *ciSite) mustShell(runner *workspace, script string, env ...map[string]string) string {
 	s.t.Helper()
 	o := s.shell(runner, script, env...)
-	if o.code != 0 {
+	if s.isHit && strings.Contains(script, "caasrel scan") {
+		contains(s.t, o.all(), weakAdvisory)
+		equal(s.t, "the scan fails", o.code != 0, true)
+	} else if o.code != 0 {
 		s.t.Fatalf("%s\nexit %d\n%s", script, o.code, o.all())
 	}
 	return o.all()
@@ -176,4 +184,17 @@ func (s *ciSite) servesTheRelease() {
 	host := newWorkspace(s.t, "")
 	write(s.t, host.path("dist/rpms/caasrel.repo"), repo)
 	succeed(s.t, dnf(s.t, host, s.t.TempDir(), "install", "app"))
+}
+
+// scansFindAnAdvisory has both jobs pass, fail once an advisory is out, and pass again with a waiver.
+func (s *ciSite) scansFindAnAdvisory(runJob func(name string)) {
+	runJob("nightly")
+	s.osv.announced.Store(true)
+	s.isHit = true
+	runJob("scan")
+	runJob("nightly")
+	s.isHit = false
+	config := filepath.Join(s.source, "caasrel.yaml")
+	write(s.t, config, read(s.t, config)+"advisories: [{id: "+weakAdvisory+", reason: Nothing calls it., until: 2999-01-01}]\n")
+	runJob("nightly")
 }

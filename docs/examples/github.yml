@@ -5,6 +5,8 @@ on:
   pull_request:
   push:
     tags: ["20*"] # The tag is the release's name, such as 2027.1.
+  schedule:
+    - cron: "17 3 * * *"
 
 permissions:
   contents: read
@@ -16,6 +18,7 @@ env:
   PRODUCTION: ghcr.io/example/caas
   YUM_URL: https://rpms.example.com/caas
   RELEASE: ${{ github.ref_name }}
+  SUPPORTED: "2027.1 2027.2" # The newest release of each line that you support.
   COSIGN_PUB: ${{ vars.COSIGN_PUB }}
   APPROVER_PUB: ${{ vars.APPROVER_PUB }}
 
@@ -87,7 +90,7 @@ jobs:
           include-hidden-files: true # A rendered file's name may start with a dot.
           overwrite: true # The job may be run again.
 
-  # The other jobs have no checkout, and run no spec.
+  # The other jobs run no spec.
   publish:
     needs: build
     runs-on: ubuntu-latest
@@ -105,9 +108,32 @@ jobs:
           RPM_KEY: ${{ secrets.RPM_KEY }}
           CAASREL_RPM_PASSWORD: ${{ secrets.CAASREL_RPM_PASSWORD }}
 
+  # A scan takes only its waivers and mirrors from the checkout.
+  scan:
+    needs: publish
+    runs-on: ubuntu-latest
+    permissions: {contents: read, packages: read}
+    steps:
+      - *install
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - *login
+      - run: caasrel scan "oci://$STAGING:$RELEASE" --key env://COSIGN_PUB
+
+  nightly:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    permissions: {contents: read, packages: read}
+    steps:
+      - *install
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - *login
+      - run: for name in $SUPPORTED; do echo "oci://$PRODUCTION:$name"; done | xargs caasrel scan --key env://COSIGN_PUB
+
   # From here on, a job needs only the registry.
   approve:
-    needs: publish
+    needs: scan
     runs-on: ubuntu-latest
     environment: approval # Give it required reviewers.
     permissions: {packages: write}

@@ -1,5 +1,5 @@
 # Copy to .gitlab-ci.yml. docs/ci.md explains it.
-stages: [plan, build, publish, approve, promote, repository]
+stages: [plan, build, publish, scan, approve, promote, repository]
 
 variables:
   # Not this project's own registry, to which every job's token can push.
@@ -8,6 +8,7 @@ variables:
   PRODUCTION: $REGISTRY_HOST/caas
   YUM_URL: https://rpms.example.com/caas
   RELEASE: $CI_COMMIT_TAG
+  SUPPORTED: "2027.1 2027.2" # The newest release of each line that you support.
   # Parts are too large for artifacts, so they go to the project's generic packages, and only their digests are artifacts.
   PACKAGES: $CI_API_V4_URL/projects/$CI_PROJECT_ID/packages/generic
   GIT_SUBMODULE_STRATEGY: recursive
@@ -98,6 +99,23 @@ publish:
         tar -xf part.tar -C "parts/$digest" --no-same-owner
       done
     - caasrel publish parts/* --name "$RELEASE" --registry "$STAGING" --bundles --key env://COSIGN_KEY --rpm-key env://RPM_KEY
+
+# A scan runs no spec. It takes only its waivers and mirrors from the checkout.
+scan:
+  extends: .release
+  stage: scan
+  dependencies: []
+  script:
+    - caasrel scan "oci://$STAGING:$RELEASE" --key env://COSIGN_PUB
+
+# Add a pipeline schedule for the default branch.
+nightly:
+  stage: scan
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  dependencies: []
+  script:
+    - for name in $SUPPORTED; do echo "oci://$PRODUCTION:$name"; done | xargs caasrel scan --key env://COSIGN_PUB
 
 # From here on, a job needs only the registry.
 approve:
