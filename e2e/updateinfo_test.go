@@ -96,8 +96,14 @@ func TestDnfTakesAFixThatTheRepositoryHasOnlyInALaterVersion(t *testing.T) {
 	const second = "app-1.0.0-2.el9 deploy-2:3.0-2.el9.7 deploy-data-0.5-2.el9.7"
 	equal(t, "the fixed host", fixed.installed(), second)
 
+	// The third release is built in parts, by jobs that have no key.
 	w.ok("bump", "app")
-	release("3")
+	signing := w.env
+	w.env = signing[:len(signing)-1]
+	w.build("--dist", "el8", "--no-push", "--no-sign", "--out", "el8")
+	w.build("--dist", "el9", "--no-push", "--no-sign", "--out", "el9")
+	w.env = signing
+	w.ok("publish", "el8", "el9", "--name", "3", "--rpm-key", rpmKey)
 	offer("3")
 	contains(t, behind.dnf("updateinfo", "info"), "Mend <a> & ]]> 100%", "CVEs: CVE-2027-1234", "Type: security")
 	equal(t, "advisories of the fixed host", fixed.flagged(), "")

@@ -105,6 +105,11 @@ func each[T any](values []T, format func(T) string) (lines []string) {
 
 func (d Delta) named() string { return code(d.Name) + ": " + d.markdown() }
 
+var wholeDigest = regexp.MustCompile(`(@sha256:[0-9a-f]{12})[0-9a-f]{52}`)
+
+// briefly cuts the digests of images short.
+func (d Delta) briefly() string { return wholeDigest.ReplaceAllString(d.named(), "${1}…") }
+
 func (a Advisory) markdown() string {
 	line := plain(a.ID) + ", in " + plain(strings.Join(a.Components, ", "))
 	if a.Text != "" {
@@ -127,7 +132,7 @@ func (c ComponentChange) details() string {
 	out.list("### Commits", each(c.Commits, func(s CommitSubject) string { return fmt.Sprintf("%s (%.12s)", item(s.Subject), plain(s.ID)) }))
 	out.list("### Images", each(c.Images, Delta.named))
 	for _, file := range slices.Sorted(maps.Keys(c.Defaults)) {
-		out.list("### Defaults in "+code(file), each(c.Defaults[file], Delta.named))
+		out.list("### Defaults in "+code(file), each(c.Defaults[file], Delta.briefly))
 	}
 	if c.New == "" {
 		return out.String() // All that it held goes with it.

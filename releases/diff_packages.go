@@ -2,8 +2,6 @@ package releases
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -78,7 +76,7 @@ func (h holding) mayHide(kind string) bool { return h.isIncomplete && h.versions
 // AddPackages compares what the artifacts of the two releases hold, given their SBOMs.
 func (d *Difference) AddPackages(from, to *Record, fromSBOMs, toSBOMs []SBOM) {
 	before, after := byName(from), byName(to)
-	incomplete := map[string][]string{}
+	var incomplete []string
 	for i := range d.Components {
 		c := &d.Components[i]
 		old, now := holdings(before[c.Name], fromSBOMs), holdings(after[c.Name], toSBOMs)
@@ -87,19 +85,23 @@ func (d *Difference) AddPackages(from, to *Record, fromSBOMs, toSBOMs []SBOM) {
 				continue
 			}
 			c.addPackages(artifact, old[artifact], now[artifact])
+			var in []string
 			if old[artifact].isIncomplete {
-				incomplete[d.From] = append(incomplete[d.From], artifact)
+				in = append(in, d.From)
 			}
 			if now[artifact].isIncomplete {
-				incomplete[d.To] = append(incomplete[d.To], artifact)
+				in = append(in, d.To)
+			}
+			if len(in) > 0 {
+				incomplete = append(incomplete, artifact+" in "+strings.Join(in, " and "))
 			}
 		}
 		slices.SortStableFunc(c.Packages, func(a, b PackageChange) int {
 			return cmp.Or(slices.Compare(a.Artifacts, b.Artifacts), strings.Compare(a.Type, b.Type), strings.Compare(a.Name, b.Name))
 		})
 	}
-	for _, release := range slices.Sorted(maps.Keys(incomplete)) {
-		d.Gaps = append(d.Gaps, fmt.Sprintf("More packages and modules may have changed, since %s has no complete SBOM of: %s.", release, strings.Join(incomplete[release], ", ")))
+	if len(incomplete) > 0 {
+		d.Gaps = append(d.Gaps, "More packages and modules may have changed, since these SBOMs are incomplete: "+strings.Join(incomplete, "; ")+".")
 	}
 }
 

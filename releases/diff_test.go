@@ -54,7 +54,7 @@ func TestAnIncompleteSBOMMakesNoPackageNew(t *testing.T) {
 	d := Diff(record("1"), record("2"), "", "")
 	d.AddPackages(record("1"), record("2"), []SBOM{old}, []SBOM{now})
 	want := "## app\n\n### Go modules in image app\n\n- `golang.org/x/net`: `v0.1.0` → `v0.2.0`\n\n## What these notes lack\n\n" +
-		"- More packages and modules may have changed, since 1 has no complete SBOM of: image app.\n"
+		"- More packages and modules may have changed, since these SBOMs are incomplete: image app in 1.\n"
 	if !strings.HasSuffix(d.Markdown(), want) {
 		t.Errorf("got\n%s", d.Markdown())
 	}
