@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -82,6 +83,8 @@ func TestAnSBOMListsWhatSyftFindsInABaseOrIsIncomplete(t *testing.T) {
 	listing := succeed(t, w.command("sbom", "dist", "--out", t.TempDir(), "--json", "--key", inShared("keys/cosign.pub")))
 	sboms := decode[[]releases.SBOM](t, listing)
 	equal(t, "SBOMs", len(sboms), len(baseShapes)+1)
+	// syft names no vendor for what it reads from an rpmmanifest.
+	vendor := regexp.MustCompile(`(pkg:rpm/)azurelinux/`)
 	for _, s := range sboms {
 		name, _, _ := strings.Cut(s.Artifact, ":")
 		equal(t, name+" is incomplete", len(s.Gaps) > 0, name == "arch")
@@ -89,9 +92,9 @@ func TestAnSBOMListsWhatSyftFindsInABaseOrIsIncomplete(t *testing.T) {
 			equal(t, "the RPM's SBOM has its image's package", slices.ContainsFunc(syft("convert", s.File), func(purl string) bool { return strings.Contains(purl, "/tool@") }), true)
 			continue
 		}
-		theirs := systemPackages(syft("scan", "oci-dir:" + mirror + "/" + name))
+		theirs := systemPackages(syft("scan", "oci-dir:"+mirror+"/"+name))
 		ours := systemPackages(decode[spdxPackages](t, read(t, s.File)).purls())
-		equal(t, name+": syft's list", strings.Join(ours, " "), strings.Join(slices.Compact(theirs), " "))
+		equal(t, name+": syft's list", vendor.ReplaceAllString(strings.Join(ours, " "), "$1"), vendor.ReplaceAllString(strings.Join(slices.Compact(theirs), " "), "$1"))
 		equal(t, name+" has packages", len(ours) > 0, name != "arch" && name != "static")
 	}
 }

@@ -52,12 +52,8 @@ func UnlistedImages(files []File) (gaps []string) {
 
 // HiddenImages returns a gap for each file of an RPM into which its spec may have packed one of the images that it was given.
 func HiddenImages(files []File, given []string) (gaps []string) {
-	found := 0
 	for _, f := range files {
-		found += len(f.Images)
-	}
-	for _, f := range files {
-		if found < len(given) && f.MayHideImage() {
+		if len(given) > 0 && f.MayHideImage() {
 			gaps = append(gaps, "What "+f.Path+" holds is not listed, and its spec was given the image "+strings.Join(given, ", ")+".")
 		}
 	}

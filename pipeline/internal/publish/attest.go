@@ -17,6 +17,7 @@ import (
 	"github.com/caasrel/caasrel/internal/store"
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/pack/rpmbuild"
+	"github.com/caasrel/caasrel/pipeline/internal/read/published"
 	"github.com/caasrel/caasrel/releases"
 	"github.com/caasrel/caasrel/releases/sbom"
 	"github.com/caasrel/caasrel/spec/workspace"
@@ -154,10 +155,29 @@ func isOwnBase(c *workspace.Component, platform pack.Platform) bool {
 	return platform.FromArchive
 }
 
-// rpmSBOM returns the SBOM of the RPM file that has a digest. carried names the images that its spec was given.
-func (t *Target) rpmSBOM(c *workspace.Component, carried []string, rpm rpmbuild.Built, digest string) (store.File, error) {
+// unfoundImages names the images that a spec was given, unless its RPMs have as many archives.
+func (p preparation) unfoundImages(build *published.Build) ([]string, error) {
+	if len(build.Carried()) == 0 {
+		return nil, nil
+	}
+	found := 0
+	for _, rpm := range p.packed(build).RPMs {
+		archives, err := rpm.Files(p.Cache, func(f sbom.File) bool { return f.ImageArchive })
+		if err != nil {
+			return nil, err
+		}
+		found += len(archives)
+	}
+	if found >= len(build.Carried()) {
+		return nil, nil
+	}
+	return build.Carried(), nil
+}
+
+// rpmSBOM returns the SBOM of the RPM file that has a digest. Its spec may have packed the unfound images into other files.
+func (t *Target) rpmSBOM(c *workspace.Component, unfound []string, rpm rpmbuild.Built, digest string) (store.File, error) {
 	programs := programsOf(c)
-	return t.Cache.Make(store.KeyOf("rpm sbom", sbom.SchemaVersion, digest, programs, carried), func(w io.Writer) error {
+	return t.Cache.Make(store.KeyOf("rpm sbom", sbom.SchemaVersion, digest, programs, unfound), func(w io.Writer) error {
 		version := rpm.Version + "-" + rpm.Release
 		purl := "pkg:rpm/" + url.QueryEscape(rpm.Name) + "@" + url.QueryEscape(version) + "?arch=" + rpm.Arch
 		files, err := rpm.Files(t.Cache, nil)
@@ -169,7 +189,7 @@ func (t *Target) rpmSBOM(c *workspace.Component, carried []string, rpm rpmbuild.
 		}
 		subject := sbom.Subject{Name: rpm.Name, Version: version, Digest: digest, PURL: purl, Files: files, Installer: true}
 		subject.AddGaps(sbom.UnlistedImages(files)...)
-		subject.AddGaps(sbom.HiddenImages(files, carried)...)
+		subject.AddGaps(sbom.HiddenImages(files, unfound)...)
 		document, err := sbom.SPDX(subject, t.Read.BuildTime(c))
 		if err != nil {
 			return err

@@ -121,7 +121,11 @@ func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rp
 	if err != nil {
 		return signedRPM{}, err
 	}
-	document, err := p.rpmSBOM(build.Component, build.Carried(), rpm, entry.Digest)
+	unfound, err := p.unfoundImages(build)
+	if err != nil {
+		return signedRPM{}, err
+	}
+	document, err := p.rpmSBOM(build.Component, unfound, rpm, entry.Digest)
 	if err != nil {
 		return signedRPM{}, err
 	}
