@@ -12,7 +12,7 @@ import (
 
 // SchemaVersion is part of the key of every cache entry that holds Facts. Raise
 // it when the same file should give other facts.
-const SchemaVersion = 4
+const SchemaVersion = 5
 
 // File is a regular file, with what an SBOM says of it.
 type File struct {

@@ -1,7 +1,6 @@
 package sbom
 
 import (
-	"debug/buildinfo"
 	"net/url"
 	"slices"
 	"strings"
@@ -38,8 +37,8 @@ func (m Module) unversioned() bool {
 
 // readProgram fills in Modules and Main, if the file is a Go program.
 func (f *Facts) readProgram(file string) {
-	info, err := buildinfo.ReadFile(file)
-	if err != nil {
+	info := readBuildInfo(file)
+	if info == nil {
 		return
 	}
 	f.Modules = []Module{{stdlib, info.GoVersion}}
