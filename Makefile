@@ -45,7 +45,7 @@ hosts-root:
 # scenarios on hosts. With CI set, a missing tool fails a test and does not skip it.
 release-check: export CI := true
 release-check:
-	@.ci/tools $(TOOLS) binaries judges
+	@.ci/tools $(TOOLS) binaries judges osv
 	$(WITH_RACE) $(GO_TEST) -race -timeout 30m ./...
 	$(GO_TEST) -tags e2e,install -count=1 -timeout 30m -run TestInstallingCaasrel ./e2e
 	$(MAKE) hosts HOSTS=-years
@@ -66,7 +66,7 @@ demo: build
 
 # It also needs rpm, buildah, bubblewrap, docker-registry, GNU time and `make hosts-root`. BENCH="-runs 1 -parts release" runs a part.
 bench: build
-	@.ci/tools $(TOOLS) binaries judges
+	@.ci/tools $(TOOLS) binaries judges osv
 	@test -x $(TOOLS)/bin/nfpm || GOBIN=$(TOOLS)/bin go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 	@go run ./e2e/bench -caasrel bin/caasrel $(BENCH)
 

@@ -42,7 +42,7 @@ func main() {
 	b := &bench{samples: map[string][]sample{}}
 	flag.StringVar(&b.caasrel, "caasrel", "bin/caasrel", "the program")
 	flag.IntVar(&b.runs, "runs", 5, "runs of each case")
-	parts := flag.String("parts", "release,sandbox,peers,urls,far,history,traffic,growth,scale,root", "the parts to run")
+	parts := flag.String("parts", "release,sandbox,peers,urls,far,history,traffic,growth,scale,root,scan", "the parts to run")
 	flag.StringVar(&b.dir, "keep", "", "a new folder in which to keep the workspaces, for profiling")
 	flag.Parse()
 	log.SetFlags(0)
@@ -72,7 +72,7 @@ func (b *bench) run(parts string) (err error) {
 	b.prepareRelease()
 	known := map[string]func(){
 		"release": b.release, "sandbox": b.unconfined, "peers": b.peers, "urls": b.urls, "far": b.far, "history": b.history,
-		"traffic": b.traffic, "growth": b.growth, "scale": b.scale, "root": b.root,
+		"traffic": b.traffic, "growth": b.growth, "scale": b.scale, "root": b.root, "scan": b.scan,
 	}
 	for run := range b.runs {
 		log.Printf("run %d of %d", run+1, b.runs)

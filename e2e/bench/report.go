@@ -96,6 +96,8 @@ func (b *bench) reportTargets() {
 	target("Peak memory", " MB", ours.memory, most, 200)
 	target("Peak memory for ten times the bytes", times, b.median(scaled("bytes", 10)).memory/b.median(scaled("bytes", 1)).memory, most, 1.25)
 	target("Peak memory at 100,000 files", " MB", b.median(scaled("files", 10)).memory, most, 450)
+	target("`scan` of 20 releases: speed against osv-scanner on one SBOM", times, b.median(scanPeer).wall/b.median(scanOurs).wall, least, 1)
+	target("`scan` of 20 releases: peak memory", " MB", b.median(scanOurs).memory, most, 300)
 	for _, g := range growing {
 		ratio := b.median(grown(g.command, g.given, 10*g.size)).cpu / b.median(grown(g.command, g.given, g.size)).cpu
 		target("`"+g.command+"`: CPU time for ten times the "+g.given, times, ratio, most, 12)
