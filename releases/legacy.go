@@ -181,7 +181,7 @@ func (s *SBOM) inferImages(candidates []Image, all []SBOM) {
 			s.subject.AddGaps("An earlier caasrel wrote it, which did not look for an image in " + f.Path + ".")
 		}
 	}
-	s.subject.AddGaps(sbom.UnlistedImages(s.subject.Files)...)
+	s.subject.AddGaps(sbom.Unlisted(s.subject.Files)...)
 	s.summarize()
 }
 

@@ -1,11 +1,8 @@
 package sbom
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"path"
 	"regexp"
@@ -13,38 +10,9 @@ import (
 	"strings"
 
 	"github.com/caasrel/caasrel/images/oci"
-	"github.com/caasrel/caasrel/internal/compress"
 	"github.com/caasrel/caasrel/internal/parallel"
 	"github.com/caasrel/caasrel/internal/store"
 )
-
-// tarHead is the size of a tar header.
-const tarHead = 512
-
-// imageMember matches the names that only an image archive has, as docker, podman, skopeo and crane write them.
-var imageMember = regexp.MustCompile(`(^|/)(oci-layout|blobs/sha256(/.*)?|sha256:[0-9a-f]{64}|[0-9a-f]{64}(\.json|\.tar(\.\w+)?|/(VERSION|json|layer\.tar)))$`)
-
-// mayBeTar tells by a file's first bytes whether isImageArchive need read it.
-func mayBeTar(head []byte) bool {
-	const magicAt = 257
-	return compress.IsCompressed(head) || len(head) > magicAt && bytes.HasPrefix(head[magicAt:], []byte("ustar"))
-}
-
-// isImageArchive reads only the first members, so that other archives cost little.
-func isImageArchive(content io.Reader) (found bool) {
-	const maxMembers, maxSkipped = 16, 1 << 20
-	var members, skipped int64
-	_ = compress.WalkTar(content, 0, func(header *tar.Header, _ io.Reader) error { // What is no tar file is no image.
-		found = imageMember.MatchString(path.Clean(header.Name))
-		members++
-		skipped += header.Size
-		if found || members == maxMembers || skipped > maxSkipped {
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return found
-}
 
 // Packed returns the facts of an RPM's file. If it is an image archive, they include its images.
 func (in *Inspector) Packed(ctx context.Context, f store.File) (Facts, error) {

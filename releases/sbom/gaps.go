@@ -38,13 +38,16 @@ func (s Subject) Gaps() (gaps []string) {
 	return gaps
 }
 
-// UnlistedImages returns a gap for each image among the files whose content is not listed.
-func UnlistedImages(files []File) (gaps []string) {
+// Unlisted returns a gap for each image or program among the files whose content is not listed.
+func Unlisted(files []File) (gaps []string) {
 	for _, f := range files {
-		if f.ImageArchive && len(f.Images) == 0 {
+		switch {
+		case f.ImageArchive && len(f.Images) == 0:
 			gaps = append(gaps, "The image in "+f.Path+" is not listed.")
-		} else if path.Base(f.Path) == "oci-layout" {
+		case path.Base(f.Path) == "oci-layout":
 			gaps = append(gaps, "The images in "+path.Dir(f.Path)+" are not listed.")
+		case f.Unread != "":
+			gaps = append(gaps, "The Go modules in "+f.Path+" are not listed: "+f.Unread+".")
 		}
 	}
 	return gaps

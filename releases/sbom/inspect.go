@@ -5,6 +5,7 @@ package sbom
 import (
 	"bytes"
 	"crypto/sha1"
+	"debug/elf"
 	"encoding/hex"
 
 	"github.com/caasrel/caasrel/internal/store"
@@ -31,12 +32,18 @@ type Facts struct {
 	// ImageArchive is set for what `docker load` takes. Images are those in it, if an RPM has it and it can be read.
 	ImageArchive bool      `json:",omitempty"`
 	Images       []Subject `json:",omitempty"`
+	// Unread says why the file may hold modules that are not listed.
+	Unread string `json:",omitempty"`
 }
 
 func (f Facts) holdsPackages() bool { return len(f.Modules) > 0 || len(f.Images) > 0 || f.ImageArchive }
 
 // smallestBinary spares the search for modules in a file that is too small to be a Go program.
 const smallestBinary = 256 << 10
+
+func mayBeGoProgram(head []byte, size int64) bool {
+	return bytes.HasPrefix(head, []byte(elf.ELFMAG)) && size >= smallestBinary
+}
 
 // largeFile is the size from which a file is not read again for its SHA-1.
 const largeFile = 1 << 20
@@ -47,7 +54,9 @@ func Inspect(cache *store.Store, f store.File) (facts Facts, err error) {
 		content, err := f.Bytes()
 		sum := sha1.Sum(content)
 		facts.SHA1 = hex.EncodeToString(sum[:])
-		facts.ImageArchive = mayBeTar(content) && isImageArchive(bytes.NewReader(content))
+		if err == nil && mayBeTar(content) {
+			err = facts.readTar(cache, bytes.NewReader(content))
+		}
 		return facts, err
 	}
 	key := factsKey(f.Digest)
@@ -64,7 +73,9 @@ func Inspect(cache *store.Store, f store.File) (facts Facts, err error) {
 			return facts, err
 		}
 		defer content.Close()
-		facts.ImageArchive = isImageArchive(content)
+		if err := facts.readTar(cache, content); err != nil {
+			return facts, err
+		}
 	}
 	if f.Size < largeFile {
 		facts.SHA1, err = sha1Of(f)

@@ -117,9 +117,8 @@ func (in *Inspector) readFile(ctx context.Context, name string, size int64, cont
 	if size < largeFile {
 		writers = append(writers, sum)
 	}
-	isProgram := bytes.HasPrefix(head, []byte("\x7fELF")) && size >= smallestBinary
 	var spool string
-	if size <= maxSpooled && (isProgram || formatAt(name) != "") {
+	if size <= maxSpooled && (mayBeGoProgram(head, size) || formatAt(name) != "") {
 		f, err := os.CreateTemp(in.Scratch, "entry")
 		if err != nil {
 			return entry, err
@@ -130,7 +129,11 @@ func (in *Inspector) readFile(ctx context.Context, name string, size int64, cont
 		spool = f.Name()
 	}
 	whole := io.TeeReader(io.MultiReader(bytes.NewReader(head), content), io.MultiWriter(writers...))
-	entry.ImageArchive = mayBeTar(head) && isImageArchive(whole)
+	if mayBeTar(head) {
+		if err := entry.readTar(in.Cache, whole); err != nil {
+			return entry, err
+		}
+	}
 	if _, err := io.Copy(io.Discard, whole); err != nil {
 		return entry, err
 	}

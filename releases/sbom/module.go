@@ -1,12 +1,16 @@
 package sbom
 
 import (
+	"bytes"
+	"debug/elf"
 	"net/url"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/semver"
+
+	"github.com/caasrel/caasrel/internal/safefile"
 )
 
 // Module is a Go module inside a binary.
@@ -39,6 +43,9 @@ func (m Module) unversioned() bool {
 func (f *Facts) readProgram(file string) {
 	info := readBuildInfo(file)
 	if info == nil {
+		if head := safefile.Head(file); bytes.HasPrefix(head, []byte(elf.ELFMAG)) && bytes.Contains(head, []byte("UPX!")) {
+			f.Unread = "UPX has compressed a program"
+		}
 		return
 	}
 	f.Modules = []Module{{stdlib, info.GoVersion}}

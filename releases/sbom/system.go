@@ -52,7 +52,7 @@ func (in *Inspector) Describe(ctx context.Context, t Tree, s *Subject, further [
 	if len(gaps) == 0 {
 		gaps = s.unlistedSystem()
 	}
-	return append(gaps, UnlistedImages(s.Files)...), nil
+	return append(gaps, Unlisted(s.Files)...), nil
 }
 
 func (in *Inspector) distro(ctx context.Context, t Tree) (Distro, error) {

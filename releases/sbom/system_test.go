@@ -116,7 +116,8 @@ func TestAnRPMHoldsWhatItsImageArchivesHold(t *testing.T) {
 		{archive, "a:1", ""},
 		{archiveOf(t, layerOf(t, "etc/os-release", debianRelease)), "", "It carries the image a:1. The packages of its system"},
 		{bytesOf(t, layerOf(t, "oci-layout", "{}")), "", "The image in /a.tar is not listed"},
-		{bytesOf(t, layerOf(t, "bundle/inner", archive)), "", "its spec was given the image a"},
+		{bytesOf(t, layerOf(t, "bundle/inner", archive)), "", "The image in /a.tar is not listed"},
+		{bytesOf(t, layerOf(t, "bundle/inner", "x")), "", "its spec was given the image a"},
 	} {
 		inspector := newInspector(t)
 		content, err := inspector.Cache.PutBytes([]byte(c.content))
@@ -124,7 +125,7 @@ func TestAnRPMHoldsWhatItsImageArchivesHold(t *testing.T) {
 		facts, err := inspector.Packed(t.Context(), content)
 		check(t, err)
 		s := Subject{Name: "a", PURL: "pkg:rpm/a", Files: []File{{Path: "/a.tar", Facts: facts}}}
-		s.AddGaps(append(UnlistedImages(s.Files), HiddenImages(s.Files, []string{"a"})...)...)
+		s.AddGaps(append(Unlisted(s.Files), HiddenImages(s.Files, []string{"a"})...)...)
 		document, err := SPDX(s, time.Time{})
 		check(t, err)
 		s, _, err = Parse(document)

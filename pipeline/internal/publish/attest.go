@@ -188,7 +188,7 @@ func (t *Target) rpmSBOM(c *workspace.Component, unfound []string, rpm rpmbuild.
 			files[i].Facts = programs.Stamp(f.Facts)
 		}
 		subject := sbom.Subject{Name: rpm.Name, Version: version, Digest: digest, PURL: purl, Files: files, Installer: true}
-		subject.AddGaps(sbom.UnlistedImages(files)...)
+		subject.AddGaps(sbom.Unlisted(files)...)
 		subject.AddGaps(sbom.HiddenImages(files, unfound)...)
 		document, err := sbom.SPDX(subject, t.Read.BuildTime(c))
 		if err != nil {
