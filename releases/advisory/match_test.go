@@ -259,3 +259,16 @@ func TestAnUpdateNeedsAWaiverForEachVulnerability(t *testing.T) {
 		}
 	}
 }
+
+func TestAReleaseThatNoLongerGetsAdvisoriesIsNotClean(t *testing.T) {
+	advised := func(id, ecosystem, date string) string {
+		return osv(id, `"published": "`+date+`T00:00:00Z",`, entry(ecosystem, "other", fixedIn("2")))
+	}
+	p := osPackage("deb", "distro=debian-10", "libssl3 1.0-1", "openssl 1.0-1")
+	for last, want := range map[string]string{"2024-06-30": "no data", "2026-06-30": "clean"} {
+		result := scan(t, p, advised("DLA-1", "Debian:10", last), advised("DSA-2", "Debian:13", "2026-12-01"))
+		if got := outcome(result, p); got != want {
+			t.Errorf("with a last advisory on %s: got %q, want %q", last, got, want)
+		}
+	}
+}

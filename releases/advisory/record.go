@@ -10,6 +10,7 @@ import (
 type header struct {
 	ID        string    `json:"id"`
 	Modified  timestamp `json:"modified"`
+	Published timestamp `json:"published"`
 	Withdrawn timestamp `json:"withdrawn"`
 	Affected  []struct {
 		Package packageName `json:"package"`

@@ -134,7 +134,7 @@ func (s *Scanner) note(h header, m match, export string) {
 			if system.ecosystem == ecosystem {
 				key := recordKey{h.ID, system.ecosystem}
 				s.newest[key] = latest(s.newest[key], m.modified)
-				system.hasData = system.hasData || system.isNamed(a.Package.Ecosystem)
+				system.note(a.Package.Ecosystem, h.Published.Time)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/package-url/packageurl-go"
 )
@@ -50,7 +51,12 @@ type system struct {
 	sourcesOnly bool
 	// hasData is set once an advisory has named the system.
 	hasData bool
+	// lastAdvised is when the newest advisory for the system was published, and lastInEcosystem the same for any release.
+	lastAdvised, lastInEcosystem time.Time
 }
+
+// maxSilence is how long a release may go without an advisory, while others get them, and still count as supported.
+const maxSilence = 365 * 24 * time.Hour
 
 // newSystem takes the type and the distro qualifier of a package URL.
 func newSystem(kind, distro string) *system {
@@ -86,6 +92,15 @@ func (s *system) isWithin(ecosystem string) bool {
 	return ecosystem == s.ecosystem || s.isNamed(ecosystem) || ecosystem == "Kubernetes" && s.ecosystem == goEcosystem
 }
 
+// note counts an advisory for one of the ecosystem's releases.
+func (s *system) note(ecosystem string, published time.Time) {
+	s.lastInEcosystem = latest(s.lastInEcosystem, published)
+	if s.isNamed(ecosystem) {
+		s.hasData = true
+		s.lastAdvised = latest(s.lastAdvised, published)
+	}
+}
+
 // gap says why the system's packages cannot be called clean, if there is a reason.
 func (s *system) gap() string {
 	switch {
@@ -93,6 +108,8 @@ func (s *system) gap() string {
 		return "OSV has no ecosystem for the " + s.name + "."
 	case !s.hasData:
 		return "The data has no advisory for " + s.name + "."
+	case !s.lastAdvised.IsZero() && s.lastInEcosystem.Sub(s.lastAdvised) > maxSilence:
+		return "The data has no advisory for " + s.name + " since " + s.lastAdvised.Format(time.DateOnly) + ", so its support may have ended."
 	}
 	return ""
 }
