@@ -3,15 +3,14 @@
 package e2e
 
 import (
-	"archive/zip"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -29,30 +28,21 @@ const (
 	fixedVersion = "3.0.15-1+deb12u1"
 )
 
-// osvMirror serves an export for Debian. It has weakAdvisory once that is announced.
-type osvMirror struct{ announced atomic.Bool }
+// osvMirror is the folder of a mirror of OSV's export.
+type osvMirror string
 
-func (m *osvMirror) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	if req.URL.Path != "/Debian/all.zip" {
-		http.NotFound(w, req)
-		return
-	}
-	fixes := map[string]string{"CVE-2026-1001": "3.0.11-1"}
-	if m.announced.Load() {
-		fixes[weakAdvisory] = fixedVersion
-	}
-	archive := zip.NewWriter(w)
-	defer archive.Close()
+// publish writes an export for Debian, with a fix for OpenSSL under each id.
+func (m osvMirror) publish(t *testing.T, fixes map[string]string) {
+	var all []rig.Advisory
 	for id, fixed := range fixes {
-		file, err := archive.Create(id + ".json")
-		if err != nil {
-			return
-		}
-		_, _ = fmt.Fprintf(file, `{"id": %q, "modified": "2027-03-01T08:00:00Z", "summary": "A made-up fault",
-			"severity": [{"type": "CVSS_V3", "score": "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:N/A:N"}],
-			"affected": [{"package": {"ecosystem": "Debian:12", "name": "openssl"},
-			"ranges": [{"type": "ECOSYSTEM", "events": [{"introduced": "0"}, {"fixed": %q}]}]}]}`, id, fixed)
+		affected := rig.Affects("Debian:12", "openssl", rig.Event{Introduced: "0"}, rig.Event{Fixed: fixed})
+		all = append(all, rig.Advisory{ID: id, Modified: "2027-03-01T08:00:00Z", Affected: []rig.Affected{affected}})
 	}
+	must(t, rig.WriteExport(string(m), "Debian", slices.Values(all)))
+}
+
+func (m osvMirror) announce(t *testing.T) {
+	m.publish(t, map[string]string{weakAdvisory: fixedVersion})
 }
 
 // pushDebianBase moves the tag debian:12 to an image with that version of libssl3.
@@ -68,12 +58,13 @@ func pushDebianBase(t *testing.T, registry, version string) {
 }
 
 // giveDebianBase puts the image app on a base with weakVersion, and gives the workspace mirrors of that base and of OSV.
-func giveDebianBase(w *workspace, registry string) *osvMirror {
+func giveDebianBase(w *workspace, registry string) osvMirror {
 	pushDebianBase(w.t, registry, weakVersion)
 	w.edit("components/app/component.yaml", "    files:", "    base: base.example.com/debian:12\n    files:")
-	osv := &osvMirror{}
-	write(w.t, w.path("caasrel.yaml"), fmt.Sprintf("version: 1\nmirrors:\n  base.example.com: %s/upstream\n  https://osv-vulnerabilities.storage.googleapis.com: http://%s\n",
-		registry, serve(w.t, osv)))
+	osv := osvMirror(w.t.TempDir())
+	osv.publish(w.t, map[string]string{"CVE-2026-1001": "3.0.11-1"})
+	write(w.t, w.path("caasrel.yaml"), fmt.Sprintf("version: 1\nmirrors:\n  base.example.com: %s/upstream\n  https://osv-vulnerabilities.storage.googleapis.com: %s/osv-scanner\n",
+		registry, osv))
 	return osv
 }
 
@@ -131,7 +122,7 @@ func TestTheDayAnAdvisoryLands(t *testing.T) {
 	scan, look, mend, tell, take := steps[0], steps[1], steps[2], steps[3], steps[4]
 
 	ok(scan)
-	osv.announced.Store(true)
+	osv.announce(t)
 	pushDebianBase(t, registry, fixedVersion)
 	hit := shell(scan)
 	equal(t, "the exit code of the scan", hit.code, 1)

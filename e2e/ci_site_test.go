@@ -30,7 +30,7 @@ type ciSite struct {
 	pulls atomic.Int64
 	// tampered has the site serve another program as caasrel.
 	tampered atomic.Bool
-	osv      *osvMirror
+	osv      osvMirror
 	// isHit has each scan expected to fail.
 	isHit bool
 }
@@ -189,7 +189,7 @@ func (s *ciSite) servesTheRelease() {
 // scansFindAnAdvisory has both jobs pass, fail once an advisory is out, and pass again with a waiver.
 func (s *ciSite) scansFindAnAdvisory(runJob func(name string)) {
 	runJob("nightly")
-	s.osv.announced.Store(true)
+	s.osv.announce(s.t)
 	s.isHit = true
 	runJob("scan")
 	runJob("nightly")
