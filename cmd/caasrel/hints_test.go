@@ -135,6 +135,10 @@ func TestCommandsHaveTheFlagsThatTheyNeedAndName(t *testing.T) {
 			new(app).addNetworkFlags(cmd)
 			cmd.Flags().Bool("nodeps", false, "")
 		}
+		if cmd.Name() == "diff" {
+			// It reads specs with no shell, and so needs no sandbox.
+			cmd.Flags().Bool("no-sandbox", false, "")
+		}
 		for object, d := range reached {
 			for _, flag := range flagsNeededFor(object) {
 				if !hasFlag(cmd, flag) {

@@ -123,5 +123,5 @@ func (a *app) printNeedsBump(result lockUpdateResult) {
 		rows = append(rows, []string{"  " + c.Name, strings.Join(c.Inputs, ", ")})
 	}
 	a.table(rows)
-	a.printf("After the update, run `%s`. On an older release's branch, add --hotfix.\n", result.BumpCommand)
+	a.printf("After the update, run `%s`. On an older release's branch, use `caasrel bump --hotfix`.\n", result.BumpCommand)
 }

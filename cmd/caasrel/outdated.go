@@ -40,6 +40,7 @@ caasrel.lock pinned them. "caasrel lock --update" takes those.`,
 	}
 	a.addWorkspaceFlags(cmd)
 	a.addNetworkFlags(cmd)
+	addDistFlag(cmd, &a.options.Dists)
 	return cmd
 }
 
