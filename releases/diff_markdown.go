@@ -56,7 +56,7 @@ func (d Delta) markdown() string {
 // Markdown returns the difference as release notes.
 func (d Difference) Markdown() string {
 	var out notes
-	fmt.Fprintf(&out, "# Changes from %s to %s\n", plain(d.From), plain(d.To))
+	fmt.Fprintf(&out.Builder, "# Changes from %s to %s\n", plain(d.From), plain(d.To))
 	if len(d.Components)+len(d.Fixed)+len(d.Unfixed) == 0 {
 		out.WriteString("\nNothing changed.\n")
 		return out.String()
@@ -73,14 +73,14 @@ func (d Difference) Markdown() string {
 		out.WriteString("\n| Component | Version |\n|---|---|\n")
 	}
 	for _, c := range d.Components {
-		fmt.Fprintf(&out, "| %s | %s |\n", plain(c.Name), strings.ReplaceAll(c.Delta.markdown(), "|", `\|`))
+		fmt.Fprintf(&out.Builder, "| %s | %s |\n", plain(c.Name), strings.ReplaceAll(c.Delta.markdown(), "|", `\|`))
 	}
 	if len(d.Unchanged) > 0 {
-		fmt.Fprintf(&out, "\nUnchanged: %s.\n", plain(strings.Join(d.Unchanged, ", ")))
+		fmt.Fprintf(&out.Builder, "\nUnchanged: %s.\n", plain(strings.Join(d.Unchanged, ", ")))
 	}
 	for _, c := range d.Components {
 		if body := c.details(); body != "" {
-			fmt.Fprintf(&out, "\n## %s\n%s", plain(c.Name), body)
+			fmt.Fprintf(&out.Builder, "\n## %s\n%s", plain(c.Name), body)
 		}
 	}
 	out.list("## What these notes lack", each(d.Gaps, item))
@@ -92,7 +92,7 @@ type notes struct{ strings.Builder }
 // list writes a heading and its items, or nothing if there are none.
 func (n *notes) list(heading string, items []string) {
 	if len(items) > 0 {
-		fmt.Fprintf(n, "\n%s\n\n- %s\n", heading, strings.Join(items, "\n- "))
+		fmt.Fprintf(&n.Builder, "\n%s\n\n- %s\n", heading, strings.Join(items, "\n- "))
 	}
 }
 
