@@ -41,6 +41,7 @@ var faults = map[string]string{
 	"name: a\nkind: xz":                          "f:2: `kind` cannot be",
 	"name: [a]":                                  "f:1: `name` must be a single value",
 	"values:\n  a:\n\tb: 1\n    c: 2":            "f:3: not valid YAML: this line is indented with a tab",
+	"name: a\n<<<<<<< a\n=======\n>>>>>>> b":     "f:2: a merge conflict starts here",
 	"name:a":                                     "f:1: the file must be a mapping",
 	"name:\u00a0a":                               "f:1: the file has a no-break space",
 	"name: a\n---\nname: b":                      "f:3: a second YAML document",

@@ -20,6 +20,8 @@ const (
 	MaxDepth = 200
 )
 
+var conflictStart = regexp.MustCompile(`(?m)^<{7} `)
+
 // Read returns the one document of a file, or nil if it is empty.
 func Read(path string) (*yaml.Node, error) {
 	text, err := textfile.Read(path)
@@ -57,6 +59,10 @@ func Parse(path, text string) ([]*yaml.Node, error) {
 		}
 	}
 	if err != nil {
+		if at := conflictStart.FindStringIndex(text); at != nil {
+			return nil, problem.Pos{File: path, Line: strings.Count(text[:at[0]], "\n") + 1}.Errorf("a merge conflict starts here").
+				Hint("keep what you want of each side, and remove the lines <<<<<<<, ======= and >>>>>>>")
+		}
 		pos, cause := problem.Pos{File: path, Line: 1}, strings.TrimPrefix(err.Error(), "yaml: ")
 		if m := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(cause); m != nil {
 			pos.Line, _ = strconv.Atoi(m[1])
