@@ -45,8 +45,13 @@ if a new version is published already.`,
   caasrel bump kubernetes --upstream minor --dry-run
   caasrel bump kubernetes --hotfix --fixes CVE-2027-1234
   caasrel bump --changed --base origin/main --commit`,
-		RunE: a.action(func(ctx context.Context, args []string) error { return a.bump(ctx, f, args) }),
 	}
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
+		if cmd.Flags().Changed("fixes") && len(f.fixes) == 0 {
+			return problem.Usage("--fixes is empty").Hint("name an advisory, as in CVE-2027-1234, or leave --fixes out")
+		}
+		return a.bump(ctx, f, args)
+	})
 	a.addWorkspaceFlags(cmd)
 	a.addNetworkFlags(cmd)
 	addBaseFlag(cmd, &f.base)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,8 @@ const emptyLog = `# What "caasrel bump" was told, the newest first. An edit of t
 version: 1
 bumps: []
 `
+
+var commentLine = regexp.MustCompile(`#.*\n`)
 
 // logEntry is a workspace.Bump as it is written.
 type logEntry struct {
@@ -118,20 +121,9 @@ func addToLog(path string, entry logEntry) (file FileChange, err error) {
 	} else if file.Old, err = textfile.ReadRaw(path); err != nil {
 		return file, err
 	}
-	text := textfile.Clean(file.Old)
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		// It has been read, so it is indented with tabs. Only its closing comments are lost.
-		root, err := yamlfile.ParseOne(path, text)
-		if err != nil {
-			return file, err
-		}
-		document = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{root}}
-	}
-	if len(document.Content) == 0 || yamlfile.IsNull(document.Content[0]) {
-		if err := yaml.Unmarshal([]byte(strings.TrimLeft(text+"\n", "\n")+emptyLog), &document); err != nil {
-			return file, err
-		}
+	document, err := parseLog(path, textfile.Clean(file.Old))
+	if err != nil {
+		return file, err
 	}
 	var added yaml.Node
 	if err := added.Encode(entry); err != nil {
@@ -143,11 +135,28 @@ func addToLog(path string, entry logEntry) (file FileChange, err error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(&document); err != nil {
+	if err := encoder.Encode(document); err != nil {
 		return file, err
 	}
 	file.New = bytes.ReplaceAll(out.Bytes(), []byte("\n"), []byte(lineEnd(file.Old)))
 	return file, nil
+}
+
+// parseLog returns the document of a log. One that holds nothing becomes emptyLog, below its comments.
+func parseLog(path, text string) (*yaml.Node, error) {
+	root, err := yamlfile.ParseOne(path, text)
+	if err != nil {
+		return nil, err
+	}
+	if root == nil {
+		text = strings.Join(commentLine.FindAllString(text+"\n", -1), "") + emptyLog
+	}
+	var document yaml.Node
+	if yaml.Unmarshal([]byte(text), &document) == nil && !yamlfile.IsNull(document.Content[0]) {
+		return &document, nil
+	}
+	// It is indented with tabs, or an empty document comes first. Only the comments around it are lost.
+	return &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{root}}, nil
 }
 
 // bumpsOf returns the value of the key `bumps`, which it adds if need be.

@@ -49,6 +49,26 @@ func isBumpLog(path string) bool {
 	return strings.HasSuffix(path, bumpLogSuffix) && slices.ContainsFunc(specsIn(filepath.Dir(path)), func(s string) bool { return BumpLogPath(s) == path })
 }
 
+// checkBumpLogNames refuses a log that has lost its spec, since the release would lose its fixes.
+func (w *Workspace) checkBumpLogNames(dir string) error {
+	for _, folder := range specFolders(dir) {
+		entries, _ := os.ReadDir(folder)
+		for _, e := range entries {
+			path := filepath.Join(folder, e.Name())
+			name, ok := strings.CutSuffix(e.Name(), bumpLogSuffix)
+			if !ok || isBumpLog(path) || w.ignoresSpec(path) {
+				continue
+			}
+			var log BumpLog
+			if _, err := yamlfile.LoadVersioned(path, &log); err == nil && len(log.Bumps) > 0 {
+				return problem.In(path, "has the bumps of %s.spec, which is not beside it", name).
+					Hint("rename or move it as its spec was; if that is gone, delete it")
+			}
+		}
+	}
+	return nil
+}
+
 func readBumps(specPath string) ([]Bump, error) {
 	path := BumpLogPath(specPath)
 	if _, err := os.Lstat(path); err != nil {

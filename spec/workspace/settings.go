@@ -68,8 +68,8 @@ func (w *Workspace) manifestFor(s specFile) (string, error) {
 	return own[0], nil
 }
 
-// checkSettingsNames refuses a settings file that is named after no spec, since
-// its images would be left out of the release.
+// checkSettingsNames refuses a settings file or a log of bumps that is named after no spec, since
+// its images or fixes would be left out of the release.
 func (w *Workspace) checkSettingsNames() error {
 	checked := map[string]bool{}
 	for _, s := range w.specs {
@@ -77,6 +77,9 @@ func (w *Workspace) checkSettingsNames() error {
 			continue
 		}
 		checked[s.dir] = true
+		if err := w.checkBumpLogNames(s.dir); err != nil {
+			return err
+		}
 		var names []string
 		for _, sibling := range specsOf(s.dir) {
 			names = append(names, stem(sibling.path))
