@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"net/url"
@@ -83,8 +84,9 @@ func (p preparation) imageSBOM(ctx context.Context, image *pack.Image, digest st
 		}
 		one.AddGaps(gaps...)
 		for _, gap := range gaps {
-			if platform.digest == digest {
-				progress.Notef(ctx, "warning: the SBOM of %s for %s is incomplete. %s", image.Name, platform.Artifact.Platform(), gap)
+			warning := fmt.Sprintf("warning: the SBOM of %s for %s is incomplete. %s", image.Name, platform.Artifact.Platform(), gap)
+			if _, isRepeated := p.warned.LoadOrStore(warning, true); !isRepeated {
+				progress.Notef(ctx, "%s", warning)
 			}
 		}
 		if platform.digest == digest {

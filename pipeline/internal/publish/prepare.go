@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/caasrel/caasrel/pipeline/internal/pack"
 	"github.com/caasrel/caasrel/pipeline/internal/read/published"
@@ -55,6 +56,8 @@ type preparation struct {
 	artifacts *pack.Artifacts
 	digests   map[string]string
 	inspector *sbom.Inspector
+	// warned has the warnings about SBOMs, which are made again for each destination.
+	warned *sync.Map
 }
 
 // Prepare does all that can go on beside the checks.
@@ -64,7 +67,7 @@ func (t *Target) Prepare(ctx context.Context, found *published.Found, artifacts 
 		return nil, err
 	}
 	prepared := &Prepared{draft: releases.NewDraft(t.newRecord(ctx, k)), keys: k, found: found, reused: map[string]bool{}}
-	p := preparation{t, prepared, artifacts, artifacts.Digests(), &sbom.Inspector{Cache: t.Cache, Scratch: t.Scratch}}
+	p := preparation{t, prepared, artifacts, artifacts.Digests(), &sbom.Inspector{Cache: t.Cache, Scratch: t.Scratch}, &sync.Map{}}
 	if err := p.compareEmbedded(); err != nil {
 		return nil, t.Explain(err, found)
 	}
