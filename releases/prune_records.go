@@ -84,6 +84,9 @@ func (p *pruner) slim(ctx context.Context, pub *publication) (bool, error) {
 	if p.lease != nil {
 		err = p.moveIndexTags(ctx, pub, indexTags, rest)
 	}
+	if err == nil {
+		p.forgetIndexTags(pub, indexTags)
+	}
 	if images.IsRefusal(err) || errors.Is(err, images.ErrWithheld) {
 		p.leave(what, "their manifest also guards names, and its tags could not be moved")
 		return false, nil
@@ -106,12 +109,11 @@ func (p *pruner) moveIndexTags(ctx context.Context, pub *publication, tags []str
 	if _, _, err := p.registry.Peek(ctx, IndexRepository, slim.Digest()); err != nil {
 		return err
 	}
-	anchor := endedLease(store.Hex(pub.manifest.Digest)[:12])
-	if err := p.registry.Tag(ctx, IndexRepository, anchor, pub.entry.artifact); err != nil {
+	if err := p.registry.Tag(ctx, IndexRepository, pub.anchor(), pub.entry.artifact); err != nil {
 		return err
 	}
-	p.markers.SetTag(anchor, pub.manifest.Digest)
-	err = parallel.EachRequest(ctx, tags, func(ctx context.Context, tag string) error {
+	p.markers.SetTag(pub.anchor(), pub.manifest.Digest)
+	return parallel.EachRequest(ctx, tags, func(ctx context.Context, tag string) error {
 		if err := p.registry.MoveTag(ctx, IndexRepository, tag, slim); err != nil {
 			return err
 		}
@@ -122,14 +124,18 @@ func (p *pruner) moveIndexTags(ctx context.Context, pub *publication, tags []str
 		}
 		return err
 	})
-	if err != nil {
-		return err
-	}
+}
+
+// anchor is the tag that leads to a manifest once its index tags have moved.
+func (pub *publication) anchor() string { return endedLease(store.Hex(pub.manifest.Digest)[:12]) }
+
+// forgetIndexTags plans with a manifest as it is after the move, so a dry run lists no index tag as deleted.
+func (p *pruner) forgetIndexTags(pub *publication, tags []string) {
+	p.markers.SetTag(pub.anchor(), pub.manifest.Digest)
 	for _, tag := range tags {
 		delete(p.markers.Tags, tag)
 	}
 	pub.manifest.Tags = slices.DeleteFunc(pub.manifest.Tags, func(tag string) bool { return !isLease(tag) })
-	return nil
 }
 
 // withoutRecords takes the manifests of records out of the stages.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -155,7 +156,13 @@ func TestPruneKeepsTheBuildRootsOfKeptReleases(t *testing.T) {
 func TestPruneMovesIndexTagsOffAManifestThatHoldsRPMs(t *testing.T) {
 	registry, key := newRegistry(t), newKey(t)
 	fat := pushFat(t, registry, key)
+	registry.Forget()
+	dry, err := Prune(t.Context(), registry, PruneOptions{Keep: []string{"r2"}, Trust: Trust{Keys: []*images.PublicKey{key.PublicKey}}, DryRun: true})
+	must(t, err)
 	result := pruneTo(t, registry, key, "r2")
+	if !reflect.DeepEqual(dry.Deleted, result.Deleted) {
+		t.Errorf("the dry run lists %+v, and the prune deleted %+v", dry.Deleted, result.Deleted)
+	}
 	if len(result.Deleted) != 1 || result.Deleted[0].Digest != fat.Digest() || result.Bytes != int64(len(fat.Manifest)+len("a")) {
 		t.Errorf("got %+v", result)
 	}
