@@ -53,8 +53,10 @@ func OpenCurrent(ctx context.Context, path string, trust Trust, network images.N
 }
 
 func currentOf(ctx context.Context, all []*Release, trust Trust) (current []*Release, err error) {
+	var pruned []string
 	for _, r := range all {
 		if r.Pruned {
+			pruned = append(pruned, r.Name)
 			continue
 		}
 		w, err := r.Withdrawal(ctx, trust)
@@ -66,6 +68,9 @@ func currentOf(ctx context.Context, all []*Release, trust Trust) (current []*Rel
 			continue
 		}
 		current = append(current, r)
+	}
+	if len(pruned) > 0 {
+		progress.Notef(ctx, "left out, as pruned: %s", strings.Join(pruned, ", "))
 	}
 	return current, nil
 }
