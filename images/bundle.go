@@ -84,13 +84,21 @@ func (s *Store) unlistedBundles(ctx context.Context, had referrers) ([]*Artifact
 // predicatesToBundle returns, by type, the signature's predicate and those that the keys
 // have attested about a digest. It leaves out the types that are done.
 func (s *Store) predicatesToBundle(ctx context.Context, name, digest string, done map[string]bool, keys []*PublicKey) (map[string]json.RawMessage, error) {
+	tag := sharedTag{s, name, digest, attestationSuffix}
+	had, err := tag.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	layers := had.entries
 	attestations := map[string]json.RawMessage{}
 	if !done[signaturePredicate] {
 		attestations[signaturePredicate] = json.RawMessage("{}")
-	}
-	layers, err := s.attached(ctx, name, digest, attestationSuffix)
-	if err != nil {
-		return nil, err
+		// Another job's write may have just undone the key's own, and be about to mend that.
+		unlisted, err := tag.unlisted(ctx, had)
+		if err != nil {
+			return nil, err
+		}
+		layers = slices.Concat(layers, unlisted)
 	}
 	for _, key := range keys {
 		for _, layer := range layers {

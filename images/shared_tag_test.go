@@ -249,3 +249,22 @@ func TestAListOfReferrersThatHoldsAnImageIsNotSigned(t *testing.T) {
 		t.Errorf("the list %s is unchanged or signed: %q", listed, tags)
 	}
 }
+
+func TestAnAttestationIsBundledWhileAnotherJobHasUndoneIt(t *testing.T) {
+	store, image, ours, theirs := embedded(t), testImage(t, "amd64"), testKey(t), testKey(t)
+	must(t, store.Put(t.Context(), "app", image))
+	must(t, store.Attest(t.Context(), "app", image.Digest(), theirs, attestation(new(int))))
+	tag := sharedTag{store, "app", image.Digest(), attestationSuffix}
+	onlyTheirs, err := tag.read(t.Context())
+	must(t, err)
+	must(t, store.Attest(t.Context(), "app", image.Digest(), ours, attestation(new(int))))
+	must(t, store.putManifest(t.Context(), "app", tag.tag(), onlyTheirs.manifest))
+
+	must(t, store.Bundle(t.Context(), "app", image, ours))
+	_, bundles, err := store.bundlesOf(t.Context(), "app", image.Digest())
+	must(t, err)
+	bundled, err := typesBundledBy(t.Context(), bundles, image.Digest(), ours.PublicKey)
+	if must(t, err); !bundled[predicateType] {
+		t.Errorf("the key has bundled only %v", bundled)
+	}
+}
