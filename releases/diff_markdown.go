@@ -73,7 +73,7 @@ func (d Difference) Markdown() string {
 		out.WriteString("\n| Component | Version |\n|---|---|\n")
 	}
 	for _, c := range d.Components {
-		fmt.Fprintf(&out.Builder, "| %s | %s |\n", plain(c.Name), strings.ReplaceAll(c.Delta.markdown(), "|", `\|`))
+		fmt.Fprintf(&out.Builder, "| %s | %s |\n", plain(c.Name), strings.ReplaceAll(c.markdown(), "|", `\|`))
 	}
 	if len(d.Unchanged) > 0 {
 		fmt.Fprintf(&out.Builder, "\nUnchanged: %s.\n", plain(strings.Join(d.Unchanged, ", ")))
