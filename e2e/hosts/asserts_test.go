@@ -177,11 +177,16 @@ func assertImage(t *testing.T, r release, h host, pod, role string) {
 	}
 	must(t, poll(2*time.Minute, func() error {
 		state, err := tryKubectl("get", "pod", "--namespace", "kube-system", pod+"-"+h.name,
-			"--output", "jsonpath={.status.containerStatuses[0].imageID} {.status.containerStatuses[0].ready}")
-		if err == nil && !strings.HasSuffix(state, digest+" true") {
-			return fmt.Errorf("%s on %s has the image and readiness %q, want %s", pod, h.name, state, digest)
+			"--output", "jsonpath={.spec.containers[0].image} {.status.containerStatuses[0].imageID} {.status.containerStatuses[0].ready}")
+		if err != nil {
+			return err
 		}
-		return err
+		// Of two versions with the same content, the runtime may name either as the one that runs.
+		fields := strings.Fields(state)
+		if len(fields) != 3 || !strings.HasSuffix(fields[0], digest) || fields[2] != "true" || configDigest(t, fields[0]) != configDigest(t, fields[1]) {
+			return fmt.Errorf("%s on %s has the image, image ID and readiness %q, want %s", pod, h.name, state, digest)
+		}
+		return nil
 	}))
 }
 

@@ -105,9 +105,25 @@ func pushTestImage(t *testing.T) {
 		"www/index.html": []byte(greeting),
 	})
 	must(t, err)
+	must(t, remote.Write(name.MustParseReference(testImage), image, registryLogin(t)...))
+}
+
+// registryLogin returns the options for a minute's talk with the registry.
+func registryLogin(t *testing.T) []remote.Option {
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trust(t, at("registry/ca.pem"))}}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	must(t, remote.Write(name.MustParseReference(testImage), image, remote.WithContext(ctx),
-		remote.WithTransport(transport), remote.WithAuth(&authn.Basic{Username: username, Password: password})))
+	t.Cleanup(cancel)
+	return []remote.Option{remote.WithContext(ctx), remote.WithTransport(transport), remote.WithAuth(&authn.Basic{Username: username, Password: password})}
+}
+
+// configDigest returns what a container runtime knows an image by.
+func configDigest(t *testing.T, reference string) v1.Hash {
+	t.Helper()
+	parsed, err := name.ParseReference(reference)
+	must(t, err)
+	image, err := remote.Image(parsed, registryLogin(t)...)
+	must(t, err)
+	digest, err := image.ConfigName()
+	must(t, err)
+	return digest
 }
