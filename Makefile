@@ -64,7 +64,7 @@ demo: build
 	@.ci/tools $(TOOLS) binaries
 	@go run ./e2e/demo -caasrel bin/caasrel -dir .demo -registry "$(REGISTRY)"
 
-# It also needs rpm, buildah, bubblewrap, docker-registry, GNU time and `make hosts-root`. BENCH="-runs 1 -parts release" runs a part.
+# It also needs rpm, buildah, bubblewrap 0.11, docker-registry, GNU time and `make hosts-root`. BENCH="-runs 1 -parts release" runs a part.
 bench: build
 	@.ci/tools $(TOOLS) binaries judges osv
 	@test -x $(TOOLS)/bin/nfpm || GOBIN=$(TOOLS)/bin go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
