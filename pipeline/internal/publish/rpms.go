@@ -86,8 +86,12 @@ func (p preparation) rpmsOf(ctx context.Context, build *published.Build) (entrie
 		}
 		return entries, nil
 	}
+	unfound, err := p.unfoundImages(build)
+	if err != nil {
+		return nil, err
+	}
 	signed, err := parallel.Map(ctx, packed.RPMs, func(ctx context.Context, rpm rpmbuild.Built) (signedRPM, error) {
-		return p.signRPM(ctx, build, rpm)
+		return p.signRPM(ctx, build, unfound, rpm)
 	})
 	if err != nil {
 		return nil, err
@@ -116,12 +120,8 @@ type signedRPM struct {
 	sbom   images.Blob
 }
 
-func (p preparation) signRPM(ctx context.Context, build *published.Build, rpm rpmbuild.Built) (signedRPM, error) {
+func (p preparation) signRPM(ctx context.Context, build *published.Build, unfound []string, rpm rpmbuild.Built) (signedRPM, error) {
 	entry, chunks, err := p.sign(ctx, rpm.Packed)
-	if err != nil {
-		return signedRPM{}, err
-	}
-	unfound, err := p.unfoundImages(build)
 	if err != nil {
 		return signedRPM{}, err
 	}
