@@ -27,7 +27,7 @@ const Scheme = "oci://"
 type Release struct {
 	*Record
 	Path, Dir string
-	// Pruned is set by List, on a release of which the registry keeps only the record.
+	// Pruned is set by List and Prune, on a release of which the registry keeps only the record.
 	Pruned bool
 	// listedWith has the registry's index tags, if the release was found among them.
 	listedWith []string

@@ -27,9 +27,8 @@ func (p *pruner) trusts(r *Release) bool {
 }
 
 // choose returns the releases to keep. Both lists start with the oldest.
-func (p *pruner) choose(ctx context.Context, named []*Release, tags []string) ([]*Release, error) {
-	marks := setOf(tags)
-	whole := slices.DeleteFunc(named, func(r *Release) bool { return marks.isPruned(r.Name) })
+func (p *pruner) choose(ctx context.Context, named []*Release) ([]*Release, error) {
+	whole := slices.DeleteFunc(named, func(r *Release) bool { return r.Pruned })
 	address := p.registry.Address()
 	keep := map[*Release]bool{}
 	for _, pattern := range p.Keep {
@@ -87,10 +86,7 @@ func (p *pruner) checkChoice(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	tags, err := indexTags(ctx, p.registry)
-	if err == nil {
-		_, err = p.choose(ctx, named, tags)
-	}
+	_, err = p.choose(ctx, named)
 	return err
 }
 

@@ -16,7 +16,7 @@ func (p *pruner) plan(ctx context.Context) error {
 	if err := p.readPublications(ctx); err != nil {
 		return err
 	}
-	kept, err := p.choose(ctx, p.named(), p.markers.Listed)
+	kept, err := p.choose(ctx, p.named())
 	if err != nil {
 		return err
 	}
@@ -38,8 +38,7 @@ func (p *pruner) plan(ctx context.Context) error {
 			return err
 		}
 	}
-	names := slices.AppendSeq(slices.Collect(maps.Keys(p.needed.images)), maps.Keys(unneeded.images))
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+	for _, name := range union(p.needed.images, unneeded.images) {
 		if err := p.planImages(ctx, name, unneeded.images[name]); err != nil {
 			return err
 		}

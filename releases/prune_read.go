@@ -78,6 +78,7 @@ func (p *pruner) readPublications(ctx context.Context) (err error) {
 			return nil, problem.New("%s no longer leads to a record", p.registry.Reference(IndexRepository, m.Tags[0])).Hint("let one prune run at a time")
 		}
 		r := entry.release
+		r.Pruned = p.tags.isPruned(r.Name)
 		return &publication{
 			Release: r, entry: entry, manifest: m, trusted: p.trusts(r), spared: map[string]bool{},
 			named:  r.Name != "" && slices.Contains(m.Tags, releaseTag(r.Name)),
