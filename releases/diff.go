@@ -74,7 +74,7 @@ func deltas(before, after map[string]string) []Delta {
 }
 
 func union[V any](a, b map[string]V) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
+	return sortedSet(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))
 }
 
 // Diff compares two records. It uses their names, else the given labels.

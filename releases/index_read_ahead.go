@@ -46,7 +46,7 @@ func (h *History) ReadAhead(ctx context.Context, wanted Wanted, trusts func(*Rel
 }
 
 func (idx *index) readAhead(ctx context.Context, tags []string, trusts func(*Release) bool) error {
-	tags = slices.Compact(slices.Sorted(slices.Values(tags)))
+	tags = sortedSet(tags)
 	manifests, err := parallel.Requests(ctx, tags, idx.peek)
 	if err != nil {
 		return err

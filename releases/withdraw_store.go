@@ -99,7 +99,7 @@ func (all *notices) add(ctx context.Context, where, text string) {
 
 // noticesBeside returns the notices, of any name, that are kept beside the records in some folders.
 func noticesBeside(ctx context.Context, dirs ...string) (all notices, err error) {
-	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
+	for _, dir := range sortedSet(dirs) {
 		if dir == "" {
 			continue
 		}

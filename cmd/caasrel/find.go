@@ -83,7 +83,7 @@ func (a *app) find(ctx context.Context, name string, records []string, f verifyF
 // add notes where a release's SBOMs list the package, and where they may lack it.
 func (result *search) add(query sbom.Query, record, release string, sboms []releases.SBOM) {
 	for _, s := range sboms {
-		artifact := searchedArtifact{record, release, s.Component, s.Kind, s.Artifact, s.Platform, s.Digest}
+		artifact := artifactOf(record, release, s)
 		matches, others := s.Find(query)
 		for _, found := range matches {
 			result.Matches = append(result.Matches, searchMatch{artifact, found})

@@ -44,7 +44,7 @@ func (in *inventory) add(record string, release *releases.Release, sboms []relea
 	own := map[[2]string]bool{}
 	first := len(in.artifacts)
 	for _, s := range sboms {
-		artifact := &heldArtifact{searchedArtifact: searchedArtifact{record, release.Name, s.Component, s.Kind, s.Artifact, s.Platform, s.Digest}, gaps: s.Gaps}
+		artifact := &heldArtifact{searchedArtifact: artifactOf(record, release.Name, s), gaps: s.Gaps}
 		if name, _, _ := strings.Cut(s.Artifact, ":"); s.Kind == "image" {
 			artifact.purl = "pkg:oci/" + path.Base(name) + "@" + url.QueryEscape(s.Digest)
 		}

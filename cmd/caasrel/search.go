@@ -17,6 +17,10 @@ type searchedArtifact struct {
 	Digest    string `json:"digest"`
 }
 
+func artifactOf(record, release string, s releases.SBOM) searchedArtifact {
+	return searchedArtifact{record, release, s.Component, s.Kind, s.Artifact, s.Platform, s.Digest}
+}
+
 type searchGap struct {
 	searchedArtifact
 	Gaps []string `json:"gaps"`

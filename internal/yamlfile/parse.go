@@ -60,7 +60,7 @@ func Parse(path, text string) ([]*yaml.Node, error) {
 	}
 	if err != nil {
 		if at := conflictStart.FindStringIndex(text); at != nil {
-			return nil, problem.Pos{File: path, Line: strings.Count(text[:at[0]], "\n") + 1}.Errorf("a merge conflict starts here").
+			return nil, problem.Pos{File: path, Line: textfile.LineAt(text, at[0])}.Errorf("a merge conflict starts here").
 				Hint("keep what you want of each side, and remove the lines <<<<<<<, ======= and >>>>>>>")
 		}
 		pos, cause := problem.Pos{File: path, Line: 1}, strings.TrimPrefix(err.Error(), "yaml: ")
